@@ -1,0 +1,1 @@
+"""Unify the labels of driving datasets."""

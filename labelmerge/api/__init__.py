@@ -1,0 +1,1 @@
+"""The pipeline, and the library calls built on it."""

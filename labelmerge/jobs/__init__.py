@@ -1,0 +1,1 @@
+"""Whole-dataset work: workers, progress and resuming."""

@@ -1,0 +1,1 @@
+"""Masks as runs. Knows no classes."""

@@ -1,0 +1,1 @@
+"""Optional learned helpers. Nothing else imports this package at load time."""

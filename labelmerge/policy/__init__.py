@@ -1,0 +1,1 @@
+"""Taxonomies, their rules, and projection between them. Knows no pixels."""

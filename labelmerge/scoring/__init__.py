@@ -1,0 +1,1 @@
+"""Counts that add up across frames, and the scores made from them."""

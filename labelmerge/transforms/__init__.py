@@ -1,0 +1,1 @@
+"""Steps from one frame to the next."""

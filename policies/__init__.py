@@ -1,0 +1,1 @@
+"""The built-in policies, installed as the package `labelmerge_policies`."""

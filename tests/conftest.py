@@ -1,0 +1,44 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+REPOSITORY = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real dataset files, which their licences keep out of the repository."""
+    folder = Path(os.environ.get("LABELMERGE_TEST_DATA", REPOSITORY.parent / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip("no real dataset files: set LABELMERGE_TEST_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def example_data():
+    return REPOSITORY / "examples" / "data"
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Runs a command in this process; returns its `code`, `out` and `err`, and checks the code against `expect`."""
+    from types import SimpleNamespace
+
+    from labelmerge.cli.app import main
+
+    monkeypatch.setenv("COLUMNS", "200")
+
+    def run(*arguments, expect=0):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        assert (stop.value.code or 0) == expect, out + err
+        return SimpleNamespace(code=expect, out=out, err=err)
+
+    return run
