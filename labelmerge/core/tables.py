@@ -1,0 +1,132 @@
+"""The one CSV reader and the one CSV writer: tables as people save them in, tables safe for a spreadsheet out."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from labelmerge.errors import DataError, UsageError, listed
+
+SEPARATORS = ",;\t|"
+MAX_BYTES = 1 << 30
+MAX_TITLE_LINES = 50
+
+# A spreadsheet runs a cell that starts with = + - or @, and in many locales a semicolon starts a new cell. An
+# apostrophe in front makes it text. Text that already has apostrophes there gets one more, so reading is exact.
+_FORMULA = r"""(?=['"\s]*[=+\-@])"""
+_NEEDS_APOSTROPHE = re.compile(f"(^|;){_FORMULA}")
+_HAS_APOSTROPHE = re.compile(f"(^|;)'{_FORMULA}")
+
+Cell = str | int | float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One row: its line in the file, for messages, and its text under every column ("" where blank)."""
+
+    line: int
+    cells: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    columns: tuple[str, ...]
+    rows: list[Row]
+
+
+def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
+    """Reads a UTF-8 table whose header is the first line that names all the `required` columns.
+
+    Required and optional names match without regard to case, spaces, hyphens and underscores, and come back as the
+    caller spelt them; other columns come back in lower case. Cells are stripped and empty rows are left out.
+    """
+    lines = io.StringIO(_read_text(path), newline="").readlines()
+    start, separator = _find_header(path, lines, required)
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+    rows = []
+    line = start + 1
+    try:
+        header = [_text(cell) for cell in next(reader)]
+        names = _column_names(path, header, [*required, *optional])
+        line = start + reader.line_num + 1
+        for record in reader:
+            cells = [_text(cell) for cell in record]
+            if any(cells) and cells != header:  # files that were joined end to end repeat their header
+                rows.append(_row(path, line, names, cells))
+            line = start + reader.line_num + 1
+    except csv.Error as error:
+        raise DataError(f"{path}, line {line}: not valid CSV ({error}). Check the quotes in that row.") from error
+    return Table(path, tuple(name for name in names if name), rows)
+
+
+def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
+    """Writes UTF-8 CSV in which no text is a formula. Pass numbers as numbers, so that -1.5 stays one; None is blank."""
+    text = io.StringIO()
+    writer = csv.writer(text)
+    for row in (columns, *rows):
+        writer.writerow(_NEEDS_APOSTROPHE.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.getvalue().encode())
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def plain_name(name: str) -> str:
+    """A column's name without the case, spaces, hyphens and underscores in which people differ."""
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise DataError(f"{path} is larger than {MAX_BYTES >> 30} GiB, the limit for a table.")
+        return path.read_bytes().decode("utf-8-sig")
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise DataError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from error
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
+    """The index of the header line, and the separator that makes it one."""
+    wanted = {plain_name(name) for name in required}
+    for index, line in enumerate(lines[:MAX_TITLE_LINES]):
+        for separator in sorted(SEPARATORS, key=line.count, reverse=True):
+            cells = {plain_name(cell).strip('"') for cell in line.split(separator)}
+            if any(cells) and wanted <= cells:
+                return index, separator
+    first = next((line.strip() for line in lines if line.strip()), "")
+    found = f"It begins with {first[:60]!r}." if first else "It is empty."
+    raise DataError(f"{path} needs a header row that names: {listed(required)}. {found}")
+
+
+def _column_names(path: Path, header: list[str], known: Sequence[str]) -> list[str]:
+    spelling = {plain_name(name): name for name in known}
+    names = [spelling.get(plain_name(cell), cell.lower()) for cell in header]
+    seen = set()
+    for name in filter(None, names):
+        if name in seen:
+            raise DataError(f"{path} has two columns named '{name}'. Rename or remove one.")
+        seen.add(name)
+    return names
+
+
+def _row(path: Path, line: int, names: list[str], cells: list[str]) -> Row:
+    if extra := [cell for cell in cells[len(names) :] if cell]:
+        raise DataError(
+            f"{path}, line {line}: '{extra[0]}' lies beyond the last column. "
+            "Name its column, or put quotes around a cell that contains the separator."
+        )
+    padded = cells + [""] * (len(names) - len(cells))
+    # Nameless columns are a spreadsheet's margins, or the index that pandas writes.
+    return Row(line, {name: cell for name, cell in zip(names, padded, strict=False) if name})
+
+
+def _text(cell: str) -> str:
+    return _HAS_APOSTROPHE.sub(r"\1", cell.strip()) if "'" in cell else cell.strip()
