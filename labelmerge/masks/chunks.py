@@ -1,0 +1,123 @@
+"""The PNG container: header, chunks and their checksums, and the compressed stream of rows."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from zlib_ng import zlib_ng
+
+from labelmerge.errors import DataError
+from labelmerge.masks.runs import check_size
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+Kind = Literal["grey", "palette", "rgb", "grey+alpha", "rgba"]
+
+_COLOUR_TYPES: dict[int, tuple[Kind, int, tuple[int, ...]]] = {  # kind, channels, allowed depths
+    0: ("grey", 1, (1, 2, 4, 8, 16)),
+    2: ("rgb", 3, (8, 16)),
+    3: ("palette", 1, (1, 2, 4, 8)),
+    4: ("grey+alpha", 2, (8, 16)),
+    6: ("rgba", 4, (8, 16)),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class PngHeader:
+    width: int
+    height: int
+    depth: int
+    kind: Kind
+    channels: int
+    interlaced: bool
+
+    def row_bytes(self, width: int) -> int:
+        """The length of a stored row of `width` pixels, with the byte that names its filter."""
+        return 1 + (width * self.channels * self.depth + 7) // 8
+
+
+def read_header(data: bytes) -> PngHeader:
+    """What the first 33 bytes of a PNG say."""
+    if data[:8] != SIGNATURE:
+        if data[:3] == b"\xff\xd8\xff":
+            raise DataError("it is a JPEG, whose compression changes labels; masks must be PNG")
+        raise DataError("it is not a PNG" if data else "the file is empty")
+    name, body = next(_chunks(data))
+    if name != b"IHDR" or len(body) != 13:
+        raise DataError("the PNG is damaged: it does not start with a header")
+    width, height, depth, colour_type, compression, filtering, interlace = struct.unpack(">IIBBBBB", body)
+    kind, channels, depths = _COLOUR_TYPES.get(colour_type, ("grey", 0, ()))
+    if depth not in depths or compression or filtering or interlace > 1:
+        raise DataError("the PNG is damaged: its header describes no valid format")
+    check_size(width, height)
+    return PngHeader(width, height, depth, kind, channels, bool(interlace))
+
+
+def read_palette(data: bytes) -> NDArray[np.uint8]:
+    """The colours of a palette PNG, one row of R, G, B for each index."""
+    read_header(data)
+    for name, body in _chunks(data):
+        if name == b"PLTE" and len(body) % 3 == 0:
+            return np.frombuffer(body, np.uint8).reshape(-1, 3).copy()
+    raise DataError("the PNG has no valid palette")
+
+
+def read_stream(data: bytes) -> bytes:
+    """The compressed rows, once every chunk's checksum has been verified."""
+    parts = []
+    for position, (name, body) in enumerate(_chunks(data)):
+        if name == b"IDAT":
+            parts.append(body)
+        elif name == b"acTL" and int.from_bytes(body[:4]) > 1:
+            raise DataError("the PNG is an animation; a mask has one frame")
+        elif position and not name[0] & 0x20 and name not in (b"PLTE", b"IEND"):  # Lower case: safe to skip.
+            raise DataError(f"the PNG is damaged: it has an unexpected {_printable(name)} chunk")
+    return b"".join(parts)
+
+
+def inflate(stream: bytes, sizes: Iterable[int]) -> Iterator[bytes]:
+    """Pieces of the given sizes, which must add up to exactly what the stream holds."""
+    # Unlike decompressobj, this class allocates each piece at once and does not copy the rest of the input each time.
+    inflater = zlib_ng._ZlibDecompressor()
+    try:
+        for size in sizes:
+            piece = b"" if inflater.eof else inflater.decompress(stream, size)
+            if len(piece) < size:
+                raise DataError("the PNG is damaged: it has fewer pixels than its header says")
+            stream = b""
+            yield piece
+        if not inflater.eof and inflater.decompress(b"", 1):
+            raise DataError("the PNG is damaged: it has more pixels than its header says")
+    except zlib_ng.error as error:
+        raise DataError(f"the PNG is damaged: its pixels do not decompress ({error})") from error
+    if not inflater.eof:
+        raise DataError("the PNG is damaged: its compressed pixels have no end")
+
+
+def write_png(header: bytes, stream: bytes | memoryview) -> bytes:
+    """The file that holds the body of an IHDR chunk and a compressed stream."""
+    parts: list[bytes | memoryview] = [SIGNATURE]
+    for name, body in ((b"IHDR", header), (b"IDAT", stream), (b"IEND", b"")):
+        parts += len(body).to_bytes(4), name, body, zlib_ng.crc32(body, zlib_ng.crc32(name)).to_bytes(4)
+    return b"".join(parts)
+
+
+def _chunks(data: bytes) -> Iterator[tuple[bytes, memoryview]]:
+    view, start, name = memoryview(data), len(SIGNATURE), b""
+    while name != b"IEND":
+        end = start + 8 + int.from_bytes(view[start : start + 4])
+        if end + 4 > len(view):
+            raise DataError("the PNG is truncated: copy or download it again")
+        name = bytes(view[start + 4 : start + 8])
+        if zlib_ng.crc32(view[start + 4 : end]) != int.from_bytes(view[end : end + 4]):
+            raise DataError(f"the PNG is damaged: the checksum of its {_printable(name)} chunk is wrong")
+        yield name, view[start + 8 : end]
+        start = end + 4
+
+
+def _printable(name: bytes) -> str:
+    return repr(name)[1:]

@@ -1,0 +1,93 @@
+"""The decorator of every Numba function in the project, and the disk cache that makes them start quickly."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import stat
+import tempfile
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import caching, config, serialize
+from numba.core.runtime import rtsys
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Numba notices changes to a kernel's own file only, and kernels all over the package inline the code of this one.
+_SIMD_STAMP = zlib.crc32(Path(__file__).with_name("simd.py").read_bytes())
+
+
+def kernel(function: Function) -> Function:
+    """Compiles `function` at its first call, without the GIL, and keeps the machine code on disk where it can.
+
+    Kernels do not check indexes: the caller must. Allocate arrays in the caller too, which keeps start-up short.
+    """
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # Nowhere to write: compile in every process.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+class _TempLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """The last resort where neither the package nor home is writable, as in many containers."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        super().__init__(function, file)
+        self._root = Path(tempfile.gettempdir(), f"labelmerge-kernels-{os.getuid()}")
+        self._cache_path = str(self._root / self.get_suitable_cache_subpath(file))
+
+    def ensure_cache_path(self) -> None:
+        self._root.mkdir(mode=0o700, exist_ok=True)
+        # The cache is code that we will run, so nobody else may have put it there.
+        status = self._root.lstat()
+        if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+            raise PermissionError(f"{self._root} is not private")
+        super().ensure_cache_path()
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> Any:
+        with suppress(OSError, AttributeError):  # No temporary folder, or no user ids.
+            return super().from_function(function, file)
+        return None
+
+
+class _CheckedEntries(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Stores a checksum with the machine code, which would crash the process if it were loaded damaged."""
+
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _TempLocator)
+
+    def reduce(self, compiled: Any) -> tuple[int, bytes]:
+        payload = serialize.dumps(super().reduce(compiled))
+        return zlib.crc32(payload), payload
+
+    def rebuild(self, context: Any, entry: tuple[int, bytes]) -> Any:
+        checksum, payload = entry
+        return super().rebuild(context, pickle.loads(payload)) if zlib.crc32(payload) == checksum else None
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    _impl_class = _CheckedEntries
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba would first import its whole compiler, and SciPy with it. Running cached code needs only the runtime.
+        rtsys.initialize(context)
+        try:
+            compiled = self._load_overload(signature, context)
+        except Exception:  # A damaged pickle can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+        # Two processes that compile different signatures at once can give their entries the same file name.
+        return compiled if compiled is not None and compiled.signature.args == tuple(signature) else None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):  # A full disk or a damaged index must not stop the work.
+            super().save_overload(signature, compiled)
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), _SIMD_STAMP, config.BOUNDSCHECK

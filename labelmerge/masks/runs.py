@@ -1,0 +1,277 @@
+"""A mask as its runs: stretches of one value within a row."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from labelmerge.errors import DataError
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.simd import BLOCK, matching_bytes
+
+MAX_PIXELS = 2**27
+
+Array = NDArray[Any]
+
+
+def check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise DataError(f"a mask of {width}x{height} has no pixels")
+    if int(width) * int(height) > MAX_PIXELS:
+        raise DataError(f"a mask of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+
+
+def check_range(values: Array, count: int) -> None:
+    """Raises unless every value is in 0..count-1."""
+    if values.size and (values.max() >= count or (values.dtype.kind == "i" and values.min() < 0)):
+        raise DataError(f"value {values[(values < 0) | (values >= count)][0]} is outside the range 0 to {count - 1}")
+
+
+def integers(array: ArrayLike) -> Array:
+    """`array` as contiguous native integers, copied only if it must be."""
+    array = np.asarray(array)
+    if array.dtype.kind == "b":
+        return array.astype(np.uint8, order="C")
+    if array.dtype.kind not in "iu":
+        raise DataError(f"labels must be integers, not {array.dtype}")
+    return np.asarray(array, array.dtype.newbyteorder("="), order="C")
+
+
+def frozen(array: Array) -> Array:
+    """A flat read-only view. Numba compiles a kernel once more for each kind of array, so we give it one kind."""
+    view = array.reshape(-1)
+    view.flags.writeable = False
+    return view
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Runs:
+    """Run i has `values[i]` and stops before pixel `ends[i]`, counting row by row. No run crosses the end of a row.
+
+    Neighbouring runs may have equal values. Kernels trust `ends`: make runs with `from_array` or a decoder.
+    """
+
+    width: int
+    height: int
+    ends: NDArray[np.int32]
+    values: NDArray[np.int64]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "ends", frozen(np.ascontiguousarray(self.ends, np.int32)))
+        object.__setattr__(self, "values", frozen(np.ascontiguousarray(self.values, np.int64)))
+        if len(self.ends) != len(self.values) or self.ends[-1] != self.width * self.height:
+            raise ValueError("runs must have one value each and cover the mask")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Runs, (self.width, self.height, self.ends, self.values)
+
+    @classmethod
+    def from_array(cls, array: ArrayLike) -> Runs:
+        pixels = integers(array)
+        if pixels.ndim != 2:
+            raise DataError(f"a mask must have two dimensions, not the shape {pixels.shape}")
+        height, width = pixels.shape
+        check_size(width, height)
+        if pixels.dtype == np.uint64:
+            check_range(pixels, 2**63)
+        flat = frozen(pixels)
+        ends = np.empty(flat.size // 32, np.int32)
+        while (count := _find_ends(flat.view(np.uint8), flat.itemsize.bit_length() - 1, width, ends)) < 0:
+            ends = np.empty(flat.size, np.int32)
+        ends = ends[:count].copy()
+        return cls(width, height, ends, flat.take(ends - 1))
+
+    def to_array(self, table: ArrayLike | None = None, dtype: DTypeLike | None = None) -> Array:
+        """A fresh array of `table[value]`, in the table's dtype, or of the values themselves, as int64."""
+        values = self.looked_up(table)
+        if dtype is not None:
+            wanted = values.astype(dtype)
+            if wanted.dtype.kind in "iu" and (lost := values[wanted != values]).size:
+                raise DataError(f"value {lost[0]} does not fit {wanted.dtype}")
+            values = wanted
+        if values.ndim == 1 and values.itemsize <= 8:
+            pixels = np.empty(self.height * self.width, values.dtype)
+            raw = f"u{values.itemsize}"
+            _fill(self.ends, frozen(values.view(raw)), pixels.view(raw))
+        else:  # A table of colours.
+            pixels = values.repeat(np.diff(self.ends, prepend=0), axis=0)
+        return pixels.reshape(self.height, self.width, *values.shape[1:])
+
+    def looked_up(self, table: ArrayLike | None) -> Array:
+        """`table[value]` of each run."""
+        if table is None:
+            return self.values
+        table = np.asarray(table)
+        if self.values.view(np.uint64).max() >= len(table):  # Unsigned, a negative value is a huge one.
+            check_range(self.values, len(table))
+        return table.take(self.values, axis=0, mode="clip")
+
+    def map(self, table: ArrayLike | None) -> Runs:
+        """The same runs with `table[value]` for each value."""
+        if table is None:
+            return self
+        return Runs(self.width, self.height, self.ends, self.looked_up(integers(table).astype(np.int64, copy=False)))
+
+    def index(self) -> tuple[Runs, NDArray[np.int64]]:
+        """Runs of 0..n-1, and the n distinct values, ascending, that these stand for."""
+        indexes = np.empty(len(self.values), np.int64)
+        for slots in (1 << 10, 1 << 15):
+            distinct = np.empty(slots // 4, np.int64)
+            count = _number(self.values, np.full(slots, -1, np.int32), distinct, indexes)
+            if count >= 0:
+                order = distinct[:count].argsort()
+                distinct = distinct[order]
+                _renumber(indexes, order.argsort())
+                break
+        else:
+            distinct, indexes = np.unique(self.values, return_inverse=True)
+        return Runs(self.width, self.height, self.ends, indexes), distinct
+
+    def areas(self, n: int) -> NDArray[np.int64]:
+        """The number of pixels of each value 0..n-1."""
+        areas = np.zeros(n, np.int64)
+        if not _add_areas(self.ends, self.values, areas):
+            check_range(self.values, n)
+        return areas
+
+    def measure(self, n: int, table: ArrayLike | None = None) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """The area and the box (x, y, width, height) of each `table[value]` in 0..n-1; zeros where it is absent."""
+        values = self.map(table).values
+        areas, boxes = np.zeros(n, np.int64), np.zeros((n, 4), np.int64)
+        if not _measure(self.ends, values, self.width, areas, boxes):
+            check_range(values, n)
+        return areas, boxes
+
+    def resize(self, width: int, height: int) -> Runs:
+        """The mask at another size, equal to Pillow's NEAREST."""
+        check_size(width, height)
+        if (width, height) == (self.width, self.height):
+            return self
+        new_x = np.searchsorted(_nearest(self.width, width), np.arange(self.width + 1))
+        rows = _nearest(self.height, height)
+        first_run = np.searchsorted(self.ends, np.arange(self.height + 1, dtype=np.int32) * self.width, side="right")
+        capacity = np.minimum(np.diff(first_run)[rows], width).sum()
+        ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
+        count = _resize(self.ends, self.values, first_run, rows, new_x, ends, values)
+        return Runs(int(width), int(height), ends[:count], values[:count])
+
+
+def _nearest(old: int, new: int) -> Array:
+    """The old position of each new one. Pillow adds the step up, and its rounding errors decide ties."""
+    steps = np.full(new, old / new)
+    steps[0] /= 2
+    positions: Array = np.minimum(steps.cumsum().astype(np.int64), old - 1)
+    return positions
+
+
+@kernel
+def _find_ends(data: Array, shift: int, width: int, ends: Array) -> int:
+    """Finds the runs in the bytes of an array of 2**shift bytes a pixel. Returns their count, or -1 if `ends` is full."""
+    size, count, row_bytes = 1 << shift, 0, width << shift
+    for row_end in range(row_bytes, len(data) + 1, row_bytes):
+        if count + width > len(ends):
+            return -1
+        at = row_end - row_bytes + size
+        while at < row_end:
+            if at + BLOCK <= len(data):
+                same = matching_bytes(data, at, at - size)
+                if same == BLOCK:
+                    at += BLOCK
+                    continue
+                at += same
+                if at >= row_end:
+                    break
+            elif data[at] == data[at - size]:
+                at += 1
+                continue
+            ends[count] = at >> shift
+            count += 1
+            at = ((at >> shift) + 1) << shift
+        ends[count] = row_end >> shift
+        count += 1
+    return count
+
+
+@kernel
+def _fill(ends: Array, values: Array, pixels: Array) -> None:
+    start = 0
+    for run in range(len(ends)):
+        value, end = values[run], ends[run]
+        for at in range(np.uint64(start), np.uint64(end)):  # Unsigned indexes let the loop be vectorised.
+            pixels[at] = value
+        start = end
+
+
+@kernel
+def _number(values: Array, slots: Array, distinct: Array, indexes: Array) -> int:
+    """Numbers values as they first appear, through a hash table. Returns their count, or -1 if there are too many."""
+    count, mask = 0, len(slots) - 1
+    for run in range(len(values)):
+        value = values[run]
+        slot = (value * 0x2545F4914F6CDD1D >> 40) & mask
+        while slots[slot] >= 0 and distinct[slots[slot]] != value:
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            if count == len(distinct):
+                return -1
+            slots[slot], distinct[count] = count, value
+            count += 1
+        indexes[run] = slots[slot]
+    return count
+
+
+@kernel
+def _renumber(indexes: Array, ranks: Array) -> None:
+    for run in range(len(indexes)):
+        indexes[run] = ranks[indexes[run]]
+
+
+@kernel
+def _add_areas(ends: Array, values: Array, areas: Array) -> bool:
+    start = 0
+    for run in range(len(ends)):
+        if not 0 <= values[run] < len(areas):
+            return False
+        areas[values[run]] += ends[run] - start
+        start = ends[run]
+    return True
+
+
+@kernel
+def _measure(ends: Array, values: Array, width: int, areas: Array, boxes: Array) -> bool:
+    left, y = 0, 0
+    for run in range(len(ends)):
+        value, right = values[run], ends[run] - y * width
+        if not 0 <= value < len(areas):
+            return False
+        if areas[value] == 0:
+            boxes[value, 0], boxes[value, 1] = left, y
+        areas[value] += right - left
+        boxes[value, 0] = min(boxes[value, 0], left)
+        boxes[value, 2] = max(boxes[value, 2], right)
+        boxes[value, 3] = y + 1
+        left, y = (0, y + 1) if right == width else (right, y)
+    for value in range(len(areas)):
+        boxes[value, 2] -= boxes[value, 0]
+        boxes[value, 3] -= boxes[value, 1]
+    return True
+
+
+@kernel
+def _resize(
+    ends: Array, values: Array, first_run: Array, rows: Array, new_x: Array, new_ends: Array, new_values: Array
+) -> int:
+    old_width, width = len(new_x) - 1, new_x[-1]
+    count = 0
+    for y in range(len(rows)):
+        left = 0
+        for run in range(first_run[rows[y]], first_run[rows[y] + 1]):
+            right = new_x[ends[run] - rows[y] * old_width]
+            if right > left:
+                new_ends[count], new_values[count] = y * width + right, values[run]
+                count += 1
+                left = right
+    return count
