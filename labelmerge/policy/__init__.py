@@ -1,1 +1,20 @@
 """Taxonomies, their rules, and projection between them. Knows no pixels."""
+
+from labelmerge.policy.catalog import PolicyLike, built_in_names, load_policy
+from labelmerge.policy.projection import Projection, Route
+from labelmerge.policy.schema import IGNORE
+from labelmerge.policy.space import Category, IdSpace
+from labelmerge.policy.taxonomy import Label, Taxonomy
+
+__all__ = [
+    "IGNORE",
+    "Category",
+    "IdSpace",
+    "Label",
+    "PolicyLike",
+    "Projection",
+    "Route",
+    "Taxonomy",
+    "built_in_names",
+    "load_policy",
+]

@@ -1,0 +1,157 @@
+"""Finds policies by name or path, and builds each once."""
+
+from __future__ import annotations
+
+import json
+import os
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import labelmerge_policies
+from pydantic import ValidationError
+
+from labelmerge.errors import DataError, UsageError, suggest
+from labelmerge.policy.build import build
+from labelmerge.policy.extend import extend
+from labelmerge.policy.names import name_key
+from labelmerge.policy.rules import derive_classes
+from labelmerge.policy.schema import PolicySpec
+from labelmerge.policy.taxonomy import Taxonomy
+from labelmerge.policy.yaml_file import read_yaml
+
+PolicyLike: TypeAlias = str | os.PathLike[str] | Taxonomy
+
+FOLDER = Path(labelmerge_policies.__file__).parent
+UNIFIED = "wd2"
+ALIASES = {"wilddash": "wd2", "wilddash2": "wd2", "mvd-v1.2": "mvd", "mapillary": "mvd"}
+MAX_CHAIN = 16
+
+
+@cache
+def built_in_names() -> list[str]:
+    return sorted(path.stem for path in FOLDER.glob("*.yaml"))
+
+
+def load_policy(policy: PolicyLike) -> Taxonomy:
+    """A built-in policy by name, or a user's by the path of its YAML file."""
+    if isinstance(policy, Taxonomy):
+        return policy
+    path = _locate(os.fspath(policy), Path())
+    if path is None:
+        raise UsageError(_not_found(os.fspath(policy)))
+    return _load(path, 0)
+
+
+def class_origins(unified: Taxonomy) -> dict[str, str]:
+    """For each class of a unified taxonomy: 'union', 'split' or 'extension'."""
+    return derive_classes(unified, lambda dataset: _read(_referred(unified.spec, dataset, Path()), 0))
+
+
+def on_common_ground(first: Taxonomy, second: Taxonomy) -> tuple[Taxonomy, Taxonomy]:
+    """Both over one unified taxonomy: where a user has extended WD2, that extension."""
+    if first.unified == second.unified:
+        return first, second
+    smaller, larger = sorted((first.unified, second.unified), key=lambda unified: len(unified.labels))
+    if lacking := [label.name for label in smaller if not larger.find(label.name)]:
+        raise UsageError(f"{larger.name} lacks {smaller.name}'s '{lacking[0]}'. Let one of them extend the other.")
+    return _rebase(first, larger), _rebase(second, larger)
+
+
+def train_taxonomy(taxonomy: Taxonomy) -> Taxonomy:
+    """The taxonomy whose train ids are customary for this one: IDD trains on its level 3."""
+    if not (name := taxonomy.spec.train_ids):
+        return taxonomy
+    coarser = _load(_referred(taxonomy.spec, name, Path()), 0)
+    return coarser if coarser.parent == taxonomy else build(coarser.spec, taxonomy)
+
+
+def restore(stored: Any) -> Taxonomy:
+    """The inverse of `Taxonomy.stored`."""
+    return _restore(json.dumps(stored))
+
+
+@lru_cache(maxsize=64)
+def _restore(text: str) -> Taxonomy:
+    stored = json.loads(text)
+    if stored in built_in_names():
+        return load_policy(stored)
+    try:
+        return build(PolicySpec.model_validate(stored["policy"]), restore(stored["over"]) if stored["over"] else None)
+    except (KeyError, TypeError, ValidationError):
+        raise DataError("the stored policy is damaged or from a newer labelmerge") from None
+
+
+def _rebase(taxonomy: Taxonomy, unified: Taxonomy) -> Taxonomy:
+    if taxonomy.unified == unified:
+        return taxonomy
+    if taxonomy.parent:
+        return build(taxonomy.spec, _rebase(taxonomy.parent, unified))
+    return build(taxonomy.spec.model_copy(update={"union": [], "splits": [], "extensions": []}), unified)
+
+
+def _locate(reference: str, folder: Path) -> Path | None:
+    names = {name_key(name): ALIASES.get(name, name) for name in (*built_in_names(), *ALIASES)}
+    if name := names.get(name_key(reference)):
+        return FOLDER / f"{name}.yaml"
+    path = folder / os.path.expanduser(reference)
+    return path if os.path.isfile(path) else None
+
+
+def _not_found(reference: str) -> str:
+    if reference.lower().endswith((".yaml", ".yml")):
+        return f"{reference}: no such policy file"
+    hint = suggest(reference, [*built_in_names(), *ALIASES])
+    return f"'{reference}' is neither a built-in policy nor the path of a YAML file. {hint}"
+
+
+def _referred(spec: PolicySpec, reference: str, folder: Path) -> Path:
+    if path := _locate(reference, folder):
+        return path
+    raise spec.error(_not_found(reference), reference)
+
+
+def _read(path: Path, depth: int) -> PolicySpec:
+    return _read_built_in(path) if path.parent == FOLDER else _read_file(path, depth)
+
+
+def _read_file(path: Path, depth: int) -> PolicySpec:
+    """The policy with its `extends` applied. An `over` that is a path is made absolute, so that it can be inherited."""
+    spec = read_yaml(path, PolicySpec)
+    if depth > MAX_CHAIN:
+        raise spec.error("`extends` or `over` goes round in a circle")
+    if spec.over and (over := _referred(spec, spec.over, path.parent)).parent != FOLDER:
+        spec = spec.model_copy(update={"over": str(over.absolute())})
+    if spec.extends:
+        return extend(_read(_referred(spec, spec.extends, path.parent), depth + 1), spec)
+    return spec
+
+
+@cache
+def _read_built_in(path: Path) -> PolicySpec:
+    return _read_file(path, 0)
+
+
+def _load(path: Path, depth: int) -> Taxonomy:
+    return _load_built_in(path) if path.parent == FOLDER else _load_file(path, depth)
+
+
+def _load_file(path: Path, depth: int) -> Taxonomy:
+    spec, built_in = _read(path, depth), path.parent == FOLDER
+    if spec.union:
+        if spec.over:
+            raise spec.error("a policy with a `union` is the unified one and cannot be `over` another", "over")
+        unified = build(spec, None, built_in)
+        if not built_in:  # the tests vouch for ours, which spares every start three more files
+            class_origins(unified)
+        return unified
+    if spec.splits or spec.extensions:
+        rule = "splits" if spec.splits else "extensions"
+        raise spec.error(f"`{rule}` belong in a file with `extends: {UNIFIED}`; name that file in `over` here", rule)
+    parent = _load(_referred(spec, spec.over or UNIFIED, path.parent), depth + 1)
+    return build(spec.model_copy(update={"over": None}), parent, built_in)  # no path enters the fingerprint
+
+
+@cache
+def _load_built_in(path: Path) -> Taxonomy:
+    return _load_file(path, 0)

@@ -1,0 +1,36 @@
+"""What `extends` means."""
+
+from __future__ import annotations
+
+from labelmerge.policy.names import name_key, short_name
+from labelmerge.policy.schema import LabelSpec, PolicySpec
+
+
+def extend(base: PolicySpec, addition: PolicySpec) -> PolicySpec:
+    """Rules and new labels are added, a label named again is amended, and a class claimed again moves."""
+    claimed = {name_key(name) for label in addition.labels for name in label.holds}
+    labels = {name_key(label.name): label for label in base.labels}
+    short_keys = [name_key(short_name(label.name)) for label in base.labels]
+    full_key = {short: key for short, key in zip(short_keys, labels, strict=True) if short_keys.count(short) == 1}
+    full_key |= {name_key(n): key for key, label in labels.items() for n in (*label.aliases, label.name)}
+    amendments: dict[str, LabelSpec] = {}
+    new_labels = []
+    for label in addition.labels:
+        key = full_key.get(name_key(label.name))
+        if key and key not in amendments:
+            amendments[key] = label
+        else:
+            new_labels.append(label)
+            claimed.add(name_key(label.means or label.name))
+
+    for key, label in labels.items():
+        holds = [name for name in label.holds if name_key(name) not in claimed]
+        if amendment := amendments.get(key):
+            kept = {field: getattr(label, field) for field in label.model_fields_set - amendment.model_fields_set}
+            labels[key] = amendment.model_copy(update=kept | {"name": label.name, "holds": holds + amendment.holds})
+        else:
+            labels[key] = label.model_copy(update={"holds": holds})
+
+    inherited = {field: getattr(base, field) for field in base.model_fields_set - addition.model_fields_set - {"title"}}
+    rules = {field: getattr(base, field) + getattr(addition, field) for field in ("union", "splits", "extensions")}
+    return addition.model_copy(update=inherited | rules | {"extends": None, "labels": [*labels.values(), *new_labels]})

@@ -1,0 +1,156 @@
+"""Reads a YAML file that a person typed into a pydantic model, and remembers its lines for error messages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, PrivateAttr, ValidationError, ValidatorFunctionWrapHandler, model_validator
+
+from labelmerge.errors import DataError, suggest
+
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 200_000  # counted with aliases expanded
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where in a file a mapping stands."""
+
+    file: str = "stored policy"
+    node: yaml.Node | None = None
+
+    def error(self, message: str, value: object = None) -> DataError:
+        """An error at the line of `value` within this mapping, or else at its first line."""
+        if self.node is None:
+            return DataError(f"{self.file}: {message}")
+        node = next((scalar for scalar in _scalars(self.node) if scalar.value == str(value)), self.node)
+        return DataError(f"{self.file}:{node.start_mark.line + 1}: {message}")
+
+
+class _PlacedDict(dict[str, Any]):
+    place: Place
+
+
+class YamlModel(BaseModel):
+    """A model that refuses unknown keys and knows where it was written."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+    _place: Place = PrivateAttr(default=Place())
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_place(cls, data: Any, validate: ValidatorFunctionWrapHandler) -> Self:
+        if not isinstance(data, _PlacedDict):
+            return validate(data)  # type: ignore[no-any-return]
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data:
+            if key not in known:
+                raise data.place.error(f"unknown key '{key}'. {suggest(key, known)}", key)
+        model: Self = validate(data)
+        model._place = data.place
+        return model
+
+    def error(self, message: str, value: object = None) -> DataError:
+        return self._place.error(message, value)
+
+
+Model = TypeVar("Model", bound=YamlModel)
+
+
+def read_yaml(path: Path, model: type[Model]) -> Model:
+    """Every scalar is read as text and typed by the model, so `no`, `on` and `010` mean what they say."""
+    data = _Reader(str(path)).plain(_compose(path))
+    if not isinstance(data, _PlacedDict):
+        raise DataError(f"{path}:1: expected lines of `key: value` at the top level")
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        raise _explain(error, data) from None
+
+
+def _compose(path: Path) -> yaml.Node:
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise DataError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB for a YAML file")
+        depth = 0
+        for event in yaml.parse(text, yaml.CSafeLoader):  # libyaml's composer would overflow its stack
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_DEPTH:
+                raise DataError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels")
+        node: yaml.Node | None = yaml.compose(text, yaml.CSafeLoader)
+    except OSError as error:
+        raise DataError(f"{path}: cannot be read: {error.strerror}") from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise DataError(f"{path}:{line}: not valid YAML: {error.problem}. Check indents, tabs and quotes.") from None
+    except yaml.YAMLError:
+        raise DataError(f"{path}: not UTF-8 text. Save it as UTF-8.") from None
+    if node is None:
+        raise DataError(f"{path}: the file is empty")
+    return node
+
+
+class _Reader:
+    def __init__(self, file: str) -> None:
+        self.file = file
+        self.values_left = MAX_VALUES
+
+    def plain(self, node: yaml.Node, depth: int = 0) -> Any:
+        self.values_left -= 1
+        if self.values_left < 0 or depth > MAX_DEPTH:
+            raise DataError(f"{self.file}: past the limit of {MAX_VALUES:,} values or {MAX_DEPTH} levels")
+        if isinstance(node, yaml.ScalarNode):
+            return None if node.tag.endswith(":null") else node.value
+        if isinstance(node, yaml.SequenceNode):
+            return [self.plain(item, depth + 1) for item in node.value]
+        own: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise Place(self.file, key).error("a key must be plain text. Put text with braces in quotes.")
+            if key.value in own:
+                raise Place(self.file, key).error(f"the key '{key.value}' is given twice. Remove one.")
+            own[key.value] = self.plain(value, depth + 1)
+        merged = own.pop("<<") if isinstance(own.get("<<"), dict) else {}
+        mapping = _PlacedDict(merged | own)
+        mapping.place = Place(self.file, node)
+        return mapping
+
+
+def _scalars(node: yaml.Node) -> Iterator[yaml.Node]:
+    """The scalars under a node, shallowest first."""
+    queue = [node]
+    for current in queue:
+        if isinstance(current, yaml.ScalarNode):
+            yield current
+        elif isinstance(current, yaml.SequenceNode):
+            queue += current.value
+        else:
+            queue += [part for pair in current.value for part in pair]
+
+
+def _explain(error: ValidationError, data: _PlacedDict) -> DataError:
+    # Each member of a union reports its own failure; the deepest is about what the author meant.
+    problem = max(error.errors(), key=lambda problem: (problem["type"] == "value_error", len(problem["loc"])))
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, DataError):
+        return cause
+    place, key = data.place, ""
+    value: Any = data
+    for step in problem["loc"]:
+        if isinstance(value, _PlacedDict) and step in value:
+            place, key, value = value.place, str(step), value[str(step)]
+        elif isinstance(value, list) and isinstance(step, int) and step < len(value):
+            value = value[step]
+    if isinstance(value, _PlacedDict) and problem["type"] == "missing":
+        return value.place.error(f"the key '{problem['loc'][-1]}' is missing")
+    if isinstance(value, _PlacedDict) and cause:
+        return value.place.error(str(cause))
+    shown = f" is '{value}'" if isinstance(value, str) else " is empty" if value is None else ""
+    return place.error(f"'{key}'{shown}: {cause or problem['msg'].replace('Input', 'it', 1)}", key)

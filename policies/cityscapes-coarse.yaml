@@ -1,0 +1,8 @@
+# yaml-language-server: $schema=policy.schema.json
+#
+# Cityscapes' coarse annotations have the labels of the fine ones. Their `train_extra` split counts as train.
+format: 1
+name: cityscapes-coarse
+title: Cityscapes, coarse annotations
+extends: cityscapes
+layout: cityscapes-coarse
