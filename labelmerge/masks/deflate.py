@@ -1,0 +1,117 @@
+"""Packs tokens into a zlib stream (RFC 1950) of one Huffman-coded block (RFC 1951).
+
+A token is a literal byte, or REPEAT + n, which repeats n bytes from one fixed distance back.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.runs import Array
+from labelmerge.masks.simd import store_long
+
+SHORTEST, LONGEST = 3, 258
+_END = 256
+REPEAT = _END + 1 - SHORTEST
+TOKENS = REPEAT + LONGEST + 1
+
+_SYMBOLS, _DISTANCES, _MAX_WIDTH = 286, 4, 15
+
+
+def _token_table() -> Array:
+    """Rows of each token's symbol, the bits that follow its code, and their number."""
+    rows = [(byte, 0, 0) for byte in range(_END + 1)]
+    for symbol in range(_END + 1, _SYMBOLS - 1):
+        extra_bits = max(0, (symbol - 261) // 4)
+        # One more bit, a zero, is the code of our only distance.
+        rows += [(symbol, extra, extra_bits + 1) for extra in range(1 << extra_bits)]
+    rows[-1] = (_SYMBOLS - 1, 0, 1)  # The longest repeat has a symbol of its own.
+    return np.array(rows, np.int64).T.copy()
+
+
+_TOKEN_TABLE = _token_table()
+
+
+def compress(tokens: Array, counts: Array, distance: int, checksum: int) -> memoryview:
+    """`counts` says how often each token occurs, `distance` is 1, 2 or 3, and `checksum` is the text's Adler-32."""
+    weights = np.bincount(_TOKEN_TABLE[0], counts, _SYMBOLS).astype(np.int64)
+    weights[_END] = 1
+    used = weights.argsort(kind="stable")[-np.count_nonzero(weights) :]
+    widths, codes = np.zeros((2, _SYMBOLS + _DISTANCES), np.int64)
+    # No code gets wider than 15 bits while no weight is under a thousandth of the sum.
+    _huffman(used, np.maximum(weights[used], len(tokens) // 1024 + 1), np.zeros((2, 2 * len(used)), np.int64), widths, codes)
+    widths[_SYMBOLS + distance - 1] = widths[-1] = 1  # The unused second distance makes the code complete.
+
+    symbols, extras, extra_widths = _TOKEN_TABLE
+    token_widths = widths[symbols] + extra_widths
+    stream = np.empty(256 + int(counts @ token_widths) // 8, np.uint8)
+    length = _pack(tokens, codes[symbols] | extras << widths[symbols], token_widths, widths, stream)
+    view = stream.data
+    view[length : length + 4] = checksum.to_bytes(4)
+    return view[: length + 4]
+
+
+@kernel
+def _huffman(symbols: Array, weights: Array, tree: Array, widths: Array, codes: Array) -> None:
+    """Fills in the canonical code of `symbols`, whose `weights` ascend. `tree` holds each node's weight and parent."""
+    leaves = len(symbols)
+    for leaf in range(leaves):
+        tree[0, leaf] = weights[leaf]
+    leaf, branch = 0, leaves  # The lightest of each that has no parent yet.
+    for parent in range(leaves, 2 * leaves - 1):
+        for _ in range(2):
+            if leaf < leaves and (branch == parent or tree[0, leaf] <= tree[0, branch]):
+                child, leaf = leaf, leaf + 1
+            else:
+                child, branch = branch, branch + 1
+            tree[0, parent] += tree[0, child]
+            tree[1, child] = parent
+    for node in range(2 * leaves - 3, -1, -1):  # From the root down, depths replace parents.
+        tree[1, node] = tree[1, tree[1, node]] + 1
+        if node < leaves:
+            widths[symbols[node]] = tree[1, node]
+    code = 0
+    for width in range(1, _MAX_WIDTH + 1):
+        for symbol in range(_SYMBOLS):
+            if widths[symbol] == width:
+                codes[symbol] = _reversed_bits(code, width)
+                code += 1
+        code <<= 1
+
+
+@kernel
+def _reversed_bits(code: int, width: int) -> int:
+    """Huffman codes are stored highest bit first, and everything else lowest first."""
+    result = 0
+    for bit in range(width):
+        result = result << 1 | code >> bit & 1
+    return result
+
+
+@kernel
+def _put(stream: Array, cursor: tuple[int, int, int], bits: int, width: int) -> tuple[int, int, int]:
+    """The cursor is the position of the unfinished byte, its bits, and their number."""
+    at, pending, filled = cursor
+    pending |= bits << filled
+    store_long(stream, at, pending)
+    filled += width
+    return at + (filled >> 3), pending >> (filled & 56), filled & 7
+
+
+@kernel
+def _pack(tokens: Array, token_codes: Array, token_widths: Array, widths: Array, stream: Array) -> int:
+    cursor = _put(stream, (0, 0, 0), 0x0178, 16)  # zlib's header.
+    # The last block; a code of its own; how many symbols, distances and widths that code has.
+    cursor = _put(stream, cursor, 1 | 2 << 1 | (_SYMBOLS - 257) << 3 | (_DISTANCES - 1) << 8 | (19 - 4) << 13, 17)
+    # The widths have a code too. Ours is fixed: one bit for 0, five for 1 to 16, and none for 17 and 18.
+    for width in (5, 0, 0, 1):  # The format's order starts 16, 17, 18, 0.
+        cursor = _put(stream, cursor, width, 3)
+    for _ in range(_MAX_WIDTH):
+        cursor = _put(stream, cursor, 5, 3)
+    for width in widths:
+        cursor = _put(stream, cursor, _reversed_bits(15 + width, 5) if width else 0, 5 if width else 1)
+    for token in tokens:
+        cursor = _put(stream, cursor, token_codes[token], token_widths[token])
+    at, _, filled = _put(stream, cursor, token_codes[_END], token_widths[_END])
+    return at + (filled > 0)
