@@ -60,7 +60,7 @@ def decode_png_array(data: bytes) -> Array:
 def decode_png_compact(data: bytes) -> Runs | Array:
     """Runs for a mask of regions and an array for a noisy one, judged by how well the file compressed."""
     header = read_header(data)
-    noisy = len(data) > 1000 + header.width * header.height // 16
+    noisy = len(data) > 1000 + header.width * header.height // 10
     return decode_png_array(data) if noisy else decode_png(data)
 
 

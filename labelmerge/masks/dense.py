@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array, frozen, integers
-from labelmerge.masks.simd import BLOCK, matching_bytes
+from labelmerge.masks.simd import BLOCK, differences
 
 
 def lookup(array: ArrayLike, table: ArrayLike, unknown: int) -> tuple[NDArray[np.uint8], int | None]:
@@ -15,44 +15,56 @@ def lookup(array: ArrayLike, table: ArrayLike, unknown: int) -> tuple[NDArray[np
 
     If there is such a value, the array that comes back is meaningless.
     """
-    pixels, table = integers(array), integers(table).astype(np.int64)
-    known = table != unknown
-    if (table[known] >> 8).any():
+    array, table = np.asarray(array), integers(table)
+    # Like NumPy's own indexing, keep a column-major array so: reordering it would cost more than the lookup.
+    transposed = array.flags.f_contiguous and not array.flags.c_contiguous
+    pixels = integers(array.T if transposed else array)
+    entries = np.empty(len(table) + 1, np.int16)
+    if not _prepare(table.astype(np.int64), int(unknown), entries):
         raise ValueError("the table's entries must be in 0..255")
-    entries = np.append(np.where(known, table, -1), -1).astype(np.int16)
-    if pixels.dtype.kind == "i":  # Read as unsigned, negative values must fall past the table.
-        entries = entries[: np.iinfo(pixels.dtype).max + 2]
-        entries[-1] = -1
-    flat = frozen(pixels)
-    result = np.empty(flat.size, np.uint8)
-    unsigned = flat.view(f"u{flat.itemsize}")
-    bad = _lookup(unsigned, flat.view(np.uint8), entries, result)
-    return result.reshape(pixels.shape), None if bad < 0 else int(flat[bad])
+    result = np.empty(pixels.shape, np.uint8)
+    bad = _lookup(frozen(pixels), entries, result.reshape(-1))
+    if bad >= 0 and transposed:
+        return lookup(integers(array), table, unknown)
+    return result.T if transposed else result, None if bad < 0 else int(pixels.flat[bad])
 
 
 @kernel
-def _lookup(pixels: Array, data: Array, entries: Array, result: Array) -> int:
-    """`data` is the bytes of `pixels`. The last entry stands for all values past it. Returns a bad position, or -1."""
-    last, size = np.uint64(len(entries) - 1), pixels.itemsize
-    for start in range(0, len(pixels), BLOCK):
-        uniform = start + BLOCK < len(pixels)
-        if uniform:
-            for part in range(size):
-                at = start * size + part * BLOCK
-                uniform &= matching_bytes(data, at, at + size) == BLOCK
-        first = np.uint64(start)
-        if uniform:
-            flags = entry = entries[min(np.uint64(pixels[first]), last)]
+def _prepare(table: Array, unknown: int, entries: Array) -> bool:
+    """Copies the table with -1 for what is unknown, and a last -1 that stands for all values outside it."""
+    for value in range(len(table)):
+        if table[value] != unknown and not 0 <= table[value] <= 255:
+            return False
+        entries[value] = -1 if table[value] == unknown else table[value]
+    entries[len(table)] = -1
+    return True
+
+
+@kernel
+def _entry(entries: Array, value: int) -> int:
+    # Unsigned, a negative value is a huge one.
+    entry: int = entries[min(np.uint64(np.int64(value)), np.uint64(len(entries) - 1))]
+    return entry
+
+
+@kernel
+def _lookup(pixels: Array, entries: Array, result: Array) -> int:
+    """Returns the position of the first bad value, or -1."""
+    flags = start = 0
+    while start + BLOCK < len(pixels):
+        if differences(pixels, start, start + 1):
             for step in range(BLOCK):
-                result[first + np.uint64(step)] = entry
-        else:
-            flags = np.int16(0)
-            for position in range(first, np.uint64(min(start + BLOCK, len(pixels)))):
-                entry = entries[min(np.uint64(pixels[position]), last)]
-                result[position] = entry
+                at = np.uint64(start + step)
+                result[at] = entry = _entry(entries, pixels[at])
                 flags |= entry
-        if flags < 0:
-            while entries[min(np.uint64(pixels[start]), last)] >= 0:
-                start += 1
-            return start
+        else:
+            entry = _entry(entries, pixels[start])
+            flags |= entry
+            for step in range(BLOCK):
+                result[np.uint64(start + step)] = entry
+        start += BLOCK
+    for position in range(0 if flags < 0 else start, len(pixels)):
+        result[position] = entry = _entry(entries, pixels[position])
+        if entry < 0:
+            return position
     return -1

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array, Runs, check_range, frozen, integers
-from labelmerge.masks.simd import BLOCK, matching_bytes
+from labelmerge.masks.simd import BLOCK, count_bits, differences, lowest_bit
 
 
 def overlap(
@@ -22,21 +22,22 @@ def overlap(
     """Entry [i, j] is the number of pixels where `table_a[a]` is i and `table_b[b]` is j. Arrays may have any shape."""
     a, b = (mask if isinstance(mask, Runs) else integers(mask) for mask in (a, b))
     _check_same_size(a, b)
-    if isinstance(b, Runs) and not isinstance(a, Runs):
-        return np.ascontiguousarray(overlap(b, a, nb, na, table_b, table_a).T)
     counts = np.zeros((na, nb), np.int64)
     if isinstance(a, Runs) and isinstance(b, Runs):
         a, b = a.map(table_a), b.map(table_b)
         if not _count_runs(a.ends, a.values, b.ends, b.values, counts):
             check_range(a.values, na)
             check_range(b.values, nb)
-    elif isinstance(a, Runs):
-        a = a.map(table_a)
-        check_range(a.values, na)
-        _count_runs_and_pixels(a.ends, a.values, _indexes(b, nb, table_b), counts)
-    else:
-        first, second = _indexes(a, na, table_a), _indexes(b, nb, table_b)
-        _count_pixels(first, first.view(np.uint8), second, second.view(np.uint8), counts)
+        return counts
+
+    (a, fold_a), (b, fold_b) = _pixels(a, na, table_a), _pixels(b, nb, table_b)
+    unfolded = np.zeros((len(fold_a), len(fold_b)), np.int64)
+    if not _count_pixels(frozen(a), frozen(b), unfolded):
+        check_range(a, len(fold_a))
+        check_range(b, len(fold_b))
+    if not _fold(unfolded, fold_a, fold_b, counts):
+        check_range(fold_a[unfolded.any(axis=1)], na)
+        check_range(fold_b[unfolded.any(axis=0)], nb)
     return counts
 
 
@@ -56,15 +57,19 @@ def _check_same_size(*masks: Runs | Array) -> None:
         raise DataError(f"the masks differ in size: {first} and {second}")
 
 
-def _indexes(mask: Runs | Array, count: int, table: ArrayLike | None) -> Array:
-    """The pixels of `table[mask]`, flat, and checked to be in 0..count-1."""
-    pixels = mask.to_array() if isinstance(mask, Runs) else mask
-    if table is not None:
-        table = integers(table)
-        check_range(pixels, len(table))
-        pixels = table[pixels]
-    check_range(pixels, count)
-    return frozen(pixels).view(f"u{pixels.itemsize}")
+def _pixels(mask: Runs | Array, count: int, table: ArrayLike | None) -> tuple[Array, Array]:
+    """An array, and the table that is still to be applied: a short one is cheaper on the counts than on the pixels."""
+    if isinstance(mask, Runs):
+        mask = mask.map(table)
+        check_range(mask.values, count)
+        return mask.to_array(dtype=np.uint8 if count <= 256 else np.int32), np.arange(count)
+    if table is None:
+        return mask, np.arange(count)
+    table = integers(table).astype(np.int64)
+    if len(table) <= 256 or mask.dtype == np.uint8:
+        return mask, table[:256]
+    check_range(mask, len(table))
+    return table[mask], np.arange(count)
 
 
 @kernel
@@ -83,31 +88,42 @@ def _count_runs(a_ends: Array, a_values: Array, b_ends: Array, b_values: Array, 
 
 
 @kernel
-def _count_runs_and_pixels(ends: Array, values: Array, pixels: Array, counts: Array) -> None:
-    start = 0
-    for run in range(len(ends)):
-        row = np.uint64(values[run])
-        for at in range(np.uint64(start), np.uint64(ends[run])):
-            counts[row, pixels[at]] += 1
-        start = ends[run]
-
-
-@kernel
-def _count_pixels(a: Array, a_bytes: Array, b: Array, b_bytes: Array, counts: Array) -> None:
+def _count_pixels(a: Array, b: Array, counts: Array) -> bool:
+    """Counts each stretch of one pair at its last pixel. In a noisy block, every pixel is taken as a last one."""
+    rows, columns = np.uint64(counts.shape[0]), np.uint64(counts.shape[1])
+    counted = 0
     for start in range(0, len(a), BLOCK):
-        if start + BLOCK < len(a) and is_uniform(a_bytes, start, a.itemsize) and is_uniform(b_bytes, start, b.itemsize):
-            counts[a[start], b[start]] += BLOCK
-        else:
-            for at in range(np.uint64(start), np.uint64(min(start + BLOCK, len(a)))):
-                counts[a[at], b[at]] += 1
+        last_block = start + BLOCK >= len(a)
+        changes = -1 if last_block else differences(a, start, start + 1) | differences(b, start, start + 1)
+        if count_bits(changes) > BLOCK // 2:
+            weight, counted = start - counted + 1, min(start + BLOCK, len(a))
+            for at in range(np.uint64(start), np.uint64(counted)):
+                row, column = np.uint64(np.int64(a[at])), np.uint64(np.int64(b[at]))  # Negative becomes huge.
+                if row >= rows or column >= columns:
+                    return False
+                counts[row, column] += weight
+                weight = 1
+            continue
+        while changes:
+            last = start + lowest_bit(changes)
+            row, column = np.uint64(np.int64(a[last])), np.uint64(np.int64(b[last]))
+            if row >= rows or column >= columns:
+                return False
+            counts[row, column] += last + 1 - counted
+            counted = last + 1
+            changes &= changes - 1
+    return True
 
 
 @kernel
-def is_uniform(data: Array, start: int, size: int) -> bool:
-    same = 0
-    for at in range(start * size, (start + BLOCK) * size, BLOCK):
-        same += matching_bytes(data, at, at + size)
-    return same == BLOCK * size
+def _fold(unfolded: Array, fold_a: Array, fold_b: Array, counts: Array) -> bool:
+    for i in range(len(fold_a)):
+        for j in range(len(fold_b)):
+            if unfolded[i, j]:
+                if not (0 <= fold_a[i] < counts.shape[0] and 0 <= fold_b[j] < counts.shape[1]):
+                    return False
+                counts[fold_a[i], fold_b[j]] += unfolded[i, j]
+    return True
 
 
 @kernel

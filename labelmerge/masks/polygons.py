@@ -7,16 +7,43 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labelmerge.masks.runs import Runs, check_size
+from labelmerge.errors import DataError
+from labelmerge.masks.runs import Array, Runs, check_size
+
+# Pillow works in 32-bit floats, which miss whole pixels from here on.
+MAX_COORDINATE = 2**24
 
 
 def draw_polygons(width: int, height: int, polygons: Sequence[ArrayLike]) -> Runs:
+    """Runs of i + 1 where polygon i is topmost, and 0 elsewhere, with the pixels that Pillow's `polygon` fills.
+
+    A polygon is a list or array of x, y pairs. One with fewer than two points draws nothing.
+    """
     from PIL import Image, ImageDraw
 
     check_size(width, height)
-    image = Image.new("L" if len(polygons) < 256 else "I", (width, height))
+    outlines = [_points(polygon) for polygon in polygons]
+    if outlines and not (reach := np.abs(np.concatenate(outlines)).max(initial=0)) <= MAX_COORDINATE:
+        raise DataError(f"a polygon has a coordinate of size {reach:g}; the limit is {MAX_COORDINATE:,}")
+
+    # Pillow draws in our array, because copying its own image out takes longer than drawing.
+    mode, dtype = ("L", "u1") if len(outlines) < 256 else ("RGBA", "<u4")
+    pixels = np.zeros((height, width), dtype)
+    image = Image.frombuffer(mode, (width, height), pixels.data, "raw", mode, 0, 1)  # type: ignore[arg-type]
+    image.readonly = 0
+    shared = image.im
     draw = ImageDraw.Draw(image)
-    for value, points in enumerate(polygons, 1):
+    for value, points in enumerate(outlines, 1):
         if len(points) > 1:
-            draw.polygon(np.asarray(points, float).ravel().tolist(), fill=value)
-    return Runs.from_array(np.asarray(image))
+            draw.polygon(points.ravel().tolist(), fill=value)
+    if image.im is not shared:  # Pillow does not promise to leave it so.
+        pixels = np.frombuffer(image.tobytes(), dtype).reshape(height, width)
+    return Runs.from_array(pixels)
+
+
+def _points(polygon: ArrayLike) -> Array:
+    try:
+        points = np.asarray(polygon, np.float64)
+        return points.reshape(len(points), 2)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise DataError("a polygon is not a list of x, y pairs") from error

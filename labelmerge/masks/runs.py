@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
-from labelmerge.masks.simd import BLOCK, matching_bytes
+from labelmerge.masks.simd import BLOCK, differences, lowest_bit
 
 MAX_PIXELS = 2**27
 
@@ -77,12 +77,12 @@ class Runs:
         check_size(width, height)
         if pixels.dtype == np.uint64:
             check_range(pixels, 2**63)
-        flat = frozen(pixels)
-        ends = np.empty(flat.size // 32, np.int32)
-        while (count := _find_ends(flat.view(np.uint8), flat.itemsize.bit_length() - 1, width, ends)) < 0:
-            ends = np.empty(flat.size, np.int32)
-        ends = ends[:count].copy()
-        return cls(width, height, ends, flat.take(ends - 1))
+        flat, capacity = frozen(pixels), min(pixels.size, pixels.size // 64 + height + width)
+        while True:
+            ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
+            if count := _find_runs(flat, width, ends, values):
+                return cls(width, height, ends[:count], values[:count])
+            capacity = pixels.size  # Memory that is never written costs nothing.
 
     def to_array(self, table: ArrayLike | None = None, dtype: DTypeLike | None = None) -> Array:
         """A fresh array of `table[value]`, in the table's dtype, or of the values themselves, as int64."""
@@ -168,30 +168,25 @@ def _nearest(old: int, new: int) -> Array:
 
 
 @kernel
-def _find_ends(data: Array, shift: int, width: int, ends: Array) -> int:
-    """Finds the runs in the bytes of an array of 2**shift bytes a pixel. Returns their count, or -1 if `ends` is full."""
-    size, count, row_bytes = 1 << shift, 0, width << shift
-    for row_end in range(row_bytes, len(data) + 1, row_bytes):
+def _find_runs(pixels: Array, width: int, ends: Array, values: Array) -> int:
+    """Returns the number of runs, or 0 if there is no room for them."""
+    count = 0
+    for row_end in range(width, len(pixels) + 1, width):
         if count + width > len(ends):
-            return -1
-        at = row_end - row_bytes + size
-        while at < row_end:
-            if at + BLOCK <= len(data):
-                same = matching_bytes(data, at, at - size)
-                if same == BLOCK:
-                    at += BLOCK
-                    continue
-                at += same
-                if at >= row_end:
-                    break
-            elif data[at] == data[at - size]:
-                at += 1
-                continue
-            ends[count] = at >> shift
-            count += 1
-            at = ((at >> shift) + 1) << shift
-        ends[count] = row_end >> shift
-        count += 1
+            return 0
+        at = row_end - width
+        while at + BLOCK < row_end:
+            changes = differences(pixels, at, at + 1)
+            while changes:
+                last = at + lowest_bit(changes)
+                ends[count], values[count] = last + 1, pixels[last]
+                count += 1
+                changes &= changes - 1
+            at += BLOCK
+        for last in range(at, row_end):
+            if last + 1 == row_end or pixels[last] != pixels[last + 1]:
+                ends[count], values[count] = last + 1, pixels[last]
+                count += 1
     return count
 
 

@@ -11,39 +11,50 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 BLOCK = 32
-"""The number of bytes that `matching_bytes` compares."""
+"""The number of items that `differences` compares."""
 
 
 def _operation(definition: Callable[..., Any]) -> Callable[..., int]:
     return cast(Callable[..., int], intrinsic(definition))
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, target: Any, size: int) -> Any:
-    """The address of `size` bytes at `offset` in a contiguous byte array."""
-    if array_type.dtype != types.uint8 or array_type.layout != "C" or array_type.ndim != 1:
-        raise TypeError(f"expected contiguous bytes, not {array_type}")
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: Any, target: Any, items: int) -> Any:
+    """The address of the `items` items at `offset` in a flat, contiguous array."""
+    if array_type.layout != "C" or array_type.ndim != 1:
+        raise TypeError(f"expected a flat, contiguous array, not {array_type}")
     fields = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         with builder.if_then(builder.icmp_signed("<", offset, offset.type(0))):
             context.call_conv.return_user_exc(builder, IndexError, ("negative offset",))
-        cgutils.do_boundscheck(context, builder, builder.add(offset, offset.type(size - 1)), fields.nitems)
+        cgutils.do_boundscheck(context, builder, builder.add(offset, offset.type(items - 1)), fields.nitems)
     return builder.bitcast(builder.gep(fields.data, [offset]), target.as_pointer())
 
 
 @_operation
-def matching_bytes(_: Any, data: Any, first: Any, second: Any) -> Any:
-    """How many leading bytes of the BLOCK at offset `first` equal those at offset `second`."""
+def differences(_: Any, data: Any, first: Any, second: Any) -> Any:
+    """A number whose bit i, for i below BLOCK, says that the integers `data[first + i]` and `data[second + i]` differ."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        block = ir.VectorType(ir.IntType(8), BLOCK)
+        block = ir.VectorType(ir.IntType(data.dtype.bitwidth), BLOCK)
         a, b = (
             builder.load(_pointer(context, builder, data, arguments[0], offset, block, BLOCK), align=1)
             for offset in arguments[1:]
         )
-        differences = builder.bitcast(builder.icmp_unsigned("!=", a, b), ir.IntType(BLOCK))
-        return builder.zext(builder.cttz(differences, cgutils.false_bit), ir.IntType(64))
+        return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", a, b), ir.IntType(BLOCK)), ir.IntType(64))
 
     return types.int64(data, types.int64, types.int64), build
+
+
+@_operation
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+    return types.int64(types.int64), lambda _, builder, __, arguments: builder.cttz(arguments[0], cgutils.false_bit)
+
+
+@_operation
+def count_bits(_: Any, bits: Any) -> Any:
+    """The number of bits that are set."""
+    return types.int64(types.int64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
 @_operation

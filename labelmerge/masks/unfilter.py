@@ -9,7 +9,7 @@ import numpy as np
 
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array
-from labelmerge.masks.simd import BLOCK, load_word, matching_bytes
+from labelmerge.masks.simd import BLOCK, differences, load_word, lowest_bit
 
 NONE, SUB, UP, AVERAGE, PAETH = range(5)
 
@@ -81,9 +81,9 @@ def unfilter_runs(
                 at += 2 * size
                 stop = min(row + 1 + above_end * size, len(band) - BLOCK)
                 while at < stop:
-                    same = matching_bytes(band, at, at - size)
-                    if same < BLOCK:
-                        at += same
+                    changes = differences(band, at, at - size)
+                    if changes:
+                        at += lowest_bit(changes)
                         break
                     at += BLOCK
                 x = min((at - row - 1) * reciprocal >> 33, above_end)
