@@ -12,7 +12,7 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True, slots=True)
 class OrientedBox:
-    """A convex quadrilateral in pixels, y down. The image spans (0, 0) to (width, height); a box may pass its border."""
+    """A convex quadrilateral in pixels, y down. The image spans (0, 0) to (width, height); a box may pass that."""
 
     corners: tuple[Point, ...]
     centre: Point

@@ -1,0 +1,228 @@
+"""Scores detection files on VEDAI: finds each row's class and fold, then runs the protocol."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.policy import IdSpace, PolicyLike, Projection, load_policy
+from labelmerge.scoring.vedai import FPPI_POINTS, ClassScore, Detections, Protocol, Targets, score_class
+from labelmerge.scoring.vedai_detections import DetectionFile, read_detections
+from labelmerge.sources.vedai_annotations import Annotations, annotation_folders, read_annotations
+
+SWEEP_SCALES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
+UNSCORED_IDS = {7, 8, 31}  # motorcycles, buses and planes are too few for the paper to score
+_ENOUGH_TO_TELL_SIZE = 12  # this many points fall in one quarter of an image by chance once in 16 million times
+
+
+class Group(NamedTuple):
+    """A class or a union of classes."""
+
+    name: str
+    class_ids: frozenset[int]
+
+
+@dataclass
+class Evaluation:
+    resolution: int
+    protocol: Protocol
+    classes: list[ClassScore]
+    sweep: dict[float, list[ClassScore]] = field(default_factory=dict)  # by ellipse scale
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def averaged(self) -> list[ClassScore]:
+        """The classes in the mean: not the rare ones, nor a union beside its own members."""
+        scored = [one for one in self.classes if not set(one.class_ids) <= UNSCORED_IDS] or self.classes
+        return [one for one in scored if not any(set(other.class_ids) < set(one.class_ids) for other in scored)]
+
+    @property
+    def ap(self) -> float:
+        return float(np.mean([one.ap[0] for one in self.averaged]))
+
+    def recall_at(self, fppi: float) -> float:
+        return float(np.mean([one.recall_at(fppi)[0] for one in self.averaged]))
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "task": "vedai",
+            "ap": self.ap,
+            "recall_at_fppi": {f"{fppi:g}": self.recall_at(fppi) for fppi in FPPI_POINTS},
+            "mean_of": [one.name for one in self.averaged],
+            "resolution": self.resolution,
+            "protocol": asdict(self.protocol),
+            "classes": [one.as_json() for one in self.classes],
+            "sweep": [
+                {"ellipse_scale": scale, "name": one.name, "ap": one.ap[0], "ap_std": one.ap[1]}
+                for scale, classes in self.sweep.items()
+                for one in classes
+            ],
+            "notes": self.notes,
+        }
+
+
+def evaluate_vedai(
+    gt: Path | str,
+    pred: Path | str,
+    *,
+    dst: PolicyLike | None = None,
+    class_name: str | None = None,
+    fold: int | None = None,
+    resolution: int | None = None,
+    protocol: Protocol | None = None,
+    sweep: bool = False,
+) -> Evaluation:
+    """Scores each class that has detections, on the folds that they cover.
+
+    `dst` pools classes into those of a target, such as vedai-meta. `class_name` is the class of rows that name none.
+    """
+    protocol = protocol or Protocol()
+    if not 0 < protocol.ellipse_scale < np.inf:
+        raise UsageError(f"The ellipse scale must be a number above 0, not {protocol.ellipse_scale:g}.")
+    files = read_detections(Path(pred))
+    notes: list[str] = []
+    annotations = read_annotations(Path(gt), resolution or _resolution(Path(gt), files, notes))
+    notes += annotations.notes
+    if not annotations.folds:
+        raise DataError(f"{annotations.folder} has no folds: expected fold01test.txt and the like.")
+    tests = {number: annotations.fold(number).test for number in (annotations.folds if fold is None else [fold])}
+    _check_images(files, annotations, notes)
+
+    targets = Targets(annotations.vehicles)
+    result = Evaluation(annotations.resolution, protocol, [], notes=notes)
+    for group, (found, covered) in _by_group(files, annotations, dst, class_name, notes).items():
+        own = {number: images for number, images in tests.items() if number in covered}
+        score = score_class(*group, targets, found, own, protocol)
+        if left_out := [number for number in tests if number not in score.folds]:
+            why = "no detections" if len(own) == len(score.folds) else "no detections or no targets"
+            notes.append(f"{group.name} is not scored on the folds with {why}: {listed(left_out, 10)}.")
+        if score.folds:
+            result.classes.append(score)
+            for scale in SWEEP_SCALES if sweep else ():
+                scaled = score_class(*group, targets, found, own, replace(protocol, ellipse_scale=scale))
+                result.sweep.setdefault(scale, []).append(scaled)
+    if not result.classes:
+        raise DataError(" ".join([f"{pred} has nothing to score.", *notes[-1:]]))
+    return result
+
+
+def groups_of(target: PolicyLike) -> list[Group]:
+    """The vehicle classes of a target, each with the VEDAI ids that it takes in."""
+    projection = Projection("vedai", IdSpace(target))
+    members: dict[int, set[int]] = {}
+    for label in projection.source:
+        if label.thing and (category := projection.route(label.id).category):
+            members.setdefault(category.id, set()).add(label.id)
+    return [Group(projection.target.categories[value].name, frozenset(members[value])) for value in sorted(members)]
+
+
+def find_group(name: str, dst: PolicyLike | None = None) -> Group:
+    """By name or alias, or by VEDAI's number for a class or a meta-class."""
+    try:
+        number = float(name)
+    except ValueError:
+        number = None
+    names = []
+    for policy in [*([dst] if dst and number is None else []), "vedai", "vedai-meta"]:
+        taxonomy = load_policy(policy)
+        label = taxonomy.find(name) or next((one for one in taxonomy if one.id == number), None)
+        for group in groups_of(taxonomy):
+            if label and label.name == group.name:
+                return group
+            names.append(group.name)
+    if number is not None:
+        ids = [label.id for policy in ("vedai", "vedai-meta") for label in load_policy(policy) if label.thing]
+        raise UsageError(f"VEDAI has no class {name}. Write names, or its own ids: {listed(ids, 16)}.")
+    raise UsageError(f"VEDAI has no class '{name}'. {suggest(name, names)}")
+
+
+def _parts(file: DetectionFile) -> list[Detections]:
+    return [file.classless] if file.classless else list(file.by_class.values())
+
+
+def _resolution(gt: Path, files: list[DetectionFile], notes: list[str]) -> int:
+    """The largest at hand, unless the points are plainly those of the half-size images."""
+    points = np.concatenate([found.points for file in files for found in _parts(file)])
+    largest = max(annotation_folders(gt))
+    if largest == 1024 and len(np.unique(points // 128, axis=0)) >= _ENOUGH_TO_TELL_SIZE and points.max() < 530:
+        notes.append("Every detection lies within 512 pixels, so the 512 labels are used. --resolution overrides this.")
+        return 512
+    return largest
+
+
+def _check_images(files: list[DetectionFile], annotations: Annotations, notes: list[str]) -> None:
+    size, tested = annotations.resolution, [image for fold in annotations.folds.values() for image in fold.test]
+    untested: list[int] = []
+    for file in files:
+        for found in _parts(file):
+            if len(outside := found.points[(np.abs(found.points - size / 2) > size * 0.75).any(axis=1)]):
+                x, y = outside[0]
+                raise DataError(f"{file.path}: ({x:g}, {y:g}) is far outside a {size} image. Check --resolution.")
+            if len(found.points) >= _ENOUGH_TO_TELL_SIZE and np.abs(found.points).max() <= 1.1:
+                raise DataError(f"{file.path}: the coordinates lie between 0 and 1. Write them in pixels.")
+            untested += found.images[~np.isin(found.images, tested)].tolist()
+        if file.classless and file.fold is not None:
+            if file.fold not in annotations.folds:
+                raise DataError(f"{file.path} is named for fold {file.fold}, which {annotations.folder} does not have.")
+            images, test = file.classless.images, annotations.folds[file.fold].test
+            if len(strays := np.unique(images[np.isin(images, tested) & ~np.isin(images, test)])):
+                raise DataError(
+                    f"{file.path} has detections on fold {file.fold}'s training images: {listed(strays, 4)}. "
+                    f"Keep those of fold{file.fold:02d}test.txt, or drop the number from the file's name."
+                )
+    if untested:
+        notes.append(f"Left out {len(untested)} detections on images in no fold: {listed(sorted(set(untested)))}.")
+
+
+def _by_group(
+    files: list[DetectionFile],
+    annotations: Annotations,
+    dst: PolicyLike | None,
+    class_name: str | None,
+    notes: list[str],
+) -> dict[Group, tuple[Detections, set[int]]]:
+    """Each class's detections, and the folds on which its detector was run."""
+    pools = groups_of(dst) if dst else None
+    default = find_group(class_name, dst) if class_name else None
+
+    def folds_of(parts: list[Detections]) -> set[int]:
+        images = {image for found in parts for image in found.images.tolist()}
+        return {number for number, fold in annotations.folds.items() if images.intersection(fold.test)}
+
+    # A detector of several classes that finds no boat in a fold has missed that fold's boats.
+    shared_folds = folds_of([found for file in files for found in file.by_class.values()])
+    entries = []
+    for file in files:
+        try:
+            entries += [(find_group(name, dst), found, shared_folds) for name, found in file.by_class.items()]
+            if file.classless:
+                folds = folds_of([file.classless]) if file.fold is None else {file.fold}
+                entries.append((default or find_group(file.stem, dst), file.classless, folds))
+        except UsageError as error:
+            if file.classless and not len(file.classless.scores):
+                continue
+            hint = " Name the file <class>_NN.txt, or pass --class." if file.classless else ""
+            raise DataError(f"{file.path}: {error}{hint}") from None
+
+    groups: dict[Group, tuple[list[Detections], set[int]]] = {}
+    homeless = set()
+    for group, found, folds in entries:
+        if default and not group.class_ids <= default.class_ids:
+            continue
+        if default:
+            group = default
+        pool = group if pools is None else next((one for one in pools if group.class_ids <= one.class_ids), None)
+        if pool is None:
+            homeless.add(group.name)
+        else:
+            parts, covered = groups.setdefault(pool, ([], set()))
+            parts.append(found)
+            covered |= folds
+    if homeless:
+        notes.append(f"Left out the detections that belong to no one class of --dst: {listed(sorted(homeless))}.")
+    in_order = sorted(groups.items(), key=lambda item: (len(item[0].class_ids), min(item[0].class_ids)))
+    return {group: (Detections.joined(parts), covered) for group, (parts, covered) in in_order}

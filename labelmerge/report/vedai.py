@@ -1,0 +1,92 @@
+"""VEDAI scores as terminal tables and as the paper's plots."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich import box
+from rich.markup import escape
+from rich.table import Table
+
+from labelmerge.errors import missing_extra
+from labelmerge.jobs.evaluate_vedai import Evaluation
+from labelmerge.scoring.vedai import FPPI_POINTS, ClassScore, FoldScore
+
+PLOT_NAMES = ("precision-recall.png", "recall-fppi.png", "ellipse-sweep.png")
+
+
+def score_table(classes: list[ClassScore], summary: tuple[str, Evaluation | FoldScore] | None = None) -> Table:
+    """A row per class, and optionally one for their mean or their pooled folds."""
+    table = _table("class", "folds", "targets", "AP", *(f"R@{fppi:g}" for fppi in FPPI_POINTS))
+    for one in classes:
+        scores = [one.ap, *map(one.recall_at, FPPI_POINTS)]
+        table.add_row(escape(one.name), str(len(one.folds)), str(one.total("targets")), *(_cell(*s) for s in scores))
+    if summary:
+        name, whole = summary
+        table.add_section()
+        table.add_row(name, "", "", *map(_cell, [whole.ap, *map(whole.recall_at, FPPI_POINTS)]))
+    return table
+
+
+def sweep_table(result: Evaluation) -> Table:
+    table = _table("AP at ellipse scale", *(f"{scale:g}" for scale in result.sweep))
+    for index, one in enumerate(result.classes):
+        table.add_row(escape(one.name), *(_cell(classes[index].ap[0]) for classes in result.sweep.values()))
+    return table
+
+
+def write_plots(result: Evaluation, folder: Path) -> list[Path]:
+    """Each class's mean curve over the folds, in a band of one deviation."""
+    try:
+        from matplotlib.figure import Figure
+    except ImportError:
+        raise missing_extra("--plots", "vedai") from None
+
+    recalls, rates, scales = np.linspace(0, 1, 201), np.logspace(-2, 1, 151), np.array(list(result.sweep))
+    axes = [
+        Figure(figsize=(6.4, 4.8), dpi=130, layout="constrained").subplots() for _ in range(3 if result.sweep else 2)
+    ]
+    for index, one in enumerate(result.classes):
+        folds = one.folds.values()
+        style = {
+            "label": f"{one.name}, AP {one.ap[0]:.1%}".replace("$", r"\$"),
+            "linestyle": "--" if index > 9 else "-",
+        }
+        _band(axes[0], recalls, [fold.precision_at(recalls) for fold in folds], **style)
+        _band(axes[1], rates, [[fold.recall_at(rate) for rate in rates] for fold in folds], **style)
+        if result.sweep:
+            aps = [[classes[index].folds[number].ap for classes in result.sweep.values()] for number in one.folds]
+            _band(axes[2], scales, aps, marker="o", **style)
+    axes[0].set(xlabel="Recall", ylabel="Interpolated precision", xlim=(0, 1))
+    axes[1].set(xlabel="False positives per image", ylabel="Recall", xscale="log", xlim=(rates[0], rates[-1]))
+    if result.sweep:
+        axes[2].set(xlabel="Ellipse scale (1 touches the vehicle's sides)", ylabel="Average precision")
+    folder.mkdir(parents=True, exist_ok=True)
+    for plot, name in zip(axes, PLOT_NAMES, strict=False):
+        plot.set(ylim=(0, 1.02), title=f"VEDAI {result.resolution}: mean and deviation over the folds")
+        plot.grid(alpha=0.3)
+        plot.legend(fontsize="small")
+        plot.figure.savefig(folder / name)
+    return [folder / name for name in PLOT_NAMES[: len(axes)]]
+
+
+def _band(plot: Any, x: Any, curves: list[Any], **style: Any) -> None:
+    mean = np.mean(curves, axis=0)
+    (line,) = plot.plot(x, mean, **style)
+    if len(curves) > 1:
+        deviation = np.std(curves, axis=0, ddof=1)
+        plot.fill_between(x, mean - deviation, mean + deviation, color=line.get_color(), alpha=0.15, linewidth=0)
+
+
+def _table(first: str, *numbers: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+    table.add_column(first, overflow="fold")
+    for name in numbers:
+        table.add_column(name, justify="right", no_wrap=True)
+    return table
+
+
+def _cell(value: float, deviation: float | None = None) -> str:
+    return f"{value * 100:.1f}" + ("" if deviation is None else f"±{deviation * 100:.1f}")

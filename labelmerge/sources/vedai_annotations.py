@@ -1,0 +1,208 @@
+"""Reads VEDAI's annotation folders: the master file, the per-image files and the ten folds."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from labelmerge.core.boxes import OrientedBox
+from labelmerge.errors import DataError, UsageError, listed
+
+RESOLUTIONS = (1024, 512)
+BAND_SUFFIXES = {"colour": "co", "color": "co", "co": "co", "rgb": "co", "infrared": "ir", "ir": "ir"}
+_MASTER_COLUMNS = "id cx cy angle x1 x2 x3 x4 y1 y2 y3 y4 class contained occluded"
+_IMAGE_COLUMNS = "cx cy angle class contained occluded x1 x2 x3 x4 y1 y2 y3 y4"
+_BOXLESS_FIELDS = 5  # four official files hold only "cx cy class contained occluded"
+
+
+class Vehicle(NamedTuple):
+    class_id: int
+    box: OrientedBox
+
+
+class Fold(NamedTuple):
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+
+
+@dataclass
+class Annotations:
+    """The labels at one resolution. Coordinates are as the files have them."""
+
+    folder: Path
+    resolution: int
+    vehicles: dict[int, list[Vehicle]]  # by image id; every labelled image is a key
+    folds: dict[int, Fold]  # of labelled images only
+    notes: list[str] = field(default_factory=list)  # what the files lack, and where they disagree
+
+    def fold(self, number: int) -> Fold:
+        if number not in self.folds:
+            choices = (
+                f"Choose from: {listed(self.folds, 10)}." if self.folds else "It has no fold01test.txt or the like."
+            )
+            raise UsageError(f"There is no fold {number} in {self.folder}. {choices}")
+        return self.folds[number]
+
+    @property
+    def image_folder(self) -> Path:
+        return self.folder.parent / f"Vehicules{self.resolution}"
+
+
+def band_suffix(band: str) -> str:
+    if band.lower() not in BAND_SUFFIXES:
+        raise UsageError(f"Unknown band '{band}'. Choose from: colour, infrared.")
+    return BAND_SUFFIXES[band.lower()]
+
+
+def annotation_folders(root: Path) -> dict[int, Path]:
+    """The annotation folder of each resolution, larger first. `root` holds them, is one, or is a master file."""
+    if not root.exists():
+        raise UsageError(f"{root} does not exist. Give the folder that holds Annotations1024 or Annotations512.")
+    home = root.parent if root.is_file() else root
+    folders = {}
+    for size in RESOLUTIONS:
+        if home.absolute().name.lower() == f"annotations{size}" or (home / f"annotation{size}.txt").is_file():
+            folders[size] = home.absolute()
+        elif found := [path for path in home.iterdir() if path.name.lower() == f"annotations{size}" and path.is_dir()]:
+            folders[size] = found[0]
+    if not folders:
+        raise DataError(f"{root} is not VEDAI: it has no Annotations1024 or Annotations512 folder.")
+    return folders
+
+
+def read_annotations(root: Path, resolution: int | None = None) -> Annotations:
+    """The master file's objects, and those of per-image files for images it lacks. By default the larger size."""
+    if resolution not in (None, *RESOLUTIONS):
+        raise UsageError(f"VEDAI has no resolution {resolution}. Choose from: 1024, 512.")
+    folders = annotation_folders(root)
+    resolution = resolution or max(folders)
+    if resolution not in folders:
+        if resolution == 1024:
+            raise DataError(f"{root} has no Annotations1024. Download it, or pass --resolution 512.")
+        large = read_annotations(root, 1024)
+        halves = {image: [_halved(one) for one in vehicles] for image, vehicles in large.vehicles.items()}
+        return replace(large, resolution=512, vehicles=halves)
+
+    folder = folders[resolution]
+    files = {path.name.lower(): path for path in folder.iterdir()}
+    notes: list[str] = []
+    master = files.get(f"annotation{resolution}.txt")
+    vehicles = _read_master(master, resolution) if master else {}
+    boxless, conflicts = [], []
+    for image, path in sorted(
+        (int(name[:8]), path) for name, path in files.items() if re.fullmatch(r"\d{8}\.txt", name)
+    ):
+        own = _read_image_file(path, resolution)
+        if own is None:
+            boxless += [image] if image not in vehicles else []
+        elif not _agree(vehicles.setdefault(image, own), own):
+            conflicts.append(image)
+    if not vehicles:
+        raise DataError(f"{folder} has no labels: expected annotation{resolution}.txt, or files like 00000000.txt.")
+    if boxless:
+        notes.append(f"Left out the images whose label files have no boxes: {listed(boxless)}.")
+    if conflicts:
+        notes.append(f"annotation{resolution}.txt is used where per-image files differ from it: {listed(conflicts)}.")
+
+    folds = _read_folds(files)
+    if unlabelled := sorted({image for fold in folds.values() for image in fold.train + fold.test} - vehicles.keys()):
+        notes.append(f"Left out the images that the folds list but {folder.name} does not label: {listed(unlabelled)}.")
+        folds = {
+            number: Fold(*(tuple(i for i in ids if i in vehicles) for ids in fold)) for number, fold in folds.items()
+        }
+    return Annotations(folder, resolution, dict(sorted(vehicles.items())), folds, notes)
+
+
+def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
+    """Each row that is not blank: where it stands, and its numbers."""
+    for number, line in enumerate(path.read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
+        if fields := line.split():
+            where = f"{path}, line {number}"
+            try:
+                values = [float(text) for text in fields]
+            except ValueError:
+                values = [math.nan]
+            if not math.isfinite(sum(values)):
+                raise DataError(f"{where}: expected numbers separated by spaces, found {line[:60]!r}.")
+            yield where, values
+
+
+def _read_master(path: Path, size: int) -> dict[int, list[Vehicle]]:
+    vehicles: dict[int, list[Vehicle]] = {}
+    for where, row in _rows(path):
+        _check_width(where, row, _MASTER_COLUMNS)
+        vehicles.setdefault(_whole(where, row[0]), []).append(_vehicle(where, size, row[1:4], row[4:12], row[12:]))
+    return vehicles
+
+
+def _read_image_file(path: Path, size: int) -> list[Vehicle] | None:
+    """None for a file that has centres but no boxes."""
+    rows = list(_rows(path))
+    if rows and all(len(row) == _BOXLESS_FIELDS for _, row in rows):
+        return None
+    for where, row in rows:
+        _check_width(where, row, _IMAGE_COLUMNS)
+    return [_vehicle(where, size, row[:3], row[6:], row[3:6]) for where, row in rows]
+
+
+def _check_width(where: str, row: list[float], columns: str) -> None:
+    if len(row) != len(columns.split()):
+        raise DataError(f"{where}: {len(row)} fields, but a row has {len(columns.split())}: {columns}.")
+
+
+def _whole(where: str, value: float) -> int:
+    if not (value.is_integer() and 0 <= value < 10**8):
+        raise DataError(f"{where}: {value:g} is not an id. Check the order of the columns.")
+    return int(value)
+
+
+def _vehicle(where: str, size: int, pose: list[float], outline: list[float], kind: list[float]) -> Vehicle:
+    (x, y, heading), xs, ys, (class_id, contained, occluded) = pose, outline[:4], outline[4:], kind
+    if not (min(xs) < x < max(xs) and min(ys) < y < max(ys)):
+        raise DataError(f"{where}: the centre ({x:g}, {y:g}) is not among the corners. All four x come before the y.")
+    # Real boxes pass the border by 3% of the image at most.
+    if min(outline) < -size / 4 or max(outline) > size * 1.25:
+        raise DataError(f"{where}: the box at ({x:g}, {y:g}) is far outside a {size} image. Is the folder misnamed?")
+    box = OrientedBox(tuple(zip(xs, ys, strict=True)), (x, y), heading, occluded != 0, contained != 0)
+    return Vehicle(_whole(where, class_id), box)
+
+
+def _agree(first: list[Vehicle], second: list[Vehicle]) -> bool:
+    """Whether two files hold the same objects, apart from their order and the last decimals."""
+
+    def rounded(vehicles: list[Vehicle]) -> list[tuple[int, object, float, bool, bool]]:
+        return sorted((kind, box.corners, round(box.heading, 2), box.occluded, box.contained) for kind, box in vehicles)
+
+    return first == second or rounded(first) == rounded(second)
+
+
+def _halved(vehicle: Vehicle) -> Vehicle:
+    """As the official 512 labels were made: corners are rounded half away from zero."""
+    box = vehicle.box.scaled(0.5, 0.5)
+    corners = tuple((_round_away(x), _round_away(y)) for x, y in box.corners)
+    return Vehicle(vehicle.class_id, replace(box, corners=corners))
+
+
+def _round_away(value: float) -> float:
+    return math.copysign(math.floor(abs(value) + 0.5), value)
+
+
+def _read_folds(files: dict[str, Path]) -> dict[int, Fold]:
+    """A fold with no train list trains on the other folds' test images, as the official ones do."""
+
+    def ids(path: Path) -> set[int]:
+        return {_whole(where, value) for where, row in _rows(path) for value in row}
+
+    tests = {int(name[4:6]): ids(path) for name, path in files.items() if re.fullmatch(r"fold\d\dtest\.txt", name)}
+    folds = {}
+    for number, test in sorted(tests.items()):
+        path = files.get(f"fold{number:02d}.txt")
+        train = ids(path) if path else {image for other in tests.values() for image in other} - test
+        if leaked := sorted(train & test):
+            raise DataError(f"{path} lists images that its fold also tests on: {listed(leaked)}. Remove them from it.")
+        folds[number] = Fold(tuple(sorted(train)), tuple(sorted(test)))
+    return folds
