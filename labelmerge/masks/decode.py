@@ -9,10 +9,8 @@ import numpy as np
 
 from labelmerge.errors import DataError
 from labelmerge.masks.chunks import PngHeader, inflate, read_header, read_stream, write_png
-from labelmerge.masks.runs import Array, Runs
+from labelmerge.masks.runs import MAX_RUNS, Array, Runs, too_many_runs
 from labelmerge.masks.unfilter import unfilter_dense, unfilter_runs
-
-MAX_RUNS = 2**25
 
 # A band of rows stays in the processor's cache, and its memory is reused. A whole frame costs more in page faults.
 _BAND_BYTES = 1 << 18
@@ -22,17 +20,17 @@ _PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4),
 
 def decode_png(data: bytes) -> Runs:
     header = _read_mask_header(data)
-    if header.interlaced or header.depth < 8:
-        return Runs.from_array(_decode_with_pillow(data, header))
+    if header.interlaced or header.depth < 8 or _is_noisy(data, header):
+        return Runs.from_array(decode_png_array(data))
     width, size = header.width, header.channels * header.depth // 8
-    capacity = min(width * header.height + 1, len(data) * 2 + header.height) + width
+    capacity = min(width * header.height + 1, len(data) * 2 + header.height, MAX_RUNS) + width
     ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
     ends[0] = values[0] = 0  # The format puts a row of zeros above the first.
     above, count, y = 0, 1, 0
     for band in _bands(data, header):
         while band.size:
             if count > MAX_RUNS:
-                raise DataError(f"the mask changes value more than {MAX_RUNS:,} times, which is past the limit")
+                raise too_many_runs()
             if count + width > len(ends):
                 # Extrapolate from the rows so far. Memory that is never written costs nothing.
                 capacity = min(max(2 * count, count * header.height // y), MAX_RUNS) + 2 * width
@@ -59,9 +57,12 @@ def decode_png_array(data: bytes) -> Array:
 
 def decode_png_compact(data: bytes) -> Runs | Array:
     """Runs for a mask of regions and an array for a noisy one, judged by how well the file compressed."""
-    header = read_header(data)
-    noisy = len(data) > 1000 + header.width * header.height // 10
-    return decode_png_array(data) if noisy else decode_png(data)
+    return decode_png_array(data) if _is_noisy(data, read_header(data)) else decode_png(data)
+
+
+def _is_noisy(data: bytes, header: PngHeader) -> bool:
+    """A run takes about a byte of the file, and runs lose to arrays at about one in ten pixels."""
+    return len(data) > 1000 + header.width * header.height // 10
 
 
 def _read_mask_header(data: bytes) -> PngHeader:

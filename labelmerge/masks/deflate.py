@@ -40,7 +40,9 @@ def compress(tokens: Array, counts: Array, distance: int, checksum: int) -> memo
     used = weights.argsort(kind="stable")[-np.count_nonzero(weights) :]
     widths, codes = np.zeros((2, _SYMBOLS + _DISTANCES), np.int64)
     # No code gets wider than 15 bits while no weight is under a thousandth of the sum.
-    _huffman(used, np.maximum(weights[used], len(tokens) // 1024 + 1), np.zeros((2, 2 * len(used)), np.int64), widths, codes)
+    _huffman(
+        used, np.maximum(weights[used], len(tokens) // 1024 + 1), np.zeros((2, 2 * len(used)), np.int64), widths, codes
+    )
     widths[_SYMBOLS + distance - 1] = widths[-1] = 1  # The unused second distance makes the code complete.
 
     symbols, extras, extra_widths = _TOKEN_TABLE

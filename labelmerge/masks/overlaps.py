@@ -32,7 +32,7 @@ def overlap(
 
     (a, fold_a), (b, fold_b) = _pixels(a, na, table_a), _pixels(b, nb, table_b)
     unfolded = np.zeros((len(fold_a), len(fold_b)), np.int64)
-    if not _count_pixels(frozen(a), frozen(b), unfolded):
+    if not _count_pixels(frozen(a), frozen(b), *unfolded.shape, np.empty(BLOCK, np.uint64), unfolded.reshape(-1)):
         check_range(a, len(fold_a))
         check_range(b, len(fold_b))
     if not _fold(unfolded, fold_a, fold_b, counts):
@@ -88,30 +88,35 @@ def _count_runs(a_ends: Array, a_values: Array, b_ends: Array, b_values: Array, 
 
 
 @kernel
-def _count_pixels(a: Array, b: Array, counts: Array) -> bool:
-    """Counts each stretch of one pair at its last pixel. In a noisy block, every pixel is taken as a last one."""
-    rows, columns = np.uint64(counts.shape[0]), np.uint64(counts.shape[1])
-    counted = 0
-    for start in range(0, len(a), BLOCK):
-        last_block = start + BLOCK >= len(a)
-        changes = -1 if last_block else differences(a, start, start + 1) | differences(b, start, start + 1)
-        if count_bits(changes) > BLOCK // 2:
-            weight, counted = start - counted + 1, min(start + BLOCK, len(a))
-            for at in range(np.uint64(start), np.uint64(counted)):
-                row, column = np.uint64(np.int64(a[at])), np.uint64(np.int64(b[at]))  # Negative becomes huge.
-                if row >= rows or column >= columns:
-                    return False
-                counts[row, column] += weight
-                weight = 1
-            continue
-        while changes:
-            last = start + lowest_bit(changes)
-            row, column = np.uint64(np.int64(a[last])), np.uint64(np.int64(b[last]))
-            if row >= rows or column >= columns:
+def _count_pixels(a: Array, b: Array, rows: int, columns: int, cells: Array, counts: Array) -> bool:
+    """Adds to the flat matrix `counts`, unless a value is outside it. `cells` is room for one block's positions."""
+    counted = start = 0
+    while start < len(a):
+        whole = start + BLOCK < len(a)
+        changes = differences(a, start, start + 1) | differences(b, start, start + 1) if whole else 0
+        if count_bits(changes) > BLOCK // 2:  # Noise: go pixel by pixel, in loops that have no branches.
+            outside = False
+            for step in range(BLOCK):
+                row, column = a[np.uint64(start + step)], b[np.uint64(start + step)]
+                outside |= (row < 0) | (row >= rows) | (column < 0) | (column >= columns)
+                cells[step] = np.int64(row) * columns + np.int64(column)
+            if outside:
                 return False
-            counts[row, column] += last + 1 - counted
-            counted = last + 1
-            changes &= changes - 1
+            counts[cells[0]] += start - counted
+            for step in range(BLOCK):
+                counts[cells[step]] += 1
+            counted = start + BLOCK
+        else:  # Count each stretch of one pair at its last pixel.
+            if not whole:
+                changes = (1 << len(a) - start) - 1
+            while changes:
+                last = start + lowest_bit(changes)
+                if not (0 <= a[last] < rows and 0 <= b[last] < columns):
+                    return False
+                counts[np.int64(a[last]) * columns + np.int64(b[last])] += last + 1 - counted
+                counted = last + 1
+                changes &= changes - 1
+        start += BLOCK
     return True
 
 

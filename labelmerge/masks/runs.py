@@ -13,6 +13,8 @@ from labelmerge.masks.jit import kernel
 from labelmerge.masks.simd import BLOCK, differences, lowest_bit
 
 MAX_PIXELS = 2**27
+MAX_SIDE = 2**20
+MAX_RUNS = 2**25
 
 Array = NDArray[Any]
 
@@ -20,8 +22,12 @@ Array = NDArray[Any]
 def check_size(width: int, height: int) -> None:
     if width < 1 or height < 1:
         raise DataError(f"a mask of {width}x{height} has no pixels")
-    if int(width) * int(height) > MAX_PIXELS:
-        raise DataError(f"a mask of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels")
+    if int(width) * int(height) > MAX_PIXELS or max(width, height) > MAX_SIDE:
+        raise DataError(f"a mask of {width}x{height} is past the limit of {MAX_PIXELS:,} pixels, {MAX_SIDE:,} a side")
+
+
+def too_many_runs() -> DataError:
+    return DataError(f"the mask changes value more than {MAX_RUNS:,} times, which is past the limit")
 
 
 def check_range(values: Array, count: int) -> None:
@@ -51,7 +57,7 @@ def frozen(array: Array) -> Array:
 class Runs:
     """Run i has `values[i]` and stops before pixel `ends[i]`, counting row by row. No run crosses the end of a row.
 
-    Neighbouring runs may have equal values. Kernels trust `ends`: make runs with `from_array` or a decoder.
+    Neighbouring runs may have equal values.
     """
 
     width: int
@@ -60,10 +66,16 @@ class Runs:
     values: NDArray[np.int64]
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "ends", frozen(np.ascontiguousarray(self.ends, np.int32)))
-        object.__setattr__(self, "values", frozen(np.ascontiguousarray(self.values, np.int64)))
-        if len(self.ends) != len(self.values) or self.ends[-1] != self.width * self.height:
-            raise ValueError("runs must have one value each and cover the mask")
+        check_size(self.width, self.height)
+        ends, values = (
+            frozen(np.ascontiguousarray(self.ends, np.int32)),
+            frozen(np.ascontiguousarray(self.values, np.int64)),
+        )
+        # Every other kernel relies on this.
+        if len(ends) != len(values) or not _covers_rows(ends, self.width, self.height):
+            raise ValueError("runs must have one value each, and cover the mask row by row")
+        object.__setattr__(self, "ends", ends)
+        object.__setattr__(self, "values", values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Runs, (self.width, self.height, self.ends, self.values)
@@ -77,12 +89,12 @@ class Runs:
         check_size(width, height)
         if pixels.dtype == np.uint64:
             check_range(pixels, 2**63)
-        flat, capacity = frozen(pixels), min(pixels.size, pixels.size // 64 + height + width)
-        while True:
+        # Try with room for a mask of regions, then for noise.
+        for capacity in (pixels.size // 64 + height + width, min(pixels.size, MAX_RUNS + width)):
             ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
-            if count := _find_runs(flat, width, ends, values):
+            if count := _find_runs(frozen(pixels), width, ends, values):
                 return cls(width, height, ends[:count], values[:count])
-            capacity = pixels.size  # Memory that is never written costs nothing.
+        raise too_many_runs()
 
     def to_array(self, table: ArrayLike | None = None, dtype: DTypeLike | None = None) -> Array:
         """A fresh array of `table[value]`, in the table's dtype, or of the values themselves, as int64."""
@@ -113,7 +125,17 @@ class Runs:
         """The same runs with `table[value]` for each value."""
         if table is None:
             return self
-        return Runs(self.width, self.height, self.ends, self.looked_up(integers(table).astype(np.int64, copy=False)))
+        return self._with_values(self.looked_up(integers(table).astype(np.int64, copy=False)))
+
+    def _with_values(self, values: Array) -> Runs:
+        """Skips the constructor, whose check of `ends` costs as much as a lookup."""
+        if values.shape != self.values.shape:
+            raise ValueError("the table must be flat")
+        runs = object.__new__(Runs)
+        for name in ("width", "height", "ends"):
+            object.__setattr__(runs, name, getattr(self, name))
+        object.__setattr__(runs, "values", frozen(values))
+        return runs
 
     def index(self) -> tuple[Runs, NDArray[np.int64]]:
         """Runs of 0..n-1, and the n distinct values, ascending, that these stand for."""
@@ -128,7 +150,7 @@ class Runs:
                 break
         else:
             distinct, indexes = np.unique(self.values, return_inverse=True)
-        return Runs(self.width, self.height, self.ends, indexes), distinct
+        return self._with_values(indexes), distinct
 
     def areas(self, n: int) -> NDArray[np.int64]:
         """The number of pixels of each value 0..n-1."""
@@ -165,6 +187,16 @@ def _nearest(old: int, new: int) -> Array:
     steps[0] /= 2
     positions: Array = np.minimum(steps.cumsum().astype(np.int64), old - 1)
     return positions
+
+
+@kernel
+def _covers_rows(ends: Array, width: int, height: int) -> bool:
+    start, row_end, valid = 0, width, True
+    for run in range(len(ends)):
+        valid &= (start < ends[run]) & (ends[run] <= row_end)
+        start = ends[run]
+        row_end += width if start == row_end else 0
+    return valid and start == width * height
 
 
 @kernel
