@@ -18,8 +18,8 @@ from numba.core.runtime import rtsys
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Numba notices changes to a kernel's own file only, and kernels all over the package inline the code of this one.
-_SIMD_STAMP = zlib.crc32(Path(__file__).with_name("simd.py").read_bytes())
+# Numba notices changes to a kernel's own file only, but kernels also inline code and constants from this folder.
+_SOURCE_STAMP = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Function) -> Function:
@@ -90,4 +90,4 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, compiled)
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _SIMD_STAMP, config.BOUNDSCHECK
+        return super()._index_key(signature, codegen), _SOURCE_STAMP, config.BOUNDSCHECK

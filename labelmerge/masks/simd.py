@@ -32,7 +32,7 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 
 @_operation
 def differences(_: Any, data: Any, first: Any, second: Any) -> Any:
-    """A number whose bit i, for i below BLOCK, says that the integers `data[first + i]` and `data[second + i]` differ."""
+    """Bit i of the result, for i below BLOCK, says that `data[first + i]` and `data[second + i]` differ."""
 
     def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         block = ir.VectorType(ir.IntType(data.dtype.bitwidth), BLOCK)

@@ -50,7 +50,7 @@ def unfilter_runs(
 ) -> tuple[int, int, int]:
     """Appends the runs of the rows from `y` on to the `count` there are, for as long as there is room for a row.
 
-    `run_above` is the first run of the row before. Returns the number of rows done, and the new `run_above` and `count`.
+    `run_above` is the first run of the row before. Returns the rows done, and the new `run_above` and `count`.
 
     While the row above keeps its value, a pixel that repeats its left neighbour is always stored as the same bytes.
     So one comparison of the stored row with itself, a pixel apart, finds how far a run goes, whatever the filter.
