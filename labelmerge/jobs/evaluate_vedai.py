@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,6 +25,12 @@ class Group(NamedTuple):
 
     name: str
     class_ids: frozenset[int]
+
+
+class _Entry(NamedTuple):
+    group: Group
+    found: Detections
+    folds: set[int]  # those on which the detector was run
 
 
 @dataclass
@@ -78,7 +85,8 @@ def evaluate_vedai(
 ) -> Evaluation:
     """Scores each class that has detections, on the folds that they cover.
 
-    `dst` pools classes into those of a target, such as vedai-meta. `class_name` is the class of rows that name none.
+    `dst` pools classes into those of a target, such as vedai-meta. `class_name` picks one class, and is the class of
+    files whose name gives none.
     """
     protocol = protocol or Protocol()
     if not 0 < protocol.ellipse_scale < np.inf:
@@ -94,12 +102,15 @@ def evaluate_vedai(
 
     targets = Targets(annotations.vehicles)
     result = Evaluation(annotations.resolution, protocol, [], notes=notes)
-    for group, (found, covered) in _by_group(files, annotations, dst, class_name, notes).items():
+    entries = _entries(files, annotations, dst, class_name)
+    pools = [find_group(class_name, dst)] if class_name else groups_of(dst) if dst else None
+    for group, found, covered in _pooled(entries, pools, notes):
         own = {number: images for number, images in tests.items() if number in covered}
         score = score_class(*group, targets, found, own, protocol)
-        if left_out := [number for number in tests if number not in score.folds]:
-            why = "no detections" if len(own) == len(score.folds) else "no detections or no targets"
-            notes.append(f"{group.name} is not scored on the folds with {why}: {listed(left_out, 10)}.")
+        if left_out := [number for number in tests if number not in own]:
+            notes.append(f"{group.name} is not scored on the folds with no detections: {listed(left_out, 10)}.")
+        elif not score.folds:
+            notes.append(f"{group.name} is not scored: the test images hold none.")
         if score.folds:
             result.classes.append(score)
             for scale in SWEEP_SCALES if sweep else ():
@@ -178,17 +189,9 @@ def _check_images(files: list[DetectionFile], annotations: Annotations, notes: l
         notes.append(f"Left out {len(untested)} detections on images in no fold: {listed(sorted(set(untested)))}.")
 
 
-def _by_group(
-    files: list[DetectionFile],
-    annotations: Annotations,
-    dst: PolicyLike | None,
-    class_name: str | None,
-    notes: list[str],
-) -> dict[Group, tuple[Detections, set[int]]]:
-    """Each class's detections, and the folds on which its detector was run."""
-    pools = groups_of(dst) if dst else None
-    default = find_group(class_name, dst) if class_name else None
-
+def _entries(
+    files: list[DetectionFile], annotations: Annotations, dst: PolicyLike | None, class_name: str | None
+) -> list[_Entry]:
     def folds_of(parts: list[Detections]) -> set[int]:
         images = {image for found in parts for image in found.images.tolist()}
         return {number for number, fold in annotations.folds.items() if images.intersection(fold.test)}
@@ -198,31 +201,32 @@ def _by_group(
     entries = []
     for file in files:
         try:
-            entries += [(find_group(name, dst), found, shared_folds) for name, found in file.by_class.items()]
-            if file.classless:
-                folds = folds_of([file.classless]) if file.fold is None else {file.fold}
-                entries.append((default or find_group(file.stem, dst), file.classless, folds))
+            entries += [_Entry(find_group(name, dst), found, shared_folds) for name, found in file.by_class.items()]
         except UsageError as error:
-            if file.classless and not len(file.classless.scores):
-                continue
-            hint = " Name the file <class>_NN.txt, or pass --class." if file.classless else ""
-            raise DataError(f"{file.path}: {error}{hint}") from None
+            raise DataError(f"{file.path}: {error}") from None
+        if file.classless:
+            folds = folds_of([file.classless]) if file.fold is None else {file.fold}
+            try:
+                entries.append(_Entry(find_group(file.stem, dst), file.classless, folds))
+            except UsageError as error:
+                if class_name:
+                    entries.append(_Entry(find_group(class_name, dst), file.classless, folds))
+                elif len(file.classless.scores):
+                    raise DataError(f"{file.path}: {error} Name the file <class>_NN.txt, or pass --class.") from None
+                else:
+                    shared_folds |= folds
+    return entries
 
-    groups: dict[Group, tuple[list[Detections], set[int]]] = {}
-    homeless = set()
-    for group, found, folds in entries:
-        if default and not group.class_ids <= default.class_ids:
-            continue
-        if default:
-            group = default
-        pool = group if pools is None else next((one for one in pools if group.class_ids <= one.class_ids), None)
-        if pool is None:
-            homeless.add(group.name)
-        else:
-            parts, covered = groups.setdefault(pool, ([], set()))
-            parts.append(found)
-            covered |= folds
-    if homeless:
-        notes.append(f"Left out the detections that belong to no one class of --dst: {listed(sorted(homeless))}.")
-    in_order = sorted(groups.items(), key=lambda item: (len(item[0].class_ids), min(item[0].class_ids)))
-    return {group: (Detections.joined(parts), covered) for group, (parts, covered) in in_order}
+
+def _pooled(entries: list[_Entry], pools: list[Group] | None, notes: list[str]) -> Iterator[_Entry]:
+    """One entry per pool, or per class without pools. A union's own detections go before its members'."""
+    used = set()
+    groups = {entry.group for entry in entries}
+    for pool in pools or sorted(groups, key=lambda group: (len(group.class_ids) > 1, min(group.class_ids))):
+        own = [entry for entry in entries if entry.group.class_ids == pool.class_ids]
+        if own := own or [entry for entry in entries if entry.group.class_ids < pool.class_ids]:
+            used |= {entry.group for entry in own}
+            folds = {number for entry in own for number in entry.folds}
+            yield _Entry(pool, Detections.joined([entry.found for entry in own]), folds)
+    if unused := sorted(group.name for group in groups - used):
+        notes.append(f"Left out the detections of classes that were not asked for: {listed(unused)}.")

@@ -36,10 +36,11 @@ def read_detections(path: Path) -> list[DetectionFile]:
     return [_read_file(one) for one in paths if one.is_file()]
 
 
-def format_detections(found: Detections) -> str:
+def write_detections(path: Path, found: Detections) -> None:
     """As the DevKit's rows."""
     rows = zip(found.images.tolist(), found.points.tolist(), found.scores.tolist(), strict=True)
-    return "".join(f"{image:08d} {x:.2f} {y:.2f} {score:.7g}\n" for image, (x, y), score in rows)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(f"{image:08d} {x:.2f} {y:.2f} {score:.7g}\n" for image, (x, y), score in rows))
 
 
 def _read_file(path: Path) -> DetectionFile:

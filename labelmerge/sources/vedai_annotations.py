@@ -162,12 +162,14 @@ def _whole(where: str, value: float) -> int:
 
 def _vehicle(where: str, size: int, pose: list[float], outline: list[float], kind: list[float]) -> Vehicle:
     (x, y, heading), xs, ys, (class_id, contained, occluded) = pose, outline[:4], outline[4:], kind
-    if not (min(xs) < x < max(xs) and min(ys) < y < max(ys)):
-        raise DataError(f"{where}: the centre ({x:g}, {y:g}) is not among the corners. All four x come before the y.")
+    if math.dist((x, y), (sum(xs) / 4, sum(ys) / 4)) > 8:  # in the official files, 1.2 at most
+        raise DataError(f"{where}: the centre ({x:g}, {y:g}) is not that of the corners. All four x come first.")
     # Real boxes pass the border by 3% of the image at most.
     if min(outline) < -size / 4 or max(outline) > size * 1.25:
         raise DataError(f"{where}: the box at ({x:g}, {y:g}) is far outside a {size} image. Is the folder misnamed?")
     box = OrientedBox(tuple(zip(xs, ys, strict=True)), (x, y), heading, occluded != 0, contained != 0)
+    if not box.area:
+        raise DataError(f"{where}: the box at ({x:g}, {y:g}) has no area. Give its corners in order around it.")
     return Vehicle(_whole(where, class_id), box)
 
 

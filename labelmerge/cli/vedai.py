@@ -1,0 +1,219 @@
+"""`labelmerge evaluate --task vedai`, and the `labelmerge detector` commands."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from labelmerge.errors import DataError, UsageError, listed, missing_extra
+
+if TYPE_CHECKING:
+    from labelmerge.models.detector_runs import Experiment
+
+app = typer.Typer(help="Train and run the VEDAI paper's vehicle detectors.", no_args_is_help=True)
+
+
+def _vedai(*names: str, help: str, **more: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel="VEDAI", **more)
+
+
+Fold = Annotated[int | None, _vedai("--fold", help="One of the official folds, 1 to 10.")]
+Resolution = Annotated[int | None, _vedai("--resolution", help="1024 or 512; by default the larger at hand.")]
+Band = Annotated[str, _vedai("--band", help="colour or infrared.")]
+ClassName = Annotated[str | None, _vedai("--class", help="A class or meta-class: car, pickup, slv, llv, ...")]
+Plots = Annotated[Path | None, _vedai("--plots", help="A folder for the precision-recall and recall-FPPI plots.")]
+Sweep = Annotated[bool, _vedai("--sweep", help="Also give AP with the ellipses scaled from 0.25 to 2.")]
+EllipseScale = Annotated[float, _vedai("--ellipse-scale", help="Multiplies both axes of each target's ellipse.")]
+IgnoreOtherClasses = Annotated[bool, _vedai("--ignore-other-classes", help="Drop detections on other vehicles.")]
+CountDuplicates = Annotated[bool, _vedai("--count-duplicates", help="Count a target's further detections as false.")]
+NoShift = Annotated[bool, _vedai("--no-shift", help="Detections count pixels as the annotations do, not from 0.")]
+ExactRecall = Annotated[bool, _vedai("--exact-recall", help="Take AP at exact tenths, not on the DevKit's grid.")]
+
+Root = Annotated[Path, typer.Option(envvar="VEDAI_DATASET", help="The folder with Annotations512 and Vehicules512.")]
+MoreImages = Annotated[list[Path] | None, typer.Option("--images", help="A further folder of images; repeatable.")]
+Features = Annotated[str, typer.Option(help="Any of hog, lbp and ltp, joined by commas; or template.")]
+Overlap = Annotated[float, typer.Option(min=0, max=1, help="The IoU above which the weaker of two boxes is dropped.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the clustering and the choice of negatives.")]
+
+
+def evaluate_vedai(
+    gt: Path,
+    pred: Path,
+    *,
+    json: Path | None = None,
+    dst: str | None = None,
+    fold: int | None = None,
+    resolution: int | None = None,
+    plots: Path | None = None,
+    class_name: str | None = None,
+    sweep: bool = False,
+    ellipse_scale: float = 1.0,
+    ignore_other_classes: bool = False,
+    count_duplicates: bool = False,
+    no_shift: bool = False,
+    exact_recall: bool = False,
+) -> None:
+    """The whole of `evaluate --task vedai`. Each keyword but `json` and `dst` has its option declared above."""
+    from rich.console import Console
+
+    from labelmerge.jobs import evaluate_vedai as job
+    from labelmerge.report.vedai import score_table, sweep_table, write_plots
+    from labelmerge.scoring.vedai import Protocol
+
+    protocol = Protocol(ellipse_scale, ignore_other_classes, count_duplicates, 0.0 if no_shift else 1.0, exact_recall)
+    result = job.evaluate_vedai(
+        gt, pred, dst=dst, class_name=class_name, fold=fold, resolution=resolution, protocol=protocol, sweep=sweep
+    )
+    typer.echo(
+        f"VEDAI {result.resolution}, in %: mean±deviation over folds. R@x is recall at x false positives per image."
+    )
+    console = Console()
+    console.print(
+        score_table(result.classes, (f"mean of {len(result.averaged)}", result) if result.classes[1:] else None)
+    )
+    if sweep:
+        console.print("", sweep_table(result))
+    _warn(result.notes)
+    _write_json(json, result.as_json())
+    if plots:
+        typer.echo(f"Wrote {listed(write_plots(result, plots))}")
+
+
+@app.command()
+def train(
+    out: Annotated[Path, typer.Option(help="The .npz file to write.")],
+    root: Root = Path(),
+    class_name: ClassName = "car",
+    features: Features = "hog,lbp",
+    fold: Fold = None,
+    band: Band = "colour",
+    resolution: Resolution = None,
+    images: MoreImages = None,
+    seed: Seed = 0,
+) -> None:
+    """Train a detector of one class, on a fold's training images or on all.
+
+    labelmerge detector train --root VEDAI --class car --fold 1 --out car.npz
+    """
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car.npz'}.")
+    detector = _experiment(root, class_name, features, images, band, resolution, seed).train(fold)
+    detector.save(out)
+    typer.echo(f"Wrote {out}: a {detector.class_name} detector, trained on {len(detector.trained_on)} images.")
+
+
+@app.command()
+def detect(
+    model: Annotated[Path, typer.Option(help="A file from `detector train`.")],
+    out: Annotated[Path, typer.Option(help="The file of detections; name it <class>_NN.txt for `evaluate`.")],
+    root: Root = Path(),
+    fold: Fold = None,
+    images: MoreImages = None,
+    overlap: Overlap = 0.2,
+) -> None:
+    """Write a detector's findings on a fold's test images, or on all images that it was not trained on.
+
+    labelmerge detector detect --model car.npz --root VEDAI --fold 1 --out car_01.txt
+    """
+    runs = _runs()
+    from tqdm import tqdm
+
+    from labelmerge.models.detector import Detector
+    from labelmerge.scoring.vedai_detections import write_detections
+    from labelmerge.sources.vedai_annotations import read_annotations
+
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car_01.txt'}.")
+    detector = Detector.load(model)
+    pictures = runs.Images([root, *(images or [])], detector.band, detector.resolution)
+    unseen = sorted(pictures.paths.keys() - set(detector.trained_on))
+    if fold is not None:
+        test = read_annotations(root, detector.resolution).fold(fold).test
+        if seen := sorted(set(test) & set(detector.trained_on)):
+            raise UsageError(
+                f"{model} was trained on {len(seen)} test images of fold {fold}. Train with --fold {fold}."
+            )
+        unseen = [image for image in test if image in pictures.paths]
+        if len(unseen) < len(test):
+            _warn(
+                [f"Only {len(unseen)} of the {len(test)} test images are here; `evaluate` counts the rest as missed."]
+            )
+    if not unseen:
+        raise DataError(f"{root} has no image to test {model} on. Train with --fold, or add some with --images.")
+    found = runs.detect(detector, pictures, tqdm(unseen, unit="image", leave=False, disable=None), overlap)
+    write_detections(out, found)
+    typer.echo(f"Wrote {out}: {len(found.scores)} detections on {len(unseen)} images.")
+
+
+@app.command("cross-validate")
+def cross_validate(
+    root: Root = Path(),
+    class_name: ClassName = "car",
+    features: Features = "hog,lbp",
+    band: Band = "colour",
+    resolution: Resolution = None,
+    images: MoreImages = None,
+    overlap: Overlap = 0.2,
+    flips: Annotated[bool, typer.Option("--flips", help="Also test on the 7 flips and transposes.")] = False,
+    seed: Seed = 0,
+    out: Annotated[Path | None, typer.Option(help="A folder for each fold's detections.")] = None,
+    json: Annotated[Path | None, typer.Option(help="Write the scores to this file.")] = None,
+) -> None:
+    """Train and score a detector on each official fold, with the images that are at hand.
+
+    labelmerge detector cross-validate --root VEDAI --class slv --features hog,lbp
+    """
+    from rich.console import Console
+
+    from labelmerge.report.vedai import score_table
+    from labelmerge.scoring.vedai import mean_and_deviation
+    from labelmerge.scoring.vedai_detections import write_detections
+
+    result = _experiment(root, class_name, features, images, band, resolution, seed).cross_validate(overlap, flips)
+    Console().print(score_table([result.score], ("folds pooled", result.pooled)))
+    typer.echo(f"Scores in %. Detection took {result.seconds_per_image:.2f} s of CPU per image.")
+    if flips:
+        mean, deviation = mean_and_deviation(result.view_aps)
+        typer.echo(f"Pooled AP over the 8 flips and transposes: {mean * 100:.1f}±{(deviation or 0) * 100:.1f}")
+    if result.pooled.images < result.listed_images:
+        _warn([f"These are the scores of a sample: {result.pooled.images} of the {result.listed_images} images."])
+    for number, found in result.detections.items():
+        if out:
+            write_detections(out / f"{result.score.name.replace(' ', '-')}_{number:02d}.txt", found)
+    _write_json(json, result.as_json())
+
+
+def _runs() -> ModuleType:
+    try:
+        from labelmerge.models import detector_runs
+    except ImportError:
+        raise missing_extra("The detector", "vedai") from None
+    return detector_runs
+
+
+def _experiment(
+    root: Path, name: str | None, features: str, images: list[Path] | None, band: str, size: int | None, seed: int
+) -> Experiment:
+    runs = _runs()
+    from labelmerge.jobs.evaluate_vedai import find_group
+
+    group, names = find_group(name or "car"), runs.parse_features(features)
+    experiment: Experiment = runs.Experiment(root, group, names, images or [], band, size, seed)
+    _warn(experiment.annotations.notes)
+    return experiment
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        typer.echo(f"Note: {note}", err=True)
+
+
+def _write_json(path: Path | None, content: Any) -> None:
+    import json
+
+    if path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(content, indent=2) + "\n")
