@@ -39,4 +39,6 @@ def listed(names: Iterable[object], limit: int = 8) -> str:
 
 def missing_extra(feature: str, extra: str) -> UsageError:
     """The error for a feature whose optional libraries are not installed."""
-    return UsageError(f"{feature} needs the '{extra}' extra. In your labelmerge checkout, run: pip install '.[{extra}]'")
+    return UsageError(
+        f"{feature} needs the '{extra}' extra. In your labelmerge checkout, run: pip install '.[{extra}]'"
+    )

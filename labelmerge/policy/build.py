@@ -61,7 +61,9 @@ def resolve(name: str, taxonomy: Taxonomy, said_by: YamlModel) -> Label:
 def meaning(label: LabelSpec, parent: Taxonomy) -> Label:
     """The class of the parent that a label becomes."""
     if label.means == "?":
-        raise label.error(f"'{label.name}' is undecided. Set `means` to a class of {parent.name}, or to unlabeled.", "?")
+        raise label.error(
+            f"'{label.name}' is undecided. Set `means` to a class of {parent.name}, or to unlabeled.", "?"
+        )
     if label.means:
         return resolve(label.means, parent, label)
     if namesake := _namesake(label, parent):

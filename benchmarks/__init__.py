@@ -1,0 +1,1 @@
+"""Times labelmerge beside its peers. Run `python -m benchmarks --help`."""

@@ -1,0 +1,50 @@
+"""The `labelmerge` command, and the one place where errors become messages and exit codes."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+from typer import Exit, Option, Typer
+
+from labelmerge import __version__
+from labelmerge.cli import convert, hazards, policy
+from labelmerge.errors import LabelmergeError
+
+app = Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(convert.convert)
+app.add_typer(policy.app, name="policy")
+app.add_typer(hazards.app, name="hazards")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"labelmerge {__version__}")
+        raise Exit
+
+
+@app.callback()
+def labelmerge(
+    version: Annotated[bool, Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Unify the labels of driving datasets: convert, mix, audit and score them.
+
+    labelmerge convert --src cityscapes --dst wd2eval --root examples/data/cityscapes
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    try:
+        app(arguments, prog_name="labelmerge")
+    except LabelmergeError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

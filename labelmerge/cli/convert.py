@@ -1,0 +1,63 @@
+"""`labelmerge convert`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from labelmerge.cli import options as o
+
+
+def convert(
+    src: o.Src,
+    dst: o.Dst,
+    root: o.Root = None,
+    out: Annotated[Path | None, Option(help="The folder to write. Default: ./<src>-<dst>.")] = None,
+    split: o.Split = None,
+    formats: Annotated[str, Option("--format", metavar="NAMES", help=o.FORMATS_HELP)] = "semantic,panoptic",
+    ids: o.Ids = o.IdsChoice.train,
+    relabel: o.Relabel = None,
+    resolve: o.Resolve = o.ResolveChoice.context,
+    images: o.Images = o.ImagesChoice.link,
+    image_format: o.ImageFormat = None,
+    max_size: o.MaxSize = None,
+    overwrite: o.Overwrite = False,
+    skip_bad: o.SkipBad = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """Rewrite a dataset's labels in another taxonomy.
+
+    labelmerge convert --src cityscapes --dst wd2eval --root examples/data/cityscapes --out out/cityscapes
+    """
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.convert import convert
+    from labelmerge.report.written import summarize
+
+    with connected(scheduler, workers) as (executor, count):
+        written = convert(
+            src,
+            dst,
+            root,
+            out,
+            split=split,
+            formats=formats,
+            ids=ids.value,
+            relabel=relabel,
+            resolve=resolve.value,
+            images=images.value,
+            image_format=image_format and image_format.value,
+            max_size=max_size,
+            options=o.source_options(fold=fold, band=band, resolution=resolution),
+            overwrite=overwrite,
+            skip_bad=skip_bad,
+            workers=count,
+            executor=executor,
+            progress=True,
+        )
+    print(summarize(written))

@@ -1,0 +1,87 @@
+"""A file of a dataset, on disk or inside a zip archive."""
+
+from __future__ import annotations
+
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import IO, NamedTuple, TypeVar
+
+from labelmerge.errors import DataError
+
+MAX_BYTES = 256 << 20
+"""The limit for the files of one frame. The largest real ones, photographs, have some tens of MB."""
+
+T = TypeVar("T")
+
+# zipfile reports encrypted members and unknown compression methods as RuntimeErrors.
+_READ_ERRORS = (OSError, EOFError, zipfile.BadZipFile, zlib.error, RuntimeError)
+
+
+class File(NamedTuple):
+    path: str
+    member: str = ""
+    """Where `path` is an archive, the name inside it."""
+
+    def __str__(self) -> str:
+        return f"{self.path}/{self.member}" if self.member else self.path
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.member or self.path)
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.member or self.path)[1].lower()
+
+    def error(self, message: object) -> DataError:
+        return DataError(f"{self}: {message}")
+
+    def size(self) -> int:
+        try:
+            return open_archive(self.path).getinfo(self.member).file_size if self.member else os.stat(self.path).st_size
+        except OSError as error:
+            raise self._unreadable(error) from None
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        """For reading a part. Errors of reading, here or in the `with` block, become ours."""
+        try:
+            with open_archive(self.path).open(self.member) if self.member else open(self.path, "rb") as stream:
+                yield stream
+        except _READ_ERRORS as error:
+            raise self._unreadable(error) from None
+
+    def read_bytes(self, limit: int = MAX_BYTES) -> bytes:
+        if (size := self.size()) > limit:
+            raise self.error(f"its {size >> 20:,} MB are past the limit of {limit >> 20:,} MB")
+        with self.open() as stream:
+            return stream.read(size)
+
+    def parse(self, parser: Callable[[bytes], T], limit: int = MAX_BYTES) -> T:
+        """Gives the bytes to `parser`, and puts this file's name in front of its errors."""
+        data = self.read_bytes(limit)
+        try:
+            return parser(data)
+        except DataError as error:
+            raise self.error(error) from None
+
+    def _unreadable(self, error: Exception) -> DataError:
+        return self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}")
+
+
+def open_archive(path: str) -> zipfile.ZipFile:
+    status = os.stat(path)
+    try:
+        return _open_archive(path, os.getpid(), status.st_mtime_ns, status.st_size)
+    except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        raise DataError(f"{path}: not a complete zip archive. Download it again, or unpack it.") from None
+
+
+@lru_cache(maxsize=32)
+def _open_archive(path: str, *_identity: int) -> zipfile.ZipFile:
+    # One per process, because forked workers would share a file position.
+    return zipfile.ZipFile(path)

@@ -1,0 +1,136 @@
+"""A labelled frame on its way from a source to an output."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmerge.core.boxes import OrientedBox
+from labelmerge.core.files import File
+from labelmerge.masks import Runs
+from labelmerge.policy import Route
+
+MAX_SEGMENTS = 65_535
+
+
+class FrameRef(NamedTuple):
+    """All that a worker needs to read one frame. Sources list these without opening the masks."""
+
+    key: str
+    split: str
+    labels: Mapping[str, File]
+    """The label files at hand, by a role that the source chooses."""
+    image: File | None = None
+    group: str = ""
+    """The city or drive: frames of one group look alike, so they stay on one side of a split."""
+    extra: Any = None
+    """The source's own plain data, such as this frame's part of a dataset-wide JSON file."""
+    relabels: tuple[Any, ...] = ()
+
+
+class Segment(NamedTuple):
+    """Pixels that a source labels alike. It may have none left, if others cover it."""
+
+    label: int
+    """A native id of the source's taxonomy."""
+    instance: bool = False
+    """One object, as opposed to stuff or a crowd."""
+    source_id: int = 0
+    """What the source's own files call it."""
+    relabel: str | None = None
+    """The unified class that a relabel gave it."""
+    guess: str | None = None
+    """The unified class that a split rule chose."""
+    lacks: frozenset[str] = frozenset()
+    """Unified classes that complete relabels rule out."""
+    box: OrientedBox | None = None
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The values of `runs` are indexes into `segments`."""
+
+    ref: FrameRef
+    runs: Runs
+    segments: tuple[Segment, ...]
+    notes: Mapping[str, int] = field(default_factory=dict)
+    """Counts that a job adds up and reports, such as skipped polygons."""
+    scaled_from: tuple[int, int] | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.runs.width, self.runs.height
+
+    @property
+    def source_size(self) -> tuple[int, int]:
+        return self.scaled_from or self.size
+
+    @cached_property
+    def areas(self) -> list[int]:
+        """The pixels of each segment."""
+        areas: list[int] = self.runs.areas(len(self.segments)).tolist()
+        return areas
+
+
+class PanopticSegment(NamedTuple):
+    """A row of COCO's `segments_info`."""
+
+    id: int
+    category_id: int
+    iscrowd: int
+    area: int
+    bbox: tuple[int, int, int, int]
+
+
+@dataclass(frozen=True)
+class ProjectedFrame(Frame):
+    """A frame in which each segment has its route to a target. Its tables, indexed by segment, paint the runs."""
+
+    routes: tuple[Route, ...] = ()
+
+    @cached_property
+    def semantic_table(self) -> NDArray[np.uint8]:
+        return np.array([route.value for route in self.routes], np.uint8)
+
+    @cached_property
+    def ignored_pixels(self) -> int:
+        return sum(area for area, route in zip(self.areas, self.routes, strict=True) if route.category is None)
+
+    @cached_property
+    def panoptic_table(self) -> NDArray[np.int64]:
+        """Ids count from 1 in the order of `panoptic_segments`; 0 is void."""
+        ids = {key: number for number, key in enumerate(self._panoptic_order, 1)}
+        return np.array([ids[key] if key else 0 for key in self._panoptic_keys], np.int64)
+
+    @cached_property
+    def panoptic_segments(self) -> list[PanopticSegment]:
+        """One per instance, per stuff class and per thing class with a crowd, ordered by class."""
+        areas, boxes = self.runs.measure(len(self._panoptic_order) + 1, self.panoptic_table)
+        rows = zip(self._panoptic_order, areas[1:].tolist(), boxes[1:].tolist(), strict=True)
+        return [
+            PanopticSegment(number, category, crowd, area, tuple(box))
+            for number, ((category, crowd, _), area, box) in enumerate(rows, 1)
+        ]
+
+    @cached_property
+    def _panoptic_keys(self) -> list[tuple[int, int, int] | None]:
+        """(class, is crowd, instance) of each segment. Those with the same key merge."""
+        keys: list[tuple[int, int, int] | None] = []
+        for index, (segment, route, area) in enumerate(zip(self.segments, self.routes, self.areas, strict=True)):
+            category = route.category
+            if category is None or not area:
+                keys.append(None)
+            elif category.single or not category.thing:
+                keys.append((category.id, 0, 0))
+            else:
+                keys.append((category.id, 0, index) if segment.instance else (category.id, 1, 0))
+        return keys
+
+    @cached_property
+    def _panoptic_order(self) -> list[tuple[int, int, int]]:
+        return sorted({key for key in self._panoptic_keys if key})

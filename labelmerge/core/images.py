@@ -1,0 +1,79 @@
+"""Opens a frame's photograph so that it lies exactly under the frame's mask."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from labelmerge.core.files import File
+from labelmerge.errors import DataError
+from labelmerge.masks import MAX_PIXELS
+
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
+_ORIENTATION_TAG = 0x0112
+_QUARTER_TURNS = (5, 6, 7, 8)
+
+
+def check_image(file: File, mask_size: tuple[int, int]) -> bool:
+    """Raises unless the image fits the mask. Returns whether it has an EXIF rotation, which loaders disagree on."""
+    with _opened(file) as image:
+        _needs_turning(file, image, mask_size)
+        return _orientation(image) != 1
+
+
+def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | None = None) -> Image.Image:
+    """The image in RGB and without EXIF, turned as its mask is, and scaled to `size`."""
+    size = size or mask_size
+    with _opened(file) as image:
+        turn = _needs_turning(file, image, mask_size)
+        # JPEG can decode at a half, a quarter or an eighth of the size, far faster than a filter gets there.
+        drafted = None if turn else image.draft("RGB", size)
+        upright = ImageOps.exif_transpose(image) if turn else image
+        if upright.mode.startswith(("I", "F")):
+            raise file.error("has more than 8 bits a channel. Convert it to 8 bits.")
+        upright = upright if upright.mode == "RGB" else upright.convert("RGB")
+        scaled = upright.resize(size, Image.Resampling.BICUBIC, drafted[1] if drafted else None)
+    scaled.info = {}
+    return scaled
+
+
+@contextmanager
+def _opened(file: File) -> Iterator[Image.Image]:
+    with file.open() as stream, warnings.catch_warnings(action="ignore"):
+        try:
+            image = Image.open(stream, formats=_FORMATS)
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            yield image
+        except DataError:
+            raise
+        except Image.DecompressionBombError:
+            raise file.error(f"is past the limit of {MAX_PIXELS:,} pixels") from None
+        except UnidentifiedImageError:
+            raise file.error(f"is not an image in one of the formats {', '.join(_FORMATS)}") from None
+        except (SyntaxError, ValueError) as error:
+            raise file.error(f"is a damaged image: {error}") from None
+
+
+def _orientation(image: Image.Image) -> int:
+    if image.format == "PNG" and "exif" not in image.info:  # asking would decode the whole file
+        return 1
+    orientation = image.getexif().get(_ORIENTATION_TAG, 1)
+    return orientation if orientation in range(2, 9) else 1
+
+
+def _needs_turning(file: File, image: Image.Image, mask_size: tuple[int, int]) -> bool:
+    """Whether the mask was drawn on the rotated image. Only the sizes can tell."""
+    orientation = _orientation(image)
+    turned_size = image.size[::-1] if orientation in _QUARTER_TURNS else image.size
+    if mask_size not in (image.size, turned_size):
+        raise file.error(f"is {image.width}x{image.height} but its mask is {mask_size[0]}x{mask_size[1]}")
+    if orientation != 1 and turned_size == image.size:
+        raise file.error(
+            f"has EXIF orientation {orientation}, and nothing tells whether its mask was drawn before or after "
+            "that rotation. Save the image as it lies under the mask, without the tag."
+        )
+    return image.size != mask_size

@@ -1,0 +1,35 @@
+"""Frame keys and split names."""
+
+from __future__ import annotations
+
+import os
+import re
+
+SPLITS = ("train", "val", "test")
+
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "train_extra"), "train"),
+    **dict.fromkeys(("val", "valid", "validation"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_EXTENSION = re.compile(r"\.(png|jpe?g|webp|bmp|tiff?|json|txt)$", re.IGNORECASE)
+_SUFFIXES = re.compile(
+    r"(_(leftImg8bit|gtFine|gtCoarse|(label|instance)[a-z0-9]*Ids|train_id|polygons|panoptic|pred|prediction|color))+$",
+    re.IGNORECASE,
+)
+_SAFE_KEY = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]{0,199}")
+
+
+def split_name(name: str) -> str | None:
+    """train, val or test, for whatever a dataset calls it."""
+    return _SPLIT_NAMES.get(name.lower())
+
+
+def frame_key(file_name: str) -> str:
+    """A file's name without its folders, its extension and suffixes such as `_leftImg8bit`."""
+    return _SUFFIXES.sub("", _EXTENSION.sub("", os.path.basename(file_name.replace("\\", "/"))))
+
+
+def is_safe_key(key: str) -> bool:
+    """Keys become file names and lines of lists, so they may not be hidden, leave a folder or break a line."""
+    return bool(_SAFE_KEY.fullmatch(key))

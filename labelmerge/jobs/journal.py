@@ -1,0 +1,77 @@
+"""The record of finished frames, from which a rerun resumes and the finishing steps read."""
+
+from __future__ import annotations
+
+import os
+import struct
+import zlib
+from collections.abc import Iterable
+from typing import IO
+
+import msgspec
+
+_HEADER = struct.Struct("<II")  # length and CRC-32 of the entry that follows
+
+
+class Done(msgspec.Struct, array_like=True):
+    key: str
+    stamp: int
+    """A digest of the frame's inputs."""
+    width: int
+    height: int
+    ignored_pixels: int
+    notes: dict[str, int]
+    records: list[bytes]
+    """One for each output."""
+
+
+_DECODER = msgspec.msgpack.Decoder(Done)
+
+
+class Journal:
+    """An append-only file. Memory holds only each frame's position in it."""
+
+    def __init__(self, path: str) -> None:
+        self._stream = open(path, "a+b")  # noqa: SIM115 - closed by `close`
+        self._positions: dict[str, int] = {}
+        self._end = self._entries = 0
+        self._file_size = os.path.getsize(path)
+        while entry := self._read(self._end):
+            self._note(_DECODER.decode(entry[_HEADER.size :]).key, len(entry))
+        self._stream.truncate(self._end)  # a kill may have cut the last entry short
+
+    def get(self, key: str) -> Done | None:
+        entry = self._read(self._positions[key]) if key in self._positions else None
+        return _DECODER.decode(entry[_HEADER.size :]) if entry else None
+
+    def add(self, done: Done) -> None:
+        body = msgspec.msgpack.encode(done)
+        self._stream.write(_HEADER.pack(len(body), zlib.crc32(body)) + body)
+        self._stream.flush()
+        self._note(done.key, _HEADER.size + len(body))
+        self._file_size = self._end
+
+    def holds_just(self, keys: list[str]) -> bool:
+        """Whether the file is as one clean run over these frames would leave it."""
+        return self._entries == len(keys) and list(self._positions) == keys
+
+    def copy_to(self, stream: IO[bytes], keys: Iterable[str]) -> None:
+        for key in keys:
+            stream.write(self._read(self._positions[key]) or b"")
+
+    def close(self) -> None:
+        self._stream.close()
+
+    def _note(self, key: str, length: int) -> None:
+        self._positions[key] = self._end
+        self._end += length
+        self._entries += 1
+
+    def _read(self, position: int) -> bytes | None:
+        self._stream.seek(position)
+        header = self._stream.read(_HEADER.size)
+        if len(header) < _HEADER.size:
+            return None
+        length, checksum = _HEADER.unpack(header)
+        body = self._stream.read(length) if length <= self._file_size else b""
+        return header + body if body and zlib.crc32(body) == checksum else None

@@ -1,0 +1,161 @@
+"""Runs a task on many frames: in this process, in a pool of them, or on any executor."""
+
+from __future__ import annotations
+
+import gc
+import multiprocessing
+import os
+import pickle
+import signal
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+from labelmerge.errors import DataError, LabelmergeError, UsageError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BATCH_SECONDS = 0.1
+MAX_BATCH = 256
+MAX_LISTED = 1000
+_FORKS = sys.platform == "linux"
+_WORKER_START_SECONDS = 0.02 if _FORKS else 1.0
+
+
+class Failure(NamedTuple):
+    """Stands for the result of an item whose data is bad."""
+
+    message: str
+
+
+def failed(failures: Sequence[Failure], advice: str = "") -> DataError:
+    """One error that lists the bad frames."""
+    messages = list(dict.fromkeys(failure.message for failure in failures))
+    if len(messages) > MAX_LISTED:
+        messages[MAX_LISTED:] = [f"... and {len(messages) - MAX_LISTED:,} more"]
+    heading = [f"{len(failures):,} frames are bad:"] if len(failures) > 1 else []
+    return DataError("\n".join([*heading, *messages, advice]).strip())
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Workers:
+    """`count` processes, by default one per usable core. With an `executor`, `count` is how many it has."""
+
+    count: int | None = None
+    executor: Executor | None = None
+    progress: bool = False
+
+    def __post_init__(self) -> None:
+        if self.count is not None and self.count < 1:
+            raise UsageError(f"workers must be 1 or more, not {self.count}")
+
+    def map(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Generator[Result | Failure]:
+        """Results in the order of `items`, with few in memory at a time. `task` and items must pickle."""
+        with closing(self._map(pickle.dumps(task), items)) as results:
+            if self.progress and sys.stderr.isatty():
+                from tqdm import tqdm
+
+                tqdm.monitor_interval = 0  # no thread: we are about to fork
+                yield from tqdm(results, total=len(items), unit=" frames", leave=False)
+            else:
+                yield from results
+
+    def map_all(self, task: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """The good results; then, if any item was bad, an error that lists them all."""
+        failures = []
+        for result in self.map(task, items):
+            if isinstance(result, Failure):
+                failures.append(result)
+            else:
+                yield result
+        if failures:
+            raise failed(failures)
+
+    def _map(self, task: bytes, items: Sequence[Any]) -> Generator[Any]:
+        # The first item loads the kernels, which forked workers inherit; the second shows how long one takes.
+        seconds = 0.0
+        for item in items[:2]:
+            started = time.perf_counter()
+            result = _run_batch(task, [item])
+            seconds = time.perf_counter() - started
+            yield from result
+        rest = items[2:]
+        count = self.count or usable_cores()
+        if not self.executor and not self.count:
+            count = min(count, int(len(rest) * seconds / _WORKER_START_SECONDS))
+        size = max(1, min(int(BATCH_SECONDS / (seconds + 1e-6)), MAX_BATCH, len(rest) // (4 * count or 1)))
+        batches = (rest[start : start + size] for start in range(0, len(rest), size))
+        if self.executor:
+            yield from _in_order(self.executor, task, batches, ahead=4 * count)
+        elif min(count, len(rest)) > 1:
+            with _pool(min(count, len(rest))) as pool:
+                yield from _in_order(pool, task, batches, ahead=4 * count)
+        else:
+            for batch in batches:
+                yield from _run_batch(task, batch)
+
+
+def _in_order(executor: Executor, task: bytes, batches: Iterable[Sequence[Any]], ahead: int) -> Iterator[Any]:
+    pending: deque[Future[list[Any]]] = deque()
+    try:
+        for batch in batches:
+            pending.append(executor.submit(_run_batch, task, batch))
+            if len(pending) >= ahead:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    except BrokenExecutor:
+        raise LabelmergeError("a worker died, perhaps for lack of memory. Run again, with fewer --workers.") from None
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+@contextmanager
+def _pool(count: int) -> Iterator[Executor]:
+    context = multiprocessing.get_context("fork" if _FORKS else "spawn")
+    pool = ProcessPoolExecutor(count, context, initializer=_start_worker)
+    gc.freeze()  # or the workers' collectors would touch, and so copy, every page of the parent
+    try:
+        yield pool
+    finally:
+        gc.unfreeze()
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@lru_cache(maxsize=4)
+def _load(task: bytes) -> Any:
+    return pickle.loads(task)
+
+
+def _run_batch(task: bytes, batch: Sequence[Any]) -> list[Any]:
+    run, results = _load(task), []
+    for item in batch:
+        try:
+            results.append(run(item))
+        except DataError as error:
+            results.append(Failure(str(error)))
+    return results

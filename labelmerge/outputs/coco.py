@@ -1,0 +1,39 @@
+"""What the COCO formats share: the `images` and `categories` lists, and writing the JSON as a stream."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from labelmerge.core.store import Store
+from labelmerge.outputs.base import Settings, Subset
+from labelmerge.policy import Category
+
+
+def write_coco_json(
+    store: Store,
+    path: str,
+    settings: Settings,
+    subset: Subset,
+    annotations: Iterable[Any],
+    categories: Iterable[Category],
+) -> None:
+    """One item a line, so that memory does not grow with the dataset."""
+    images = (
+        {"id": entry.id, "file_name": settings.image_name(entry.ref), "width": entry.width, "height": entry.height}
+        for entry in subset.entries()
+    )
+    described = (
+        {"id": c.id, "name": c.name, "isthing": int(c.thing), "supercategory": c.supercategory, "color": c.color}
+        for c in categories
+    )
+    with store.open(path) as stream:
+        stream.write(b'{"info":' + msgspec.json.encode({"description": f"{settings.target.name} {subset.name}"}))
+        for name, items in (b"images", images), (b"annotations", annotations), (b"categories", described):
+            stream.write(b',\n"%s":[' % name)
+            for number, item in enumerate(items):
+                stream.write((b",\n" if number else b"\n") + msgspec.json.encode(item))
+            stream.write(b"\n]")
+        stream.write(b"}\n")

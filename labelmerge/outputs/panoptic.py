@@ -1,0 +1,34 @@
+"""COCO panoptic: an RGB PNG of segment ids per frame, and a JSON file per split."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import msgspec
+
+from labelmerge.core.dataset_info import DatasetInfo
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.store import Store
+from labelmerge.masks import encode_png
+from labelmerge.outputs.base import Output, Subset
+from labelmerge.outputs.coco import write_coco_json
+
+
+class Panoptic(Output):
+    needs_instances = True
+
+    def paths(self, ref: FrameRef) -> list[str]:
+        return [f"panoptic/{ref.split}/{ref.key}.png"]
+
+    def write(self, frame: ProjectedFrame, store: Store) -> bytes:
+        store.write(self.paths(frame.ref)[0], encode_png(frame.runs, frame.panoptic_table, "rgb"))
+        return msgspec.json.encode([segment._asdict() for segment in frame.panoptic_segments])
+
+    def finish(self, subsets: Sequence[Subset], info: DatasetInfo, store: Store) -> None:
+        categories = self.settings.target.categories.values()
+        for subset in subsets:
+            annotations = (
+                {"image_id": entry.id, "file_name": f"{entry.ref.key}.png", "segments_info": msgspec.Raw(entry.record)}
+                for entry in subset.entries()
+            )
+            write_coco_json(store, f"panoptic/{subset.name}.json", self.settings, subset, annotations, categories)

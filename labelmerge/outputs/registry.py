@@ -1,0 +1,35 @@
+"""The output formats by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pkgutil import resolve_name
+
+from labelmerge.errors import UsageError, suggest
+from labelmerge.outputs.base import Output, Settings
+from labelmerge.outputs.frame_lists import FrameLists
+from labelmerge.outputs.images import Images
+
+# Imported on demand, so that each format pays only for its own libraries. They finish in this order.
+FORMATS = {
+    "semantic": "semantic:Semantic",
+    "panoptic": "panoptic:Panoptic",
+}
+
+
+def format_names(formats: str | Iterable[str]) -> tuple[str, ...]:
+    """Checks names, which may be joined by commas, and puts them in the registry's order."""
+    text = formats if isinstance(formats, str) else ",".join(formats)
+    names = text.lower().replace(",", " ").split() or [""]
+    for name in names:
+        if name not in FORMATS:
+            raise UsageError(f"unknown format '{name}'. {suggest(name, FORMATS)}")
+    return tuple(name for name in FORMATS if name in names)
+
+
+def make_outputs(settings: Settings) -> list[Output]:
+    """Images come first, so that a frame whose image does not fit leaves no masks behind."""
+    kinds: list[type[Output]] = [] if settings.images == "none" else [Images]
+    kinds += [resolve_name(f"labelmerge.outputs.{FORMATS[name]}") for name in settings.formats]
+    kinds.append(FrameLists)
+    return [kind(settings) for kind in kinds]

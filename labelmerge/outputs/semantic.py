@@ -1,0 +1,17 @@
+"""Semantic masks: 8-bit grey, never a palette, which OpenCV would expand to colours."""
+
+from __future__ import annotations
+
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.store import Store
+from labelmerge.masks import encode_png
+from labelmerge.outputs.base import Output
+
+
+class Semantic(Output):
+    def paths(self, ref: FrameRef) -> list[str]:
+        return [f"semantic/{ref.split}/{ref.key}.png"]
+
+    def write(self, frame: ProjectedFrame, store: Store) -> bytes:
+        store.write(self.paths(frame.ref)[0], encode_png(frame.runs, frame.semantic_table, "grey8"))
+        return b""

@@ -1,0 +1,44 @@
+"""The closing summary of `convert` and `mix`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+
+from labelmerge.core.dataset_info import SourceInfo
+from labelmerge.jobs.write_dataset import Written
+from labelmerge.policy.catalog import restore
+from labelmerge.policy.taxonomy import VOID
+
+
+def summarize(written: Written) -> str:
+    info = written.info
+    lines = [
+        f"Wrote {_frames(info.frames)} to {written.folder}",
+        f"  {info.policy.name} in {info.ids} ids, {len(info.classes)} classes: {', '.join(info.formats)}",
+        f"  {info.ignored_pixels / info.pixels:.1%} of the pixels are ignored (value {info.ignore})",
+    ]
+    if written.kept:
+        lines.append(f"  {written.kept:,} frames were already there and up to date")
+    for source in info.sources:
+        lines += _about_source(source)
+    if written.problems:
+        lines += [f"Skipped {len(written.problems):,} bad frames:", *(f"  {problem}" for problem in written.problems)]
+    return "\n".join(lines)
+
+
+def _about_source(source: SourceInfo) -> Iterator[str]:
+    yield f"{source.name}: {_frames(source.frames)}, {source.images:,} with an image"
+    unified = restore(source.policy.definition).unified
+    by_relabel = [unified[rule.add].name for rule in unified.spec.extensions if rule.out_of != VOID]
+    if wanting := [name for name in source.unsupplied if name in by_relabel]:
+        yield f"  cannot supply without --relabel: {', '.join(wanting)}"
+    if never := [name for name in source.unsupplied if name not in by_relabel]:
+        yield f"  cannot supply: {', '.join(never)}"
+    for note, count in source.notes.items():
+        yield f"  {note}: {count:,}"
+
+
+def _frames(by_split: Mapping[str, int]) -> str:
+    total = sum(by_split.values())
+    splits = ", ".join(f"{count:,} {split}" for split, count in by_split.items())
+    return f"{total:,} frame{'' if total == 1 else 's'} ({splits})"

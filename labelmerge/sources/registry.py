@@ -1,0 +1,88 @@
+"""Chooses the reader for a policy's layout, and lists a dataset's frames."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.keys import SPLITS, is_safe_key, split_name
+from labelmerge.core.tree import Tree
+from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.policy import PolicyLike, Taxonomy, load_policy
+from labelmerge.sources.base import Source
+
+# Imported on demand, so that each source pays only for its own libraries.
+LAYOUTS = {
+    "cityscapes": "cityscapes:Cityscapes",
+    "cityscapes-coarse": "cityscapes:CityscapesCoarse",
+}
+
+
+def open_source(
+    src: PolicyLike, roots: Sequence[str | os.PathLike[str]] = (), options: Mapping[str, Any] | None = None
+) -> tuple[Source, list[FrameRef]]:
+    """The reader and all its frames, by split and key. Without roots: `$<NAME>_DATASET`, then the current folder."""
+    taxonomy = load_policy(src)
+    asked_for = src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
+    reader = reader_for(taxonomy)
+    if unknown := set(options or ()) - set(reader.option_names):
+        raise UsageError(f"the source {asked_for} has no option --{min(unknown)}")
+    source = reader(taxonomy, asked_for, dict(options or {}))
+    tree = Tree(roots or [default_root(asked_for)])
+    refs = sorted(source.scan(tree), key=lambda ref: (SPLITS.index(ref.split), ref.key))
+    if not refs:
+        problems = "".join(f"\n{problem}" for problem in tree.unreadable)
+        raise DataError(f"{tree}: no {asked_for} labels here. Point --root at {source.expects}.{problems}")
+    check_keys(refs)
+    return source, refs
+
+
+def default_root(name: str) -> str:
+    """For `mvd-v2.0`: $MVD_V2_0_DATASET, $MVD_DATASET, the current folder."""
+    variables = (re.sub(r"\W", "_", part).upper() + "_DATASET" for part in (name, name.partition("-")[0]))
+    return next(filter(None, map(os.environ.get, variables)), os.curdir)
+
+
+def choose_splits(source: Source, refs: list[FrameRef], names: Iterable[str]) -> list[FrameRef]:
+    """The frames of the named splits; if none is named, of all that have real labels."""
+    present = list(dict.fromkeys(ref.split for ref in refs))
+    wanted = set()
+    for name in names:
+        if not (split := split_name(name)):
+            raise UsageError(f"unknown split '{name}'. {suggest(name, SPLITS)}")
+        if split not in present:
+            raise DataError(f"this {source.asked_for} data has no {split} frames, only {listed(present)}")
+        wanted.add(split)
+    wanted = wanted or set(present) - set(source.placeholder_splits)
+    if not wanted:
+        raise DataError(f"this {source.asked_for} data has only {listed(present)} frames, which have no real labels")
+    return [ref for ref in refs if ref.split in wanted]
+
+
+def check_keys(refs: Iterable[FrameRef]) -> None:
+    """Keys must be fit for file names, and differ even on a file system that ignores case."""
+    seen: dict[str, FrameRef] = {}
+    for ref in refs:
+        if not is_safe_key(ref.key):
+            raise DataError(f"{_where(ref)}: {ref.key!r} cannot be a file name. Rename the frame.")
+        if (other := seen.setdefault(ref.key.casefold(), ref)) is not ref:
+            raise DataError(f"{_where(other)} and {_where(ref)} are both the frame '{ref.key}'. Remove or rename one.")
+
+
+def _where(ref: FrameRef) -> str:
+    return str(next(iter(ref.labels.values()), ref.key))
+
+
+def reader_for(taxonomy: Taxonomy) -> type[Source]:
+    layout = taxonomy.spec.layout
+    if layout is None:
+        raise UsageError(f"{taxonomy.name} is only a target: its policy has no `layout` that says how to read files")
+    name = layout if isinstance(layout, str) else "masks"
+    if name not in LAYOUTS:
+        raise taxonomy.spec.error(f"unknown layout '{name}'. {suggest(name, LAYOUTS)}", name)
+    reader: type[Source] = resolve_name(f"labelmerge.sources.{LAYOUTS[name]}")
+    return reader

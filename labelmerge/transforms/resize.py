@@ -1,0 +1,20 @@
+"""Scales a frame down."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from labelmerge.core.frame import Frame
+
+
+def shrink(frame: Frame, max_size: int) -> Frame:
+    """The frame with its longer side at most `max_size`, by nearest neighbour. Smaller frames stay as they are."""
+    width, height = frame.size
+    if max(width, height) <= max_size:
+        return frame
+    new_width, new_height = (max(1, round(side * max_size / max(width, height))) for side in (width, height))
+    segments = tuple(
+        segment._replace(box=segment.box.scaled(new_width / width, new_height / height)) if segment.box else segment
+        for segment in frame.segments
+    )
+    return replace(frame, runs=frame.runs.resize(new_width, new_height), segments=segments, scaled_from=frame.size)
