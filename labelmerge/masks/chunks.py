@@ -82,7 +82,7 @@ def read_stream(data: bytes) -> bytes:
 def inflate(stream: bytes, sizes: Iterable[int]) -> Iterator[bytes]:
     """Pieces of the given sizes, which must add up to exactly what the stream holds."""
     # Unlike decompressobj, this class allocates each piece at once and does not copy the rest of the input each time.
-    inflater = zlib_ng._ZlibDecompressor()
+    inflater = zlib_ng._ZlibDecompressor()  # type: ignore[no-untyped-call]
     try:
         for size in sizes:
             piece = b"" if inflater.eof else inflater.decompress(stream, size)
@@ -92,7 +92,7 @@ def inflate(stream: bytes, sizes: Iterable[int]) -> Iterator[bytes]:
             yield piece
         if not inflater.eof and inflater.decompress(b"", 1):
             raise DataError("the PNG is damaged: it has more pixels than its header says")
-    except zlib_ng.error as error:
+    except zlib_ng.error as error:  # type: ignore[misc]
         raise DataError(f"the PNG is damaged: its pixels do not decompress ({error})") from error
     if not inflater.eof:
         raise DataError("the PNG is damaged: its compressed pixels have no end")

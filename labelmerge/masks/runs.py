@@ -18,6 +18,10 @@ MAX_RUNS = 2**25
 
 Array = NDArray[Any]
 
+# glibc keeps freed memory in proportion to the largest block it has seen freed. Show it one, which is never touched, or
+# each frame's buffers go back to the system and page faults take a quarter of the time.
+np.empty(1 << 24, np.uint8)
+
 
 def check_size(width: int, height: int) -> None:
     if width < 1 or height < 1:

@@ -5,6 +5,9 @@ A pixel of up to four bytes is held in one integer, the first byte lowest. Calle
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import Any, cast
+
 import numpy as np
 
 from labelmerge.masks.jit import kernel
@@ -12,6 +15,9 @@ from labelmerge.masks.runs import Array
 from labelmerge.masks.simd import BLOCK, differences, load_word, lowest_bit
 
 NONE, SUB, UP, AVERAGE, PAETH = range(5)
+
+# In a kernel, `int` would leave a byte unsigned.
+_wide = cast(Callable[[Any], int], np.int64)
 
 
 @kernel
@@ -60,7 +66,7 @@ def unfilter_runs(
     for row in range(0, len(band), row_bytes):
         if count + width > len(ends):
             break
-        method, first_run, origin = np.int64(band[row]), count, (y + rows) * width
+        method, first_run, origin = _wide(band[row]), count, (y + rows) * width
         x = left = corner = above = 0
         above_end = width if method <= SUB or origin == 0 else 0
         while x < width:
@@ -73,7 +79,7 @@ def unfilter_runs(
             else:
                 stored, following = 0, -1
                 for byte in range(size):
-                    stored |= np.int64(band[at + byte]) << 8 * byte
+                    stored |= _wide(band[at + byte]) << 8 * byte
             value = add_bytes(stored, predict(method, left, above, corner)) & mask
             count += (value != left) | (x == 0)
             x += 1
@@ -111,7 +117,7 @@ def unfilter_dense(band: Array, size: int, y: int, rows: Array) -> int:
             for channel in range(size):
                 left = corner = 0
                 for at in range(np.uint64(channel), np.uint64(length), np.uint64(size)):
-                    above = np.int64(upper[at])
+                    above = _wide(upper[at])
                     if method == PAETH:
                         left = _paeth_byte(left, above, corner)
                     elif method == AVERAGE:
