@@ -14,12 +14,32 @@ union:
   - {dataset: idd, only: [autorickshaw]}  # its fallbacks and `animal` are mixtures of classes that are already here
 
 # 2. Splits: 4 more. Mapillary labels these by what they are, Cityscapes by what they lie on. With both halves as
-#    classes, either can be recovered. Where a dataset has only the whole, its neighbours decide.
+#    classes, either can be recovered. Where a dataset has only the whole, the longer border decides: that with the
+#    neighbours `beside`, or that with those `unless_beside`. With neither, the class stays what it is.
 splits:
-  - {split: curb,      into: curbterrain,      beside: [terrain],  unless_beside: [sidewalk], decide: locally}
-  - {split: bikelane,  into: bikelanesidewalk, beside: [sidewalk], unless_beside: [road]}
-  - {split: manhole,   into: manholesidewalk,  beside: [sidewalk], unless_beside: [road]}
-  - {split: railtrack, into: tramtrack,        beside: [road],     unless_beside: [terrain]}
+  - split: curb
+    into: curbterrain
+    beside: [terrain]
+    unless_beside: [sidewalk, pedestrianarea]
+    decide: locally  # one curb can run along both
+
+  - split: bikelane
+    into: bikelanesidewalk
+    beside: [sidewalk]
+    unless_beside: [road, servicelane, crosswalkplain]
+    looking_past: [roadmarking]
+
+  - split: manhole
+    into: manholesidewalk
+    beside: [sidewalk, curbcut]
+    unless_beside: [road, servicelane, crosswalkplain]
+    looking_past: [roadmarking, crosswalkzebra]
+
+  - split: railtrack
+    into: tramtrack
+    beside: [road, servicelane, crosswalkplain]
+    unless_beside: [terrain, vegetation, sand, curb, fence, guardrail, wall]  # a bed of its own
+    looking_past: [roadmarking, crosswalkzebra]
 
 # 3. Extensions: 3 more, which only WildDash 2 labels. Other datasets get vans and pickups from relabel files.
 extensions:

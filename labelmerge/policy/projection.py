@@ -10,7 +10,7 @@ from labelmerge.errors import UsageError
 from labelmerge.policy.catalog import PolicyLike, load_policy, on_common_ground
 from labelmerge.policy.schema import IGNORE, SplitRule
 from labelmerge.policy.space import Category, IdSpace
-from labelmerge.policy.taxonomy import Label
+from labelmerge.policy.taxonomy import VOID, Label
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +72,18 @@ class Projection:
             and self.route(label.id, guess=rule.into).value != route.value
         ]
 
+    def certainly(self, classes: Iterable[str]) -> frozenset[int]:
+        """The ids of the source labels that mean one of these unified classes and are no fallback for the unnamed."""
+        names = {self.unified[name].name for name in classes}
+        routes = {label.id: self.route(label.id) for label in self.source}
+        return frozenset(id_ for id_, route in routes.items() if route.default in names and VOID not in route.classes)
+
     def unsupplied(self, relabelled: Iterable[str] = (), splits: bool = True) -> list[Category]:
         """The target's classes that no pixel of this source can get, given the classes that relabels name."""
         routes = [self.route(label.id) for label in self.source]
         routes += [self.route(self.source.void.id, relabel=name) for name in relabelled]
-        routes += [self.route(label.id, guess=rule.into) for label, rule in self.open_splits() if splits]
+        for label, rule in self.open_splits() if splits else ():
+            routes += [self.route(label.id, guess=rule.into)] if self.certainly(rule.beside) else []
         supplied = {route.value for route in routes}
         return [category for value, category in self.target.categories.items() if value not in supplied]
 

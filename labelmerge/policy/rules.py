@@ -22,7 +22,7 @@ def derive_classes(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict
                 raise union.error(f"{union.dataset} has no label '{name}'. {suggest(name, labels)}", name)
             origins.setdefault(meaning(labels[name_key(name)], unified).name, "union")
 
-    offshoots = [(r, r.into, r.split, "split", r.beside + r.unless_beside) for r in spec.splits]
+    offshoots = [(r, r.into, r.split, "split", r.beside + r.unless_beside + r.looking_past) for r in spec.splits]
     additions = [(r, r.add, r.out_of, "extension", r.also_found_in) for r in spec.extensions]
     for rule, new, origin, kind, mentioned in (*offshoots, *additions):
         for name in mentioned:

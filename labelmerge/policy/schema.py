@@ -66,6 +66,7 @@ class SplitRule(YamlModel):
     into: Name = Field(description="The new class.")
     beside: Names = Field(description="Neighbours that speak for the new class.")
     unless_beside: Names = Field(description="Neighbours that speak for the default.")
+    looking_past: Names = Field([], description="Neighbours, such as paint, beyond which the surface decides.")
     decide: Literal["locally", "per region"] = Field("per region", description="Whether a region may be both.")
 
 

@@ -71,7 +71,7 @@ def _set_of(label: Label) -> str:
 def _rule(projection: Projection, label: Label) -> str:
     route = projection.route(label.id)
     for split_label, rule in projection.open_splits():
-        if split_label.id == label.id:
+        if split_label.id == label.id and projection.certainly(rule.beside):
             return f"split: {rule.into} beside {' or '.join(rule.beside)}, else {rule.split}"
     if route.category is None and route.label.id != projection.target.taxonomy.void.id:
         return f"{route.label.name} has no train id" if route.label.train_id == IGNORE else "catch-all: not trained on"

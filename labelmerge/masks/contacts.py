@@ -1,0 +1,121 @@
+"""Which runs touch which: the neighbourhood of a mask's regions, without its pixels."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.runs import Array, Runs
+
+_MAX_SWEEPS = 16
+
+
+class Contacts(NamedTuple):
+    """Run `run[i]` shares `length[i]` pixels of border with run `other[i]`."""
+
+    run: Array
+    other: Array
+    length: Array
+    sideways: Array
+    """Whether the two lie in one row."""
+
+    def where(self, keep: Array) -> Contacts:
+        return Contacts(*(column[keep] for column in self))
+
+
+def cut_at_columns(runs: Runs, chosen: Array, step: int) -> Runs:
+    """Cuts the runs whose value is `chosen` at every `step`th column."""
+    picked = np.flatnonzero(runs.looked_up(chosen))
+    starts = np.where(picked > 0, runs.ends[picked - 1], 0)
+    left = starts % runs.width
+    cuts = (left + runs.ends[picked] - starts - 1) // step - left // step
+    nth = np.arange(cuts.sum()) - (cuts.cumsum() - cuts).repeat(cuts) + 1
+    new_ends, before = (starts - left % step).repeat(cuts) + nth * step, picked.repeat(cuts)
+    ends, values = np.insert(runs.ends, before, new_ends), np.insert(runs.values, before, runs.values[before])
+    return Runs(runs.width, runs.height, ends, values)
+
+
+def find_contacts(runs: Runs, chosen: Array) -> Contacts:
+    """All contacts of the runs whose value is `chosen`, in the order of those runs."""
+    picked = np.flatnonzero(runs.looked_up(chosen))
+    # A run has two neighbours in its row, and a pair of rows has fewer contacts than runs.
+    table = np.empty((4, 4 * len(picked) + 2 * len(runs.ends)), np.int32)
+    count = _find_contacts(runs.ends, runs.width, picked, table)
+    run, other, length, sideways = table[:, :count]
+    return Contacts(run, other, length, sideways.astype(bool))
+
+
+def connected_regions(links: Contacts, count: int) -> Array:
+    """For each of `count` runs, the first run of the region that the links join it to."""
+    regions = np.arange(count)
+    _join(links.run, links.other, regions)
+    return regions
+
+
+def spread(links: Contacts, seeds: Array, step: int, reach: int) -> Array:
+    """Gives each run the nearest non-zero seed along the links, if one is within `reach` pixels.
+
+    Runs are taken to be `step` pixels long.
+    """
+    spread_seeds, distances = seeds.astype(np.int64), np.where(seeds != 0, 0, reach + 1)
+    _relax(links.run, links.other, np.where(links.sideways, step, 1), distances, spread_seeds)
+    return spread_seeds
+
+
+@kernel
+def _find_contacts(ends: Array, width: int, picked: Array, table: Array) -> int:
+    count = above = below = 0
+    for run in picked:
+        start, end = ends[run - 1] if run else 0, ends[run]
+        for other, touches in (run - 1, start % width != 0), (run + 1, end % width != 0):
+            if touches:
+                table[0, count], table[1, count], table[2, count], table[3, count] = run, other, 1, 1
+                count += 1
+        for shift in -width, width:
+            if not 0 <= start + shift < ends[-1]:
+                continue
+            other = above if shift < 0 else below
+            while ends[other] <= start + shift:
+                other += 1
+            at = start + shift
+            while True:
+                until = min(ends[other], end + shift)
+                table[0, count], table[1, count], table[2, count], table[3, count] = run, other, until - at, 0
+                count += 1
+                if until == end + shift:
+                    break
+                at, other = until, other + 1
+            above, below = (other, below) if shift < 0 else (above, other)
+    return count
+
+
+@kernel
+def _join(runs: Array, others: Array, regions: Array) -> None:
+    for link in range(len(runs)):
+        first, second = np.int64(runs[link]), np.int64(others[link])
+        while regions[first] != first:
+            regions[first] = regions[regions[first]]
+            first = regions[first]
+        while regions[second] != second:
+            regions[second] = regions[regions[second]]
+            second = regions[second]
+        regions[max(first, second)] = min(first, second)
+    for run in range(len(regions)):
+        regions[run] = regions[regions[run]]
+
+
+@kernel
+def _relax(runs: Array, others: Array, costs: Array, distances: Array, seeds: Array) -> None:
+    """Sweeps down and up until nothing changes. Each pair of sweeps gets round one more hairpin."""
+    for sweep in range(_MAX_SWEEPS):
+        changed = False
+        for position in range(len(runs)):
+            link = len(runs) - 1 - position if sweep % 2 else position
+            run, other = runs[link], others[link]
+            if distances[other] + costs[link] < distances[run]:
+                distances[run], seeds[run] = distances[other] + costs[link], seeds[other]
+                changed = True
+        if not changed:
+            break

@@ -1,0 +1,106 @@
+"""Decides from the surroundings which half of a split class a region is, such as curb or curbterrain."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from labelmerge.core.frame import Frame
+from labelmerge.errors import UsageError, suggest
+from labelmerge.masks import Runs
+from labelmerge.masks.contacts import connected_regions, cut_at_columns, find_contacts, spread
+from labelmerge.masks.runs import Array
+from labelmerge.policy import Projection
+from labelmerge.policy.taxonomy import VOID
+
+MODES = ("context", "default", "ignore")
+
+_COLUMNS = 256  # a local decision may change this often across a frame
+_REACH = 1 / 16  # of the frame's width: how far along a curb a neighbour still decides
+_LEAST_REACH = 64
+
+
+def split_resolver(projection: Projection, mode: str) -> Callable[[Frame], Frame] | None:
+    """The step for `--resolve`, or None if it would change nothing."""
+    if mode not in MODES:
+        raise UsageError(f"unknown way to resolve splits '{mode}'. {suggest(mode, MODES)}")
+    splits = projection.open_splits()
+    if mode == "ignore" and splits:
+        return _Ignore(frozenset(label.id for label, _ in splits))
+    rules = [
+        _Rule(
+            label.id,
+            rule.into,
+            dict.fromkeys(projection.certainly(rule.unless_beside), -1) | dict.fromkeys(speaks_for, 1),
+            projection.certainly(rule.looking_past),
+            rule.decide == "locally",
+        )
+        for label, rule in splits
+        if (speaks_for := projection.certainly(rule.beside))
+    ]
+    return _Decide(tuple(rules)) if mode == "context" and rules else None
+
+
+@dataclass(frozen=True)
+class _Ignore:
+    labels: frozenset[int]
+
+    def __call__(self, frame: Frame) -> Frame:
+        segments = tuple(s._replace(guess=VOID) if s.label in self.labels else s for s in frame.segments)
+        return replace(frame, segments=segments)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """A split rule in the ids of one source."""
+
+    label: int
+    into: str
+    votes: dict[int, int]
+    """1 for a neighbour that speaks for the new class, -1 for one that speaks against."""
+    see_through: frozenset[int]
+    locally: bool
+
+    def apply(self, frame: Frame) -> Frame:
+        labels = [None if segment.relabel else segment.label for segment in frame.segments]
+        own = np.array([label == self.label for label in labels])
+        votes = np.array([0 if label is None else self.votes.get(label, 0) for label in labels])
+        if not own.any() or votes.max() < 1:
+            return frame
+        runs, step = frame.runs, max(1, frame.runs.width // _COLUMNS)
+        if self.locally:
+            runs = cut_at_columns(runs, own, step)
+        is_new = self._decide(runs, own, votes, np.array([label in self.see_through for label in labels]), step)
+
+        changed = np.unique(runs.values[is_new])
+        twin = np.zeros(len(labels), np.int64)
+        twin[changed] = len(labels) + np.arange(len(changed))
+        twins = tuple(frame.segments[index]._replace(guess=self.into) for index in changed)
+        values = np.where(is_new, twin[runs.values], runs.values)
+        return replace(frame, runs=Runs(runs.width, runs.height, runs.ends, values), segments=frame.segments + twins)
+
+    def _decide(self, runs: Runs, own: Array, votes: Array, see_through: Array, step: int) -> Array:
+        """For each run, whether it becomes the new class."""
+        count, run_votes = len(runs.values), votes[runs.values]
+        if see_through.any():  # a painted line passes on the vote of what lies beyond it
+            lines = find_contacts(runs, see_through)
+            run_votes = run_votes + np.sign(np.bincount(lines.run, lines.length * run_votes[lines.other], count))
+        contacts = find_contacts(runs, own)
+        balance = np.bincount(contacts.run, contacts.length * run_votes[contacts.other], count)
+        links = contacts.where(own[runs.values[contacts.other]])
+        if self.locally:
+            return spread(links, np.sign(balance), step, max(_LEAST_REACH, int(runs.width * _REACH))) > 0
+        regions = connected_regions(links, count)
+        return np.bincount(regions, balance, count)[regions] > 0
+
+
+@dataclass(frozen=True)
+class _Decide:
+    rules: tuple[_Rule, ...]
+
+    def __call__(self, frame: Frame) -> Frame:
+        for rule in self.rules:
+            frame = rule.apply(frame)
+        return frame
