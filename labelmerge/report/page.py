@@ -1,0 +1,92 @@
+"""Writes one self-contained HTML page, which works offline and in which users' text stays text.
+
+A page's template extends `base.html` and fills the blocks `title`, `subtitle`, `main`, `style` and `script`.
+`macros.html` has its tables, charts and data; `page.js` has their counterparts in the browser.
+"""
+
+from __future__ import annotations
+
+import base64
+import io
+import os
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from labelmerge.errors import UsageError
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+
+def write_page(path: str | os.PathLike[str], template: str, /, *, charts: bool = False, **context: Any) -> None:
+    """`charts` embeds plotly.js, which adds 5 MB."""
+    html = _environment().get_template(template).render(context, plotly=_plotly() if charts else None)
+    try:
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_bytes(html.encode(errors="replace"))  # file names need not be valid Unicode
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def data_url(image: Image.Image, photo: bool = False) -> str:
+    """A picture for `<img src>`: JPEG for a photograph, PNG for flat colours."""
+    encoded = io.BytesIO()
+    if photo:
+        image.convert("RGB").save(encoded, "JPEG", quality=82)
+    else:
+        image.save(encoded, "PNG")
+    return f"data:image/{'jpeg' if photo else 'png'};base64,{base64.b64encode(encoded.getvalue()).decode()}"
+
+
+def script_json(value: Any) -> Markup:
+    """JSON for the inside of a `<script>`, which only a `<` can end. NaN becomes null."""
+    return Markup(msgspec.json.encode(value).decode().replace("<", "\\u003c"))
+
+
+def css_color(color: Sequence[int]) -> str:
+    return "#{:02x}{:02x}{:02x}".format(*color)
+
+
+def percent(fraction: float | None, digits: int = 1) -> str:
+    """A share that is not zero never shows as zero."""
+    if fraction is None:
+        return "n/a"
+    least = 10.0**-digits
+    return f"<{least:.{digits}f}%" if 0 < 100 * fraction < least / 2 else f"{fraction:.{digits}%}"
+
+
+def thousands(number: float | None) -> str:
+    return "n/a" if number is None else f"{number:,.0f}"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("labelmerge.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    for function in (data_url, script_json, css_color, percent, thousands):
+        environment.filters[function.__name__] = function
+    environment.globals["asset"] = _asset
+    return environment
+
+
+def _asset(name: str) -> Markup:
+    """One of our own scripts or stylesheets, as it is."""
+    return Markup((files("labelmerge.report") / "templates" / name).read_text("utf-8"))
+
+
+def _plotly() -> Markup:
+    from plotly.offline import get_plotlyjs
+
+    return Markup(get_plotlyjs())

@@ -1,0 +1,96 @@
+"""Draws a frame's labels in class colours, with instance outlines, by themselves or over its photograph."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from labelmerge.core.frame import Frame, ProjectedFrame
+from labelmerge.core.images import load_image
+from labelmerge.policy import Taxonomy
+
+Color = tuple[int, int, int]
+
+IGNORED: Color = (0, 0, 0)
+OUTLINE: Color = (255, 255, 255)
+MARK: Color = (255, 235, 0)
+
+
+def source_colors(frame: Frame, taxonomy: Taxonomy) -> list[Color]:
+    return [taxonomy.by_id[segment.label].color for segment in frame.segments]
+
+
+def target_colors(frame: ProjectedFrame) -> list[Color]:
+    return [route.category.color if route.category else IGNORED for route in frame.routes]
+
+
+def target_instances(frame: ProjectedFrame) -> list[int]:
+    """The segments that are still objects of their own in the target."""
+    return [
+        index
+        for index, (segment, route) in enumerate(zip(frame.segments, frame.routes, strict=True))
+        if segment.instance and route.category and route.category.thing
+    ]
+
+
+def fitted(size: tuple[int, int], longest: int) -> tuple[int, int]:
+    """`size`, shrunk if need be until neither side is longer than `longest`."""
+    scale = min(1.0, longest / max(size))
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def load_photo(frame: Frame, size: tuple[int, int] | None = None) -> Image.Image | None:
+    return load_image(frame.ref.image, frame.source_size, size or frame.size) if frame.ref.image else None
+
+
+def draw_labels(
+    frame: Frame,
+    colors: Sequence[Color],
+    size: tuple[int, int] | None = None,
+    *,
+    photo: Image.Image | None = None,
+    opacity: float = 0.55,
+    outlined: Collection[int] | None = None,
+    marked: Collection[int] = (),
+) -> Image.Image:
+    """The frame at `size`, which is the photo's if there is one, with a colour for each segment.
+
+    The segments in `outlined`, by default all instances, get a thin white edge; those in `marked` a bold yellow halo.
+    """
+    width, height = photo.size if photo else size or frame.size
+    indexes = frame.runs.resize(width, height).to_array(dtype=np.int32)
+    pixels = np.array(colors, np.uint8).take(indexes, axis=0)
+    if photo:
+        pixels = np.array(Image.blend(photo, Image.fromarray(pixels), opacity))
+    if outlined is None:
+        outlined = [index for index, segment in enumerate(frame.segments) if segment.instance]
+    if outlined:
+        pixels[_edges(indexes) & np.isin(indexes, list(outlined))] = OUTLINE
+    if marked:
+        # Outside the segments, so that a small one keeps its own colour; on a dark rim, so that it shows on yellow.
+        inside = np.isin(indexes, list(marked))
+        halo = _grown(_grown(inside))
+        pixels[_grown(halo) & ~inside] = IGNORED
+        pixels[halo & ~inside] = MARK
+    return Image.fromarray(pixels)
+
+
+def _edges(indexes: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """The pixels that touch another segment."""
+    edges = np.zeros(indexes.shape, bool)
+    for values, found in ((indexes, edges), (indexes.T, edges.T)):
+        differs = values[1:] != values[:-1]
+        found[1:] |= differs
+        found[:-1] |= differs
+    return edges
+
+
+def _grown(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    grown = mask.copy()
+    for old, new in ((mask, grown), (mask.T, grown.T)):
+        new[1:] |= old[:-1]
+        new[:-1] |= old[1:]
+    return grown
