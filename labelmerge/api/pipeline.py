@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
+import msgspec
+
 from labelmerge.core.dataset_info import PolicyInfo, SourceInfo
 from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.tree import Tree
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy
 from labelmerge.sources.base import Source
-from labelmerge.sources.registry import choose_splits, open_source
+from labelmerge.sources.converted import Converted
+from labelmerge.sources.registry import choose_splits, list_frames, open_source
 from labelmerge.transforms.project import project
 from labelmerge.transforms.resize import shrink
 
@@ -74,9 +78,46 @@ def open_part(
         name=source.asked_for,
         policy=policy_info(source.taxonomy),
         options=settings | ({"ignore": projection.ignore} if projection.ignore else {}),
-        unsupplied=[category.name for category in projection.unsupplied(splits=resolve == "context")],
+        unsupplied=_unsupplied(projection, source.absent, (), resolve == "context"),
     )
     return Part(Pipeline(source, projection, max_size), refs, info)
+
+
+def open_converted(
+    folder: PathLike,
+    dst: IdSpace | PolicyLike | None = None,
+    ids: str | None = None,
+    split: str | Iterable[str] | None = None,
+) -> list[Part]:
+    """A folder that we wrote, as one part for each of its sources that has frames in `split`.
+
+    Classes and ids are by default the folder's own. With another `dst`, `ids` is by default train.
+    """
+    source = Converted(folder)
+    refs = choose_splits(source, list_frames(source, Tree([source.folder])), as_list(split))
+    own = source.space
+    if dst is None:
+        target = own if ids in (None, own.ids) else IdSpace(own.policy, ids or own.ids, own.fold, own.stuff)
+    else:
+        target = dst if isinstance(dst, IdSpace) else IdSpace(dst, ids or "train")
+    pipeline = Pipeline(source, Projection(source.taxonomy, target))
+    parts = []
+    for info in source.info.sources:
+        if its_refs := [ref for ref in refs if source.origin(ref.key) is info]:
+            unsupplied = _unsupplied(pipeline.projection, info.unsupplied, (), True)
+            parts.append(Part(pipeline, its_refs, msgspec.structs.replace(info, unsupplied=unsupplied)))
+    return parts
+
+
+def _unsupplied(projection: Projection, absent: Collection[str], relabelled: Iterable[str], splits: bool) -> list[str]:
+    """The target's classes that no pixel can get, where the data lacks the source's labels in `absent`."""
+    present = [label for label in projection.source if label.name not in absent]
+    routes = [projection.route(label.id) for label in present]
+    routes += [projection.route(projection.source.void.id, relabel=name) for name in relabelled]
+    if splits:
+        routes += [projection.route(x.id, guess=rule.into) for x, rule in projection.open_splits() if x in present]
+    supplied = {route.value for route in routes}
+    return [category.name for value, category in projection.target.categories.items() if value not in supplied]
 
 
 def policy_info(taxonomy: Taxonomy) -> PolicyInfo:

@@ -21,6 +21,8 @@ class Source(ABC):
     placeholder_splits: ClassVar[tuple[str, ...]] = ()
     """Splits whose label files hold no real labels; they are read only when asked for."""
     option_names: ClassVar[tuple[str, ...]] = ()
+    absent: frozenset[str] = frozenset()
+    """Labels of the taxonomy that this data cannot have."""
 
     def __init__(self, taxonomy: Taxonomy, asked_for: str, options: dict[str, Any]) -> None:
         self.taxonomy = taxonomy

@@ -8,15 +8,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import Any
 
+from labelmerge.core.dataset_info import is_converted
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, is_safe_key, split_name
 from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.policy import PolicyLike, Taxonomy, load_policy
 from labelmerge.sources.base import Source
+from labelmerge.sources.converted import Converted
 
 # Imported on demand, so that each source pays only for its own libraries.
 LAYOUTS = {
+    "vedai": "vedai:Vedai",
     "cityscapes": "cityscapes:Cityscapes",
     "cityscapes-coarse": "cityscapes:CityscapesCoarse",
 }
@@ -28,17 +31,35 @@ def open_source(
     """The reader and all its frames, by split and key. Without roots: `$<NAME>_DATASET`, then the current folder."""
     taxonomy = load_policy(src)
     asked_for = src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
-    reader = reader_for(taxonomy)
-    if unknown := set(options or ()) - set(reader.option_names):
-        raise UsageError(f"the source {asked_for} has no option --{min(unknown)}")
-    source = reader(taxonomy, asked_for, dict(options or {}))
     tree = Tree(roots or [default_root(asked_for)])
+    if any(map(is_converted, tree.roots)):
+        source = _own_output(tree, taxonomy, asked_for)
+    else:
+        source = reader_for(taxonomy)(taxonomy, asked_for, dict(options or {}))
+    if unknown := set(options or ()) - set(source.option_names):
+        raise UsageError(f"the source {asked_for} has no option --{min(unknown)}")
+    return source, list_frames(source, tree)
+
+
+def list_frames(source: Source, tree: Tree) -> list[FrameRef]:
     refs = sorted(source.scan(tree), key=lambda ref: (SPLITS.index(ref.split), ref.key))
     if not refs:
         problems = "".join(f"\n{problem}" for problem in tree.unreadable)
-        raise DataError(f"{tree}: no {asked_for} labels here. Point --root at {source.expects}.{problems}")
+        raise DataError(f"{tree}: no {source.asked_for} labels here. Point --root at {source.expects}.{problems}")
     check_keys(refs)
-    return source, refs
+    return refs
+
+
+def _own_output(tree: Tree, taxonomy: Taxonomy, asked_for: str) -> Source:
+    if len(tree.roots) > 1:
+        raise UsageError(f"{tree}: a folder that labelmerge wrote must be the only root. `mix` joins several.")
+    source = Converted(tree.roots[0])
+    if taxonomy not in (source.taxonomy, source.space.policy):
+        name = source.space.name
+        held = f"an earlier version of {name}" if name == taxonomy.name else f"{name}, not {asked_for}"
+        raise DataError(f"{tree}: labelmerge wrote this folder in {held}. Pass that policy as --src.")
+    source.asked_for = asked_for
+    return source
 
 
 def default_root(name: str) -> str:

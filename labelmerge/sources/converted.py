@@ -1,0 +1,91 @@
+"""A folder that `convert` or `mix` wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+
+from labelmerge.core.coco import read_panoptic
+from labelmerge.core.dataset_info import FILE_NAME, SourceInfo, read_dataset_info
+from labelmerge.core.files import File
+from labelmerge.core.frame import Frame, FrameRef, Segment
+from labelmerge.core.keys import SPLITS
+from labelmerge.core.tree import Tree
+from labelmerge.errors import DataError, listed
+from labelmerge.policy.catalog import restore
+from labelmerge.sources.base import Source
+from labelmerge.sources.label_png import read_segments
+from labelmerge.sources.panoptic_png import read_panoptic_png
+
+# The layouts whose keys start with a city, a drive or a clip.
+_GROUPED = ("cityscapes", "cityscapes-coarse", "idd", "wilddash")
+
+
+class Converted(Source):
+    expects = f"a folder with a {FILE_NAME}"
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = os.path.abspath(os.path.expanduser(folder))
+        if not os.path.isdir(self.folder):
+            raise DataError(f"{folder}: no such folder")
+        self.info = info = read_dataset_info(self.folder)
+        self.space = space = info.space()
+        if [(c.id, c.name) for c in info.classes] != [(c.id, c.name) for c in space.categories.values()]:
+            raise DataError(f"{folder}: its classes are no longer those of {space.name}. Convert the source again.")
+        if not {"semantic", "panoptic"} & set(info.formats):
+            raise DataError(f"{folder}: has only {listed(info.formats)}. Write it with --format semantic or panoptic.")
+        super().__init__(space.taxonomy, space.name, {})
+        self.absent = frozenset.intersection(*(frozenset(source.unsupplied) for source in info.sources))
+        self._meanings = {value: (space.labels[value].id, c.thing) for value, c in space.categories.items()}
+        self._grouped = {s.name for s in info.sources if restore(s.policy.definition).spec.layout in _GROUPED}
+
+    def scan(self, tree: Tree) -> Iterator[FrameRef]:
+        photos = tree.find("images/{split}/{key}.{ext}")
+        images = {(photo.fields["split"], photo.fields["key"]): photo.file for photo in photos}
+        roles = [role for role in ("semantic", "panoptic") if role in self.info.formats]
+        for split in filter(self.info.frames.__contains__, SPLITS):
+            listing = File(f"{self.folder}/splits/{split}.txt")
+            keys = [line.decode("utf-8-sig", "replace") for line in listing.read_bytes().splitlines() if line]
+            if len(keys) != self.info.frames[split]:
+                raise listing.error(f"lists {len(keys):,} frames, not the {self.info.frames[split]:,} of {FILE_NAME}")
+            rows = {}
+            if "panoptic" in roles:
+                index = File(f"{self.folder}/panoptic/{split}.json")
+                rows = {a.file_name.removesuffix(".png"): a.segments_info for a in read_panoptic(index).annotations}
+                if unlisted := [key for key in keys if key not in rows]:
+                    raise index.error(f"lacks the frames {listed(unlisted)}. Run the command that made it again.")
+            for key in keys:
+                files = {role: File(f"{self.folder}/{role}/{split}/{key}.png") for role in roles}
+                group = key.partition("_")[0] if self.origin(key).name in self._grouped else ""
+                yield FrameRef(key, split, files, images.get((split, key)), group, rows.get(key))
+
+    def origin(self, key: str) -> SourceInfo:
+        """The source of a mix that a frame came from."""
+        if len(self.info.sources) == 1:
+            return self.info.sources[0]
+        if matches := [source for source in self.info.sources if key.startswith(f"{source.name}-")]:
+            return max(matches, key=lambda source: len(source.name))
+        raise DataError(f"{self.folder}: the frame '{key}' belongs to none of the sources in {FILE_NAME}")
+
+    def read(self, ref: FrameRef, instances: bool) -> Frame:
+        role = self._role(ref, instances)
+        file = ref.labels[role]
+        if role == "panoptic":
+            return read_panoptic_png(ref, file, ref.extra, self._meanings, self.taxonomy.void.id)
+        runs, values = read_segments(file, "labels")
+        if unknown := [value for value in values if value not in self.space.labels]:
+            raise file.error(f"the value {unknown[0]} is not among the classes in {FILE_NAME}")
+        return Frame(ref, runs, tuple(Segment(self.space.labels[value].id, False, value) for value in values))
+
+    def inputs(self, ref: FrameRef, instances: bool) -> Iterable[File]:
+        return [ref.labels[self._role(ref, instances)]]
+
+    def _role(self, ref: FrameRef, instances: bool) -> str:
+        if "semantic" in ref.labels and not instances:
+            return "semantic"
+        if "panoptic" not in ref.labels:
+            raise DataError(
+                f"{self.folder}: has semantic masks only, and instances are needed here. "
+                "Ask for --format semantic, or write that folder again with --format semantic,panoptic."
+            )
+        return "panoptic"
