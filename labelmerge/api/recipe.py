@@ -1,0 +1,102 @@
+"""The recipe file: which sources make a mix, and how much of each."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
+
+from labelmerge.errors import LabelmergeError
+from labelmerge.policy import Taxonomy, load_policy
+from labelmerge.policy.yaml_file import YamlModel, read_yaml
+
+MAX_SOURCES = 100
+MAX_REPEAT = 100
+
+_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
+
+Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
+"""A list, or its one item without brackets."""
+# Decimals, so that 0.35 of 10 frames is the same number as on paper.
+Holdout = Annotated[Decimal, Field(gt=0, lt=1)]
+
+
+class RecipeSource(YamlModel):
+    src: str
+    name: Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")] | None = None
+    root: Names = []
+    splits: Names = []
+    relabels: Names = []
+    relabels_complete: bool = False
+    resolve: Literal["context", "default", "ignore"] = "context"
+    ignore: Names = []
+    count: Annotated[int, Field(ge=0)] | None = None
+    fraction: Annotated[Decimal, Field(gt=0, le=1)] | None = None
+    repeat: Annotated[Decimal, Field(ge=1, le=MAX_REPEAT)] | None = None
+    holdout: Holdout | None = None
+    options: dict[str, Annotated[int | str, Field(union_mode="left_to_right")]] = {}
+
+    @model_validator(mode="after")
+    def _one_amount(self) -> Self:
+        if self.count is not None and self.fraction is not None:
+            raise self.error("give `count` or `fraction`, not both", "fraction")
+        if self.relabels_complete and not self.relabels:
+            raise self.error("`relabels_complete` needs `relabels`", "relabels_complete")
+        return self
+
+
+class Recipe(YamlModel):
+    dst: str
+    ids: Literal["train", "native"] = "train"
+    seed: int = 0
+    formats: Names = ["semantic", "panoptic"]
+    max_size: Annotated[int, Field(ge=1)] | None = None
+    image_format: Literal["jpg", "png", "webp"] | None = None
+    holdout: Holdout | None = None
+    fold: dict[str, str] = {}
+    stuff: Names = []
+    sources: Annotated[list[RecipeSource], Field(min_length=1, max_length=MAX_SOURCES)]
+
+
+class _RecipeKeys(BaseModel):
+    dst: Any = None
+    sources: Any = None
+
+
+def is_recipe(path: Path) -> bool:
+    """Tells a recipe from a policy file, which has neither of these keys."""
+    return path.is_file() and bool(read_yaml(path, _RecipeKeys).model_fields_set)  # type: ignore[type-var]
+
+
+def locate(text: str, folder: Path, owner: YamlModel) -> Path:
+    """A path as a recipe gives it: relative to the recipe's `folder`, or starting with `~` or `$VARIABLE`."""
+    if variable := _VARIABLE.match(text):
+        name = variable[1] or variable[2]
+        if not (value := os.environ.get(name)):
+            raise owner.error(f"the environment variable {name} is not set. Set it, or write the path here.", text)
+        return Path(os.path.expanduser(value + text[variable.end() :]))
+    return folder / os.path.expanduser(text)
+
+
+def locate_policy(text: str, folder: Path, owner: YamlModel) -> Taxonomy | str:
+    """A user's policy, loaded; or a built-in one's name, which may leave the version to the data."""
+    is_file = text.lower().endswith((".yaml", ".yml"))
+    policy = locate(text, folder, owner) if is_file else text
+    with blamed_on(owner, text):
+        taxonomy = load_policy(policy)
+    return taxonomy if is_file else text
+
+
+@contextmanager
+def blamed_on(owner: YamlModel, value: object = None) -> Iterator[None]:
+    """Puts the recipe's name and the line of `value` in front of any error."""
+    try:
+        yield
+    except LabelmergeError as error:
+        raise owner.error(str(error).replace("--root", "`root`"), value) from None

@@ -1,0 +1,107 @@
+"""Opens a recipe's sources, and gives their chosen frames the keys that they have in the mix."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Hashable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labelmerge.api.pipeline import Part, PathLike, open_part
+from labelmerge.api.recipe import Recipe, RecipeSource, blamed_on, locate, locate_policy
+from labelmerge.api.recipe_frames import Share, choose_frames
+from labelmerge.core.keys import SPLITS
+from labelmerge.policy import IdSpace
+from labelmerge.policy.yaml_file import read_yaml
+from labelmerge.sources.registry import check_keys
+
+_COARSE = "cityscapes-coarse"
+
+
+@dataclass(frozen=True)
+class Mix:
+    """A recipe and its frames. No mask has been read."""
+
+    recipe: Recipe
+    parts: list[Part]
+    originals: dict[str, str]
+    """For the key of each repeat, the key of the frame that it repeats."""
+
+
+def open_recipe(path: PathLike, max_size: int | None = None) -> Mix:
+    path = Path(path).expanduser()
+    recipe, folder = read_yaml(path, Recipe), path.parent
+    target = _target(recipe, folder)
+    parts = [_open(spec, folder, target, max_size or recipe.max_size) for spec in recipe.sources]
+    names = [spec.name or part.name.replace(".", "p") for spec, part in zip(recipe.sources, parts, strict=True)]
+    for number, (spec, name) in enumerate(zip(recipe.sources, names, strict=True)):
+        if name.casefold() in map(str.casefold, names[:number]):
+            raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
+    shares = [
+        Share(spec, part.refs, _scenes(spec, part, folder), part.pipeline.source.taxonomy.spec.layout == _COARSE)
+        for spec, part in zip(recipe.sources, parts, strict=True)
+    ]
+    choose_frames(recipe, shares)
+    originals: dict[str, str] = {}
+    parts = [_renamed(*arguments, originals) for arguments in zip(parts, shares, names, strict=True)]
+    with blamed_on(recipe, "sources"):
+        check_keys(ref for part in parts for ref in part.refs)
+    if not any(part.refs for part in parts):
+        raise recipe.error("this recipe chooses no frame at all", "sources")
+    return Mix(recipe, parts, originals)
+
+
+def _target(recipe: Recipe, folder: Path) -> IdSpace:
+    policy = locate_policy(recipe.dst, folder, recipe)
+    with blamed_on(recipe, "dst"):
+        plain = IdSpace(policy, recipe.ids)
+    for name in (*recipe.fold, *recipe.fold.values(), *recipe.stuff):
+        with blamed_on(recipe, name):
+            plain.category(name)
+    with blamed_on(recipe, "fold"):
+        return IdSpace(plain.policy, recipe.ids, recipe.fold, recipe.stuff)
+
+
+def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | None) -> Part:
+    policy = locate_policy(spec.src, folder, spec)
+    roots, relabels = ([locate(text, folder, spec) for text in texts] for texts in (spec.root, spec.relabels))
+    with blamed_on(spec):
+        return open_part(
+            policy,
+            roots,
+            target,
+            split=spec.splits,
+            relabel=relabels,
+            relabels_complete=spec.relabels_complete,
+            resolve=spec.resolve,
+            ignore=spec.ignore,
+            max_size=max_size,
+            options=spec.options,
+        )
+
+
+def _scenes(spec: RecipeSource, part: Part, folder: Path) -> Hashable:
+    """A published dataset's key names one photograph, wherever it lies. A user's `0001` may name any."""
+    layout = part.pipeline.source.taxonomy.spec.layout
+    if isinstance(layout, str):
+        return "cityscapes" if layout == _COARSE else layout
+    return frozenset(os.path.realpath(locate(text, folder, spec)) for text in spec.root) or part.name
+
+
+def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> Part:
+    refs = []
+    for ref in share.refs:
+        key = f"{name}-{ref.key}"
+        refs.append(ref._replace(key=key))
+        for number in range(2, share.copies.get(ref.key, 1) + 1):
+            refs.append(ref._replace(key=f"{key}-r{number}"))
+            originals[refs[-1].key] = key
+    refs.sort(key=lambda ref: (SPLITS.index(ref.split), ref.key))
+    amounts = share.spec.model_dump(include={"count", "fraction", "repeat", "holdout"}, exclude_none=True)
+    options = part.info.options | {key: value if key == "count" else float(value) for key, value in amounts.items()}
+    options["splits"] = list(dict.fromkeys(ref.split for ref in refs))
+    return Part(
+        part.pipeline, refs, replace(part.info, name=name, options=options, notes=part.info.notes | share.notes)
+    )
