@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from labelmerge.cli.options import Band, Fold, Json, Resolution
 from labelmerge.errors import DataError, UsageError, listed, missing_extra
 
 if TYPE_CHECKING:
@@ -20,9 +21,6 @@ def _vedai(*names: str, help: str, **more: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel="VEDAI", **more)
 
 
-Fold = Annotated[int | None, _vedai("--fold", help="One of the official folds, 1 to 10.")]
-Resolution = Annotated[int | None, _vedai("--resolution", help="1024 or 512; by default the larger at hand.")]
-Band = Annotated[str, _vedai("--band", help="colour or infrared.")]
 ClassName = Annotated[str | None, _vedai("--class", help="A class or meta-class: car, pickup, slv, llv, ...")]
 Plots = Annotated[Path | None, _vedai("--plots", help="A folder for the precision-recall and recall-FPPI plots.")]
 Sweep = Annotated[bool, _vedai("--sweep", help="Also give AP with the ellipses scaled from 0.25 to 2.")]
@@ -33,7 +31,7 @@ NoShift = Annotated[bool, _vedai("--no-shift", help="Detections count pixels as 
 ExactRecall = Annotated[bool, _vedai("--exact-recall", help="Take AP at exact tenths, not on the DevKit's grid.")]
 
 Root = Annotated[Path, typer.Option(envvar="VEDAI_DATASET", help="The folder with Annotations512 and Vehicules512.")]
-MoreImages = Annotated[list[Path] | None, typer.Option("--images", help="A further folder of images; repeatable.")]
+MoreImages = Annotated[list[Path] | None, typer.Option("--more-images", help="A further Vehicules folder; repeatable.")]
 Features = Annotated[str, typer.Option(help="Any of hog, lbp and ltp, joined by commas; or template.")]
 Overlap = Annotated[float, typer.Option(min=0, max=1, help="The IoU above which the weaker of two boxes is dropped.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the clustering and the choice of negatives.")]
@@ -56,7 +54,7 @@ def evaluate_vedai(
     no_shift: bool = False,
     exact_recall: bool = False,
 ) -> None:
-    """The whole of `evaluate --task vedai`. Each keyword but `json` and `dst` has its option declared above."""
+    """The whole of `evaluate --task vedai`. The options that only it has are declared above."""
     from rich.console import Console
 
     from labelmerge.jobs import evaluate_vedai as job
@@ -89,9 +87,9 @@ def train(
     class_name: ClassName = "car",
     features: Features = "hog,lbp",
     fold: Fold = None,
-    band: Band = "colour",
+    band: Band = "co",
     resolution: Resolution = None,
-    images: MoreImages = None,
+    more_images: MoreImages = None,
     seed: Seed = 0,
 ) -> None:
     """Train a detector of one class, on a fold's training images or on all.
@@ -100,7 +98,7 @@ def train(
     """
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car.npz'}.")
-    detector = _experiment(root, class_name, features, images, band, resolution, seed).train(fold)
+    detector = _experiment(root, class_name, features, more_images, band, resolution, seed).train(fold)
     detector.save(out)
     typer.echo(f"Wrote {out}: a {detector.class_name} detector, trained on {len(detector.trained_on)} images.")
 
@@ -111,7 +109,7 @@ def detect(
     out: Annotated[Path, typer.Option(help="The file of detections; name it <class>_NN.txt for `evaluate`.")],
     root: Root = Path(),
     fold: Fold = None,
-    images: MoreImages = None,
+    more_images: MoreImages = None,
     overlap: Overlap = 0.2,
 ) -> None:
     """Write a detector's findings on a fold's test images, or on all images that it was not trained on.
@@ -128,21 +126,21 @@ def detect(
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car_01.txt'}.")
     detector = Detector.load(model)
-    pictures = runs.Images([root, *(images or [])], detector.band, detector.resolution)
-    unseen = sorted(pictures.paths.keys() - set(detector.trained_on))
+    pictures = runs.Images([root, *(more_images or [])], detector.band, detector.resolution)
+    unseen = sorted(pictures.files.keys() - set(detector.trained_on))
     if fold is not None:
         test = read_annotations(root, detector.resolution).fold(fold).test
         if seen := sorted(set(test) & set(detector.trained_on)):
             raise UsageError(
                 f"{model} was trained on {len(seen)} test images of fold {fold}. Train with --fold {fold}."
             )
-        unseen = [image for image in test if image in pictures.paths]
+        unseen = [image for image in test if image in pictures.files]
         if len(unseen) < len(test):
             _warn(
                 [f"Only {len(unseen)} of the {len(test)} test images are here; `evaluate` counts the rest as missed."]
             )
     if not unseen:
-        raise DataError(f"{root} has no image to test {model} on. Train with --fold, or add some with --images.")
+        raise DataError(f"{root} has no image to test {model} on. Train with --fold, or add some with --more-images.")
     found = runs.detect(detector, pictures, tqdm(unseen, unit="image", leave=False, disable=None), overlap)
     write_detections(out, found)
     typer.echo(f"Wrote {out}: {len(found.scores)} detections on {len(unseen)} images.")
@@ -153,14 +151,14 @@ def cross_validate(
     root: Root = Path(),
     class_name: ClassName = "car",
     features: Features = "hog,lbp",
-    band: Band = "colour",
+    band: Band = "co",
     resolution: Resolution = None,
-    images: MoreImages = None,
+    more_images: MoreImages = None,
     overlap: Overlap = 0.2,
     flips: Annotated[bool, typer.Option("--flips", help="Also test on the 7 flips and transposes.")] = False,
     seed: Seed = 0,
     out: Annotated[Path | None, typer.Option(help="A folder for each fold's detections.")] = None,
-    json: Annotated[Path | None, typer.Option(help="Write the scores to this file.")] = None,
+    json: Json = None,
 ) -> None:
     """Train and score a detector on each official fold, with the images that are at hand.
 
@@ -172,7 +170,7 @@ def cross_validate(
     from labelmerge.scoring.vedai import mean_and_deviation
     from labelmerge.scoring.vedai_detections import write_detections
 
-    result = _experiment(root, class_name, features, images, band, resolution, seed).cross_validate(overlap, flips)
+    result = _experiment(root, class_name, features, more_images, band, resolution, seed).cross_validate(overlap, flips)
     Console().print(score_table([result.score], ("folds pooled", result.pooled)))
     typer.echo(f"Scores in %. Detection took {result.seconds_per_image:.2f} s of CPU per image.")
     if flips:
@@ -195,13 +193,19 @@ def _runs() -> ModuleType:
 
 
 def _experiment(
-    root: Path, name: str | None, features: str, images: list[Path] | None, band: str, size: int | None, seed: int
+    root: Path,
+    name: str | None,
+    features: str,
+    images: list[Path] | None,
+    band: str | None,
+    size: int | None,
+    seed: int,
 ) -> Experiment:
     runs = _runs()
     from labelmerge.jobs.evaluate_vedai import find_group
 
     group, names = find_group(name or "car"), runs.parse_features(features)
-    experiment: Experiment = runs.Experiment(root, group, names, images or [], band, size, seed)
+    experiment: Experiment = runs.Experiment(root, group, names, images or [], band or "co", size, seed)
     _warn(experiment.annotations.notes)
     return experiment
 

@@ -36,10 +36,13 @@ class OrientedBox:
         corners = tuple((x * sx, y * sy) for x, y in self.corners)
         return replace(self, corners=corners, centre=(self.centre[0] * sx, self.centre[1] * sy), heading=heading)
 
+    def is_within(self, width: float, height: float) -> bool:
+        return all(0 <= x <= width and 0 <= y <= height for x, y in self.corners)
+
     def visible(self, width: float, height: float) -> tuple[Point, ...]:
         """The outline cut at the image's border, clockwise on screen. Empty if none of it is inside."""
         outline = self.corners if _signed_area(self.corners) >= 0 else (self.corners[0], *self.corners[:0:-1])
-        if not all(0 <= x <= width and 0 <= y <= height for x, y in outline):
+        if not self.is_within(width, height):
             for axis, border, inward in ((0, 0.0, 1), (1, 0.0, 1), (0, width, -1), (1, height, -1)):
                 outline = tuple(_cut(outline, axis, border, inward))
         return outline if polygon_area(outline) > 0 else ()

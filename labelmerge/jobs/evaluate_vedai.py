@@ -13,7 +13,7 @@ from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.policy import IdSpace, PolicyLike, Projection, load_policy
 from labelmerge.scoring.vedai import FPPI_POINTS, ClassScore, Detections, Protocol, Targets, score_class
 from labelmerge.scoring.vedai_detections import DetectionFile, read_detections
-from labelmerge.sources.vedai_annotations import Annotations, annotation_folders, read_annotations
+from labelmerge.sources.vedai_annotations import Annotations, read_annotations
 
 SWEEP_SCALES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 UNSCORED_IDS = {7, 8, 31}  # motorcycles, buses and planes are too few for the paper to score
@@ -92,15 +92,16 @@ def evaluate_vedai(
     if not 0 < protocol.ellipse_scale < np.inf:
         raise UsageError(f"The ellipse scale must be a number above 0, not {protocol.ellipse_scale:g}.")
     files = read_detections(Path(pred))
-    notes: list[str] = []
-    annotations = read_annotations(Path(gt), resolution or _resolution(Path(gt), files, notes))
-    notes += annotations.notes
+    annotations = read_annotations(gt, resolution or _resolution(files))
+    notes = annotations.notes
     if not annotations.folds:
         raise DataError(f"{annotations.folder} has no folds: expected fold01test.txt and the like.")
     tests = {number: annotations.fold(number).test for number in (annotations.folds if fold is None else [fold])}
     _check_images(files, annotations, notes)
 
     targets = Targets(annotations.vehicles)
+    if strange := set(targets.classes.tolist()) - {label.id for label in load_policy("vedai") if label.thing}:
+        raise DataError(f"{annotations.folder} has class ids that VEDAI lacks: {listed(strange)}. Was it renumbered?")
     result = Evaluation(annotations.resolution, protocol, [], notes=notes)
     entries = _entries(files, annotations, dst, class_name)
     pools = [find_group(class_name, dst)] if class_name else groups_of(dst) if dst else None
@@ -155,14 +156,12 @@ def _parts(file: DetectionFile) -> list[Detections]:
     return [file.classless] if file.classless else list(file.by_class.values())
 
 
-def _resolution(gt: Path, files: list[DetectionFile], notes: list[str]) -> int:
-    """The largest at hand, unless the points are plainly those of the half-size images."""
+def _resolution(files: list[DetectionFile]) -> int | None:
+    """512 if the points are plainly those of the half-size images."""
     points = np.concatenate([found.points for file in files for found in _parts(file)])
-    largest = max(annotation_folders(gt))
-    if largest == 1024 and len(np.unique(points // 128, axis=0)) >= _ENOUGH_TO_TELL_SIZE and points.max() < 530:
-        notes.append("Every detection lies within 512 pixels, so the 512 labels are used. --resolution overrides this.")
+    if len(points) and points.max() < 530 and len(np.unique(points // 128, axis=0)) >= _ENOUGH_TO_TELL_SIZE:
         return 512
-    return largest
+    return None
 
 
 def _check_images(files: list[DetectionFile], annotations: Annotations, notes: list[str]) -> None:

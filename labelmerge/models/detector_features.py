@@ -66,7 +66,7 @@ def ltp(image: Image, cell: int) -> Map:
 
 def _grey(image: Image) -> NDArray[np.int16]:
     """The sum of the channels: their mean, without rounding."""
-    return np.add.reduce([image[..., channel].astype(np.int16) for channel in range(image.shape[2])], dtype=np.int16)
+    return np.asarray(sum(image[..., channel].astype(np.int16) for channel in range(image.shape[2])))
 
 
 def _mirrored_code(code: int) -> int:
@@ -126,7 +126,7 @@ def _orientation_histograms(position: Map, magnitude: Map, cell: int) -> Map:
 
 @kernel
 def _normalised(signed: Map, block_norms: Map) -> Map:
-    """Felzenszwalb's reduction: clip under each of the cell's four blocks, then sum over blocks and over orientations."""
+    """Felzenszwalb's reduction: clip under each of a cell's four blocks, then sum over blocks and orientations."""
     features = np.zeros((signed.shape[0], signed.shape[1], 31), np.float32)
     for row in range(signed.shape[0]):
         for column in range(signed.shape[1]):

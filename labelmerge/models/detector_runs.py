@@ -10,16 +10,24 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import PIL.Image
 from tqdm import tqdm
 
-from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.core.files import File
+from labelmerge.core.images import load_image
+from labelmerge.errors import DataError, UsageError, suggest
 from labelmerge.jobs.evaluate_vedai import Group
 from labelmerge.models.detector import TEMPLATE, Detector
 from labelmerge.models.detector_features import DEPTHS, Image
 from labelmerge.models.detector_training import SYMMETRIES, train_roots
 from labelmerge.scoring.vedai import ClassScore, Detections, FoldScore, Protocol, Targets, score_class, score_fold
-from labelmerge.sources.vedai_annotations import RESOLUTIONS, Fold, annotation_folders, band_suffix, read_annotations
+from labelmerge.sources.vedai_annotations import (
+    RESOLUTIONS,
+    Fold,
+    band_suffix,
+    find_images,
+    open_tree,
+    read_annotations,
+)
 
 
 def parse_features(text: str) -> tuple[str, ...]:
@@ -33,30 +41,23 @@ def parse_features(text: str) -> tuple[str, ...]:
 
 
 class Images:
-    """The images of one band and size in some folders, each a Vehicules folder or its parent."""
+    """The images of one band and size under some roots; by default the larger size at hand."""
 
-    def __init__(self, folders: Sequence[Path], band: str, resolution: int) -> None:
-        self.suffix, self.resolution = band_suffix(band), resolution
-        self.paths: dict[int, Path] = {}
-        for folder in folders:
-            inner = folder / f"Vehicules{resolution}"
-            for path in sorted((inner if inner.is_dir() else folder).glob(f"{'[0-9]' * 8}_{self.suffix}.png")):
-                self.paths.setdefault(int(path.name[:8]), path)
-        if not self.paths:
-            raise DataError(f"No images like Vehicules{resolution}/00000000_{self.suffix}.png in {listed(folders)}.")
+    def __init__(self, roots: Sequence[Path], band: str, resolution: int | None) -> None:
+        self.suffix, self.files = band_suffix(band), dict[int, File]()
+        sizes = (resolution,) if resolution else RESOLUTIONS
+        for size in sizes:
+            self.resolution = size
+            shares = [find_images(open_tree(root), self.resolution, band) for root in roots]
+            self.files = {image: file for share in reversed(shares) for image, file in share.items()}
+            if self.files and all(shares[1:]):
+                return
+        lacking = next((root for root, share in zip(roots[1:], shares[1:], strict=True) if not share), roots[0])
+        raise DataError(f"{lacking} has no images like Vehicules{sizes[-1]}/00000000_{self.suffix}.png.")
 
     def read(self, image: int) -> Image:
-        path, size = self.paths[image], self.resolution
-        try:
-            with PIL.Image.open(path) as picture:
-                if picture.size != (size, size):
-                    raise DataError(f"{path} is {picture.width}x{picture.height}, not {size}x{size}. See --resolution.")
-                if picture.mode.startswith(("I", "F")):
-                    raise DataError(f"{path} has more than 8 bits a channel. Save it with 8.")
-                # Infrared has three equal channels at 512 and one at 1024.
-                return np.asarray(picture.convert("L" if self.suffix == "ir" else "RGB")).reshape(size, size, -1)
-        except (OSError, SyntaxError, PIL.Image.DecompressionBombError) as error:
-            raise DataError(f"{path} is not a readable image ({error}). Download it again.") from error
+        pixels = np.asarray(load_image(self.files[image], (self.resolution, self.resolution)))
+        return pixels[..., :1].copy() if self.suffix == "ir" else pixels
 
 
 def detect(detector: Detector, images: Images, ids: Iterable[int], overlap: float = 0.2, view: int = 0) -> Detections:
@@ -99,16 +100,12 @@ class Experiment:
         resolution: int | None = None,
         seed: int = 0,
     ) -> None:
-        home = next(iter(annotation_folders(root).values())).parent
-        sizes = (
-            size for size in RESOLUTIONS if any((one / f"Vehicules{size}").is_dir() for one in (home, *more_images))
-        )
-        self.annotations = read_annotations(root, resolution or next(sizes, None))
-        self.images = Images([home, *more_images], band, self.annotations.resolution)
+        self.images = Images([root, *more_images], band, resolution)
+        self.annotations = read_annotations(root, self.images.resolution)
         self.group, self.features, self.seed = group, features, seed
 
     def at_hand(self, ids: Iterable[int]) -> tuple[int, ...]:
-        return tuple(image for image in ids if image in self.images.paths)
+        return tuple(image for image in ids if image in self.images.files)
 
     def train(self, fold: int | None = None) -> Detector:
         """On a fold's training images, or on all."""
@@ -116,7 +113,7 @@ class Experiment:
         vehicles, wanted = self.annotations.vehicles, self.group.class_ids
         boxes = {image: [box for class_id, box in vehicles[image] if class_id in wanted] for image in ids}
         if not any(boxes.values()):
-            raise DataError(f"The {len(ids)} training images hold no {self.group.name}. Add some with --images.")
+            raise DataError(f"The {len(ids)} training images hold no {self.group.name}. Add some with --more-images.")
         size = self.images.resolution
         roots = train_roots(boxes, self.images.read, self.features, size, self.seed)
         return Detector(self.group.name, self.features, size, self.images.suffix, roots, ids)
@@ -140,7 +137,7 @@ class Experiment:
         joined = [Detections.joined(list(found.values())) for found in views]
         score = score_class(*self.group, targets, joined[0], tests, Protocol())
         if not score.folds:
-            raise DataError(f"The test images hold no {self.group.name}. Add some with --images.")
+            raise DataError(f"The test images hold no {self.group.name}. Add some with --more-images.")
         pooled = [score_fold(targets, self.group.class_ids, found, tested, Protocol()) for found in joined]
         listed_images = sum(len(fold.test) for fold in self.annotations.folds.values())
         aps = [one.ap for one in pooled]

@@ -117,7 +117,7 @@ def train_roots(
 
 def _pixel(box: OrientedBox) -> Floats:
     """The centre as an array position: annotations count from 1."""
-    return np.array(box.centre) - 1
+    return np.asarray(np.subtract(box.centre, 1))
 
 
 def _views(boxes: Mapping[int, Sequence[OrientedBox]], levels: int) -> list[_View]:
@@ -136,7 +136,8 @@ def _views(boxes: Mapping[int, Sequence[OrientedBox]], levels: int) -> list[_Vie
 
 def _positive(view: _View, image: Image, shape: tuple[int, int], features: Sequence[str], cell: int) -> Map:
     if tuple(features) == (TEMPLATE,):
-        return view.cut(image, shape[1] * cell, shape[0] * cell, 1).mean(axis=2, dtype=np.float32, keepdims=True)
+        patch = view.cut(image, shape[1] * cell, shape[0] * cell, 1)
+        return np.asarray(patch.mean(axis=2, keepdims=True), np.float32)
     height, width = ((cells + 2 * _CONTEXT_CELLS) * cell for cells in shape)
     inner = slice(_CONTEXT_CELLS, -_CONTEXT_CELLS)
     return feature_map(view.cut(image, width, height, cell), features, cell)[inner, inner].copy()

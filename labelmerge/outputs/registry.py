@@ -14,6 +14,9 @@ from labelmerge.outputs.images import Images
 FORMATS = {
     "semantic": "semantic:Semantic",
     "panoptic": "panoptic:Panoptic",
+    "yolo-obb": "boxes:YoloObb",
+    "dota": "boxes:Dota",
+    "boxes": "boxes:CocoBoxes",
 }
 
 

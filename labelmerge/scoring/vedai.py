@@ -100,8 +100,8 @@ class FoldScore:
 
     @property
     def precision(self) -> Floats:
-        found = np.arange(1.0, self.true_positives + 1)
-        return found / (found + self.false_before)
+        found = np.arange(1, self.true_positives + 1, dtype=np.float64)
+        return np.asarray(found / (found + self.false_before))
 
     @property
     def fppi(self) -> Floats:

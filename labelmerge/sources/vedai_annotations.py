@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from labelmerge.core.boxes import OrientedBox
+from labelmerge.core.files import File
+from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError, UsageError, listed
 
 RESOLUTIONS = (1024, 512)
+EXPECTS = "the folder that holds Annotations1024 or Annotations512"
+_FOLDERS = [f"{kind}{size}" for kind in ("Annotations", "Vehicules") for size in RESOLUTIONS]
 BAND_SUFFIXES = {"colour": "co", "color": "co", "co": "co", "rgb": "co", "infrared": "ir", "ir": "ir"}
 _MASTER_COLUMNS = "id cx cy angle x1 x2 x3 x4 y1 y2 y3 y4 class contained occluded"
 _IMAGE_COLUMNS = "cx cy angle class contained occluded x1 x2 x3 x4 y1 y2 y3 y4"
@@ -33,11 +38,23 @@ class Fold(NamedTuple):
 class Annotations:
     """The labels at one resolution. Coordinates are as the files have them."""
 
-    folder: Path
+    folder: str
     resolution: int
     vehicles: dict[int, list[Vehicle]]  # by image id; every labelled image is a key
+    files: dict[int, File]  # where each image's vehicles were read
     folds: dict[int, Fold]  # of labelled images only
-    notes: list[str] = field(default_factory=list)  # what the files lack, and where they disagree
+    boxless: list[int]  # images left out, since their label files have only centres
+    unlabelled: list[int]  # images left out, since the folds list them and no file labels them
+    conflicts: list[int]  # images on which the master file and their own disagree
+
+    @property
+    def notes(self) -> list[str]:
+        """What bears on scores."""
+        causes = {
+            "Left out the images that the folds list and no file labels": self.unlabelled,
+            "The master file is used where an image's own file differs from it": self.conflicts,
+        }
+        return [f"{cause}: {listed(images)}." for cause, images in causes.items() if images]
 
     def fold(self, number: int) -> Fold:
         if number not in self.folds:
@@ -47,77 +64,91 @@ class Annotations:
             raise UsageError(f"There is no fold {number} in {self.folder}. {choices}")
         return self.folds[number]
 
-    @property
-    def image_folder(self) -> Path:
-        return self.folder.parent / f"Vehicules{self.resolution}"
-
 
 def band_suffix(band: str) -> str:
     if band.lower() not in BAND_SUFFIXES:
-        raise UsageError(f"Unknown band '{band}'. Choose from: colour, infrared.")
+        raise UsageError(f"Unknown band '{band}'. Choose from: co (colour), ir (infrared).")
     return BAND_SUFFIXES[band.lower()]
 
 
-def annotation_folders(root: Path) -> dict[int, Path]:
-    """The annotation folder of each resolution, larger first. `root` holds them, is one, or is a master file."""
-    if not root.exists():
-        raise UsageError(f"{root} does not exist. Give the folder that holds Annotations1024 or Annotations512.")
-    home = root.parent if root.is_file() else root
-    folders = {}
-    for size in RESOLUTIONS:
-        if home.absolute().name.lower() == f"annotations{size}" or (home / f"annotation{size}.txt").is_file():
-            folders[size] = home.absolute()
-        elif found := [path for path in home.iterdir() if path.name.lower() == f"annotations{size}" and path.is_dir()]:
-            folders[size] = found[0]
-    if not folders:
-        raise DataError(f"{root} is not VEDAI: it has no Annotations1024 or Annotations512 folder.")
-    return folders
+def open_tree(*roots: Path | str) -> Tree:
+    """A root may also be one of VEDAI's own folders, or a master file."""
+    return Tree(Path(root).parent if Path(root).suffix == ".txt" and os.path.isfile(root) else root for root in roots)
 
 
-def read_annotations(root: Path, resolution: int | None = None) -> Annotations:
-    """The master file's objects, and those of per-image files for images it lacks. By default the larger size."""
+def find_images(tree: Tree, size: int, band: str) -> dict[int, File]:
+    found = tree.around(*_FOLDERS).find(f"Vehicules{size}/{{id}}_{band_suffix(band)}.{{ext}}")
+    return {int(one.fields["id"]): one.file for one in found if re.fullmatch("[0-9]{8}", one.fields["id"])}
+
+
+def read_annotations(root: Path | str, resolution: int | None = None) -> Annotations:
+    if annotations := scan_annotations(open_tree(root), resolution):
+        return annotations
+    raise DataError(f"{root}: no VEDAI labels here. Give {EXPECTS}.")
+
+
+def scan_annotations(tree: Tree, resolution: int | None = None) -> Annotations | None:
+    """By default the size that a root is named for, or else the larger at hand. None if there are no labels."""
     if resolution not in (None, *RESOLUTIONS):
         raise UsageError(f"VEDAI has no resolution {resolution}. Choose from: 1024, 512.")
-    folders = annotation_folders(root)
-    resolution = resolution or max(folders)
-    if resolution not in folders:
-        if resolution == 1024:
-            raise DataError(f"{root} has no Annotations1024. Download it, or pass --resolution 512.")
-        large = read_annotations(root, 1024)
+    names = {os.path.basename(root).lower() for root in tree.roots}
+    named = (size for size in RESOLUTIONS if names & {f"annotations{size}", f"vehicules{size}"})
+    resolution, tree = resolution or next(named, None), tree.around(*_FOLDERS)
+    for size in (resolution,) if resolution else RESOLUTIONS:
+        if files := _label_files(tree, size):
+            return _read(files, size)
+    if resolution == 512 and (files := _label_files(tree, 1024)):
+        large = _read(files, 1024)
         halves = {image: [_halved(one) for one in vehicles] for image, vehicles in large.vehicles.items()}
         return replace(large, resolution=512, vehicles=halves)
+    if resolution == 1024 and _label_files(tree, 512):
+        raise DataError(f"{tree} has no Annotations1024. Download it, or pass --resolution 512.")
+    return None
 
-    folder = folders[resolution]
-    files = {path.name.lower(): path for path in folder.iterdir()}
-    notes: list[str] = []
-    master = files.get(f"annotation{resolution}.txt")
-    vehicles = _read_master(master, resolution) if master else {}
-    boxless, conflicts = [], []
-    for image, path in sorted(
-        (int(name[:8]), path) for name, path in files.items() if re.fullmatch(r"\d{8}\.txt", name)
-    ):
-        own = _read_image_file(path, resolution)
-        if own is None:
-            boxless += [image] if image not in vehicles else []
-        elif not _agree(vehicles.setdefault(image, own), own):
-            conflicts.append(image)
+
+def _label_files(tree: Tree, size: int) -> dict[str, File]:
+    """The text files of one size's folder, which its own name or its master file's marks."""
+    found = tree.find(f"Annotations{size}/*.txt")
+    if not found and (masters := tree.find(f"annotation{size}.txt")):
+        beside = tree.find(f"annotation{size}.txt", "0*.txt", "fold*.txt")
+        found = [one for one in beside if _folder(one.file) == _folder(masters[0].file)] or masters
+    return {one.file.name.lower(): one.file for one in found}
+
+
+def _folder(file: File) -> str:
+    return os.path.dirname(str(file))
+
+
+def _read(files: dict[str, File], resolution: int) -> Annotations:
+    """The master file's objects, and those of per-image files for the images that it lacks."""
+    folder = _folder(next(iter(files.values())))
+    vehicles: dict[int, list[Vehicle]] = {}
+    origins: dict[int, File] = {}
+    if master := files.get(f"annotation{resolution}.txt"):
+        vehicles = _read_master(master, resolution)
+        origins = dict.fromkeys(vehicles, master)
+    boxless: list[int] = []
+    conflicts: list[int] = []
+    for name, file in files.items():
+        if re.fullmatch(r"[0-9]{8}\.txt", name):
+            image, own = int(name[:8]), _read_image_file(file, resolution)
+            if image in vehicles:
+                conflicts += [] if own is None or _agree(vehicles[image], own) else [image]
+            elif own is None:
+                boxless.append(image)
+            else:
+                vehicles[image], origins[image] = own, file
     if not vehicles:
         raise DataError(f"{folder} has no labels: expected annotation{resolution}.txt, or files like 00000000.txt.")
-    if boxless:
-        notes.append(f"Left out the images whose label files have no boxes: {listed(boxless)}.")
-    if conflicts:
-        notes.append(f"annotation{resolution}.txt is used where per-image files differ from it: {listed(conflicts)}.")
-
     folds = _read_folds(files)
-    if unlabelled := sorted({image for fold in folds.values() for image in fold.train + fold.test} - vehicles.keys()):
-        notes.append(f"Left out the images that the folds list but {folder.name} does not label: {listed(unlabelled)}.")
-        folds = {
-            number: Fold(*(tuple(i for i in ids if i in vehicles) for ids in fold)) for number, fold in folds.items()
-        }
-    return Annotations(folder, resolution, dict(sorted(vehicles.items())), folds, notes)
+    unlabelled = sorted({image for fold in folds.values() for image in fold.train + fold.test} - vehicles.keys())
+    folds = {number: Fold(*(tuple(i for i in ids if i in vehicles) for ids in fold)) for number, fold in folds.items()}
+    return Annotations(
+        folder, resolution, dict(sorted(vehicles.items())), origins, folds, boxless, unlabelled, conflicts
+    )
 
 
-def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
+def _rows(path: File) -> Iterator[tuple[str, list[float]]]:
     """Each row that is not blank: where it stands, and its numbers."""
     for number, line in enumerate(path.read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
         if fields := line.split():
@@ -131,7 +162,7 @@ def _rows(path: Path) -> Iterator[tuple[str, list[float]]]:
             yield where, values
 
 
-def _read_master(path: Path, size: int) -> dict[int, list[Vehicle]]:
+def _read_master(path: File, size: int) -> dict[int, list[Vehicle]]:
     vehicles: dict[int, list[Vehicle]] = {}
     for where, row in _rows(path):
         _check_width(where, row, _MASTER_COLUMNS)
@@ -139,7 +170,7 @@ def _read_master(path: Path, size: int) -> dict[int, list[Vehicle]]:
     return vehicles
 
 
-def _read_image_file(path: Path, size: int) -> list[Vehicle] | None:
+def _read_image_file(path: File, size: int) -> list[Vehicle] | None:
     """None for a file that has centres but no boxes."""
     rows = list(_rows(path))
     if rows and all(len(row) == _BOXLESS_FIELDS for _, row in rows):
@@ -193,10 +224,10 @@ def _round_away(value: float) -> float:
     return math.copysign(math.floor(abs(value) + 0.5), value)
 
 
-def _read_folds(files: dict[str, Path]) -> dict[int, Fold]:
+def _read_folds(files: dict[str, File]) -> dict[int, Fold]:
     """A fold with no train list trains on the other folds' test images, as the official ones do."""
 
-    def ids(path: Path) -> set[int]:
+    def ids(path: File) -> set[int]:
         return {_whole(where, value) for where, row in _rows(path) for value in row}
 
     tests = {int(name[4:6]): ids(path) for name, path in files.items() if re.fullmatch(r"fold\d\dtest\.txt", name)}

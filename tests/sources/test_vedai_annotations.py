@@ -39,7 +39,7 @@ def test_the_master_file_wins_and_the_conflict_is_reported(tmp_path):
     root = dataset(tmp_path, annotation1024=MASTER_ROW, _00000003=IMAGE_ROW.replace(" 11 ", " 1 "))
     annotations = read_annotations(root)
     assert annotations.vehicles[3][0].class_id == 11
-    assert "differ from it: 3." in annotations.notes[0]
+    assert "differs from it: 3." in annotations.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,7 @@ def test_the_real_files_give_the_published_counts(real_data):
     flags = {(True, False): 3398, (True, True): 306, (False, True): 50, (False, False): 3}
     assert Counter((one.box.contained, one.box.occluded) for one in vehicles) == flags
     assert [(len(fold.train), len(fold.test)) for fold in annotations.folds.values()] == [(1089, 121)] * 10
-    assert [note.split(": ")[1] for note in annotations.notes] == ["341, 365, 369, 411.", "27."]
+    assert (annotations.boxless, annotations.conflicts) == ([341, 365, 369, 411], [27])
 
 
 def test_halving_gives_the_official_512_corners(real_data, tmp_path):
