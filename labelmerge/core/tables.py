@@ -56,7 +56,8 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         line = start + reader.line_num + 1
         for record in reader:
             cells = [_text(cell) for cell in record]
-            if any(cells) and cells != header:  # files that were joined end to end repeat their header
+            # Files joined end to end repeat their header; a table pasted from Markdown keeps its closing fence.
+            if any(cells) and cells not in (header, ["```"]):
                 rows.append(_row(path, line, names, cells))
             line = start + reader.line_num + 1
     except csv.Error as error:
@@ -65,7 +66,7 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell]]) -> None:
-    """Writes UTF-8 CSV in which no text is a formula. Pass numbers as numbers, so that -1.5 stays one; None is blank."""
+    """Writes UTF-8 CSV in which no text is a formula. Pass numbers as numbers, to keep -1.5 one. None is blank."""
     text = io.StringIO()
     writer = csv.writer(text)
     for row in (columns, *rows):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
+from labelmerge.core.keys import frame_key
 from labelmerge.core.tables import Cell, Row, read_table, write_table
 from labelmerge.errors import DataError
 
@@ -42,8 +43,26 @@ class HazardRow:
 @dataclass(frozen=True)
 class HazardTable:
     path: Path
-    rows: dict[str, HazardRow]  # by frame key, in the file's order
+    rows: dict[str, HazardRow]  # by the frame cell, in the file's order; `match` gives them by key
     slice_columns: tuple[str, ...]
+
+    def match(self, keys: Iterable[str]) -> tuple[dict[str, HazardRow], list[HazardRow]]:
+        """The rows of these frames, by key, and the rows left over. A row may name its frame in any letter case, or
+        by its file: `201/frame0029_leftImg8bit.jpg` is `201_frame0029` or else `frame0029`."""
+        by_name = {key.casefold(): key for key in keys}
+        matched: dict[str, HazardRow] = {}
+        left_over = []
+        for name, row in self.rows.items():
+            folder = PureWindowsPath(name).parent.name  # takes either kind of slash
+            spellings = (name, f"{folder}_{frame_key(name)}", frame_key(name))
+            key = next(filter(None, (by_name.get(spelling.casefold()) for spelling in spellings)), None)
+            if key is None:
+                left_over.append(row)
+            elif key in matched:
+                raise DataError(f"{self.path}: '{name}' is a second row for the frame '{key}'. Keep one.")
+            else:
+                matched[key] = replace(row, frame=key)
+        return matched, left_over
 
 
 def read_hazard_table(path: Path) -> HazardTable:
@@ -56,7 +75,7 @@ def read_hazard_table(path: Path) -> HazardTable:
         parsed = _parse(path, row, slice_columns)
         if rows.setdefault(parsed.frame, parsed) != parsed:
             raise DataError(
-                f"{path}, line {row.line}: frame '{parsed.frame}' has an earlier row with other values. Keep one of them."
+                f"{path}, line {row.line}: frame '{parsed.frame}' has an earlier row with other values. Keep one."
             )
     if not rows:
         raise DataError(f"{path} has a header but no frames. Add one row per frame.")

@@ -41,3 +41,12 @@ def test_predictions_read_back_without_new_slices(tmp_path):
 def test_bad_tables_are_named(tmp_path, text, message):
     with pytest.raises(DataError, match=message):
         read(tmp_path, text)
+
+
+def test_frames_may_be_named_by_their_files(tmp_path):
+    table = read(tmp_path, "frame\nA.JPG\nval\\ulm\\ulm_1_leftImg8bit.png\ntrain/201/f1_leftImg8bit.jpg\ngone\n")
+    matched, left_over = table.match(["a", "ulm_1", "f1", "201_f1"])
+    assert [row.frame for row in matched.values()] == list(matched) == ["a", "ulm_1", "201_f1"]
+    assert [row.frame for row in left_over] == ["gone"]
+    with pytest.raises(DataError, match="second row for the frame 'a'"):
+        read(tmp_path, "frame\nx/a.jpg\ny/a.jpg\n").match(["a"])

@@ -1,0 +1,173 @@
+"""`labelmerge hazards`: train classifiers for the ten visual hazards, and label frames with them."""
+
+import json
+import os
+import re
+from dataclasses import asdict
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from labelmerge.cli.options import Json, OptionalSrc
+from labelmerge.errors import UsageError, missing_extra
+from labelmerge.models.hazard_options import TrainingOptions
+
+app = typer.Typer(
+    help="""Train and run classifiers for the ten visual hazards, such as blur and overexposure.
+
+    labelmerge hazards predict --model hazards.safetensors --images footage --out footage.csv
+    """,
+    no_args_is_help=True,
+)
+
+Images = Annotated[
+    Path,
+    typer.Option(help="A folder or zip of photographs, a converted folder, or a native dataset.", show_default=False),
+]
+_FINE_TUNING = "Fine-tuning"
+
+
+@app.command()
+def train(
+    images: Images,
+    labels: Annotated[Path, typer.Option(help="The hazard CSV: frame, and none, low or high for each hazard.")],
+    out: Annotated[Path, typer.Option(help="The model file to write (safetensors).")],
+    src: OptionalSrc = None,
+    backbone: Annotated[
+        str | None, typer.Option(help="A ResNet's hub name or folder.", show_default="microsoft/resnet-50")
+    ] = None,
+    size: Annotated[str, typer.Option(metavar="WxH", help="The network's input size.")] = "768x432",
+    seed: Annotated[int, typer.Option(help="Decides the 80/20 split and the order of training.")] = 0,
+    group_by: Annotated[
+        str | None,
+        typer.Option(
+            help="Frames that agree in this column stay on one side.", show_default="group, or the city or drive"
+        ),
+    ] = None,
+    json_file: Json = None,
+    fine_tune: Annotated[
+        bool, typer.Option("--fine-tune", help="Train a whole network per hazard.", rich_help_panel=_FINE_TUNING)
+    ] = False,
+    epochs: Annotated[
+        int | None,
+        typer.Option(
+            help="Passes over the frames.", show_default=str(TrainingOptions.epochs), rich_help_panel=_FINE_TUNING
+        ),
+    ] = None,
+    batch_size: Annotated[
+        int | None,
+        typer.Option(
+            help="Frames per step.", show_default=str(TrainingOptions.batch_size), rich_help_panel=_FINE_TUNING
+        ),
+    ] = None,
+    learning_rate: Annotated[
+        float | None,
+        typer.Option(
+            help="AdamW's first rate.", show_default=str(TrainingOptions.learning_rate), rich_help_panel=_FINE_TUNING
+        ),
+    ] = None,
+) -> None:
+    """Train hazard classifiers on 80% of the labelled frames, and score them on the rest.
+
+    labelmerge hazards train --images footage --labels hazards.csv --out hazards.safetensors
+    """
+    import rich
+
+    from labelmerge.models.hazard_images import find_images
+    from labelmerge.scoring.hazard_table import read_hazard_table
+
+    _require_torch()
+    tuning: dict[str, Any] = {"epochs": epochs, "batch_size": batch_size, "learning_rate": learning_rate}
+    tuning = {name: value for name, value in tuning.items() if value is not None}
+    if tuning and not fine_tune:
+        raise UsageError(f"--{next(iter(tuning)).replace('_', '-')} applies only with --fine-tune.")
+    options = TrainingOptions(backbone, _parse_size(size), seed, group_by, fine_tune, **tuning)
+    out = _model_file(out)
+    _check_outputs([labels], [out, json_file])
+    table, frames = read_hazard_table(labels), find_images(images, src)
+
+    from labelmerge.models import hazard_training
+
+    model, report = hazard_training.train(frames, table, options)
+    model.save(out)
+    if json_file:
+        json_file.parent.mkdir(parents=True, exist_ok=True)
+        json_file.write_text(json.dumps({"options": asdict(options), **asdict(report)}, indent=2) + "\n")
+    rich.print(report)
+    typer.echo(f"Wrote {out}")
+
+
+@app.command()
+def predict(
+    model: Annotated[Path, typer.Option(help="The file that 'hazards train' wrote.")],
+    images: Images,
+    out: Annotated[Path, typer.Option(help="The hazard CSV to write, with confidences.")],
+    src: OptionalSrc = None,
+    splits: Annotated[
+        list[str] | None, typer.Option("--split", metavar="NAME", help="train, val or test; repeatable. Default: all.")
+    ] = None,
+    sheet: Annotated[
+        Path | None, typer.Option(help="The contact sheet to write (PNG).", show_default="OUT, ending in .sheet.png")
+    ] = None,
+    top: Annotated[int, typer.Option(min=0, max=120, help="Frames per hazard on the sheet; 0 for no sheet.")] = 6,
+) -> None:
+    """Label frames with a trained model, and draw the likeliest frames for each hazard.
+
+    labelmerge hazards predict --model hazards.safetensors --images footage --out footage.csv
+    """
+    from labelmerge.models.hazard_images import find_images
+    from labelmerge.report.contact_sheet import is_sheet, save_sheet
+    from labelmerge.scoring.hazard_table import write_hazard_table
+
+    _require_torch()
+    model = _model_file(model)
+    _check_outputs([model], [out, sheet])
+    if sheet is None:
+        sheet = out.with_suffix(".sheet.png")
+        if top and sheet.exists() and not is_sheet(sheet):
+            raise UsageError(f"{sheet} exists and is not a contact sheet of ours. Name another file with --sheet.")
+    frames = find_images(images, src, splits or ())
+
+    from labelmerge.models import hazard_prediction
+    from labelmerge.models.hazard_network import HazardModel
+
+    predictions = hazard_prediction.predict(HazardModel.load(model), frames)
+    write_hazard_table(out, predictions.rows())
+    for hazard, (none, low, high) in predictions.level_counts().items():
+        typer.echo(f"{hazard:14}{none:7} none{low:7} low{high:7} high")
+    typer.echo(f"Wrote {out}: {len(frames)} frames, model-labelled")
+    if top:
+        save_sheet(predictions.sheet(top), sheet)
+        typer.echo(f"Wrote {sheet}")
+
+
+def _require_torch() -> None:
+    """Looks without importing, which takes seconds: mistakes in the other arguments are reported first."""
+    if not all(find_spec(name) for name in ("torch", "transformers", "safetensors")):
+        raise missing_extra("'labelmerge hazards'", "torch")
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"\s*(\d{1,9})\s*x\s*(\d{1,9})\s*", text.lower())):
+        raise UsageError(f"--size is '{text}'. Write WIDTHxHEIGHT, such as 768x432.")
+    return int(match[1]), int(match[2])
+
+
+def _model_file(path: Path) -> Path:
+    return path / "hazards.safetensors" if path.is_dir() else path
+
+
+def _check_outputs(inputs: list[Path], outputs: list[Path | None]) -> None:
+    """Fails now, not after hours of work."""
+    taken = {path.resolve() for path in inputs}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise UsageError(f"{path} is named twice, and would be overwritten. Give each file a name of its own.")
+        taken.add(path.resolve())
+        if path.is_dir():
+            raise UsageError(f"{path} is a folder. Give the name of a file to write.")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not (folder.is_dir() and os.access(folder, os.W_OK)):
+            raise UsageError(f"Cannot write {path}: {folder} is not a folder that you may write to.")

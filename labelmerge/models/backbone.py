@@ -1,0 +1,128 @@
+"""A pretrained ResNet, from the model hub or a folder, on the best device there is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image
+
+from labelmerge.errors import DataError, UsageError, listed, missing_extra
+
+try:
+    import torch
+    from safetensors import SafetensorError
+    from transformers import PretrainedConfig, ResNetConfig, ResNetForImageClassification
+    from transformers.utils import logging as transformers_logging
+except ImportError as error:
+    raise missing_extra("This command", "torch") from error
+
+DEFAULT_BACKBONE = "microsoft/resnet-50"
+_IMAGENET_MEAN = (0.485, 0.456, 0.406)
+_IMAGENET_STD = (0.229, 0.224, 0.225)
+
+T = TypeVar("T")
+
+
+class Backbone(torch.nn.Module):
+    """Takes batches as `batches` makes them: uint8, N x height x width x 3, on any device."""
+
+    def __init__(self, network: ResNetForImageClassification) -> None:
+        super().__init__()
+        self.network = network
+        self.eval()
+
+    @classmethod
+    def load(cls, name: str | None = None) -> Backbone:
+        """Loads by hub name or from a `save_pretrained` folder. Only safetensors are read, and no code is run."""
+        name = name or DEFAULT_BACKBONE
+        if not Path(name).is_dir() and (Path(name).exists() or Path(name).is_absolute() or name.startswith(".")):
+            raise UsageError(f"The backbone '{name}' is not a folder. Give one with config.json and model.safetensors.")
+        transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        try:
+            kind = PretrainedConfig.get_config_dict(name)[0].get("model_type")
+            if kind != "resnet":
+                raise ValueError("it has no config.json with the model_type 'resnet'")
+            network, found = ResNetForImageClassification.from_pretrained(
+                name, use_safetensors=True, output_loading_info=True
+            )
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
+            raise DataError(
+                f"Cannot load the backbone '{name}': {str(error).splitlines()[0].rstrip('.')}. Give the hub name of a "
+                f"ResNet, such as {DEFAULT_BACKBONE}, or a folder with its config.json and model.safetensors."
+            ) from error
+        # Transformers fills gaps with random weights, which would train and predict without complaint.
+        if missing := sorted(key for key in found["missing_keys"] if not key.endswith("num_batches_tracked")):
+            raise DataError(
+                f"The backbone '{name}' lacks weights: {listed(missing, 3)}. Give a whole image classifier."
+            )
+        return cls(network.float()).to(best_device())
+
+    @classmethod
+    def empty(cls, config: dict[str, Any]) -> Backbone:
+        """The architecture alone, to be filled by `load_state_dict(..., assign=True)`."""
+        with torch.device("meta"):
+            return cls(ResNetForImageClassification(ResNetConfig.from_dict(config)))
+
+    @property
+    def config(self) -> dict[str, Any]:
+        return dict(self.network.config.to_diff_dict())
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @property
+    def class_names(self) -> list[str]:
+        """The name of each logit, such as 'pickup, pickup truck'."""
+        return [str(name) for _, name in sorted(dict(self.network.config.id2label or {}).items())]
+
+    @property
+    def stage_widths(self) -> list[int]:
+        return [self.network.config.embedding_size, *self.network.config.hidden_sizes]
+
+    def stages(self, pixels: torch.Tensor) -> Iterator[torch.Tensor]:
+        """The feature maps of the stem and of each stage, finest first."""
+        mean, std = (torch.tensor(values, device=self.device) * 255 for values in (_IMAGENET_MEAN, _IMAGENET_STD))
+        # Permuting leaves the channels last in memory, which is the layout that convolutions run fastest on.
+        features = ((pixels.to(self.device) - mean) / std).permute(0, 3, 1, 2)
+        for stage in (self.network.resnet.embedder, *self.network.resnet.encoder.stages):
+            features = stage(features)
+            yield features
+
+    @torch.no_grad()
+    def embed(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each image's pooled embedding and its ImageNet logits, on the CPU."""
+        *_, last = self.stages(pixels)
+        embeddings = last.mean((2, 3))
+        return embeddings.cpu(), self.network.classifier(embeddings).cpu()
+
+
+def best_device() -> torch.device:
+    if torch.cuda.is_available():
+        return torch.device("cuda")
+    return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def batch_length(size: tuple[int, int], device: torch.device) -> int:
+    """How many images to run at once: enough to fill a GPU, few enough to stay near a CPU's cache."""
+    return max(1, (400_000 if device.type == "cpu" else 3_000_000) // (size[0] * size[1]))
+
+
+def batches(
+    items: Sequence[T], read: Callable[[T], Image.Image], size: tuple[int, int], device: torch.device
+) -> Iterator[torch.Tensor]:
+    """The items' images, in order, stretched to `size` (width, height). Threads read one batch ahead of the network."""
+
+    def pixels(item: T) -> np.ndarray[Any, Any]:
+        return np.asarray(read(item).convert("RGB").resize(size, Image.Resampling.BILINEAR))
+
+    length = batch_length(size, device)
+    with ThreadPoolExecutor() as pool:
+        ahead = pool.map(pixels, items[:length])
+        for start in range(0, len(items), length):
+            ready, ahead = ahead, pool.map(pixels, items[start + length : start + 2 * length])
+            yield torch.from_numpy(np.stack(list(ready)))

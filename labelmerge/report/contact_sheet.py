@@ -1,0 +1,78 @@
+"""A contact sheet: titled sections of captioned pictures on one grid."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL.PngImagePlugin import PngInfo
+
+from labelmerge.errors import UsageError
+
+_SIGNATURE = "labelmerge contact sheet"
+_GAP, _HEADING_HEIGHT, _LINE_HEIGHT = 10, 30, 17
+_PAPER, _INK, _FAINT_INK, _BACKDROP = "#ffffff", "#1c1e21", "#50555c", "#e9ebee"
+
+
+@dataclass(frozen=True)
+class Tile:
+    image: Image.Image
+    caption: str  # may have several lines
+
+
+def contact_sheet(
+    title: str, sections: Mapping[str, Sequence[Tile]], columns: int = 6, cell: tuple[int, int] = (256, 144)
+) -> Image.Image:
+    """Draws each section's heading and then its tiles, `columns` to a row, each fitted into `cell` undistorted."""
+    lines = max((len(tile.caption.splitlines()) for tiles in sections.values() for tile in tiles), default=0)
+    step_x, step_y = cell[0] + _GAP, cell[1] + lines * _LINE_HEIGHT + _GAP
+    heights = [_HEADING_HEIGHT + math.ceil(len(tiles) / columns) * step_y for tiles in sections.values()]
+    top = _GAP + _HEADING_HEIGHT
+    sheet = Image.new("RGB", (_GAP + columns * step_x, top + sum(heights)), _PAPER)
+    draw = ImageDraw.Draw(sheet)
+
+    def write(x: int, y: int, text: str, size: int, colour: str, room: int) -> None:
+        font = ImageFont.load_default(size)
+        draw.text((x, y), _shortened(text, font, room), fill=colour, font=font)
+
+    write(_GAP, _GAP, title, 20, _INK, sheet.width - 2 * _GAP)
+    for (heading, tiles), height in zip(sections.items(), heights, strict=True):
+        write(_GAP, top + 5, heading, 17, _INK, sheet.width - 2 * _GAP)
+        for index, tile in enumerate(tiles):
+            x, y = _GAP + index % columns * step_x, top + _HEADING_HEIGHT + index // columns * step_y
+            sheet.paste(ImageOps.pad(tile.image.convert("RGB"), cell, color=_BACKDROP), (x, y))
+            for number, line in enumerate(tile.caption.splitlines()):
+                write(x, y + cell[1] + 2 + number * _LINE_HEIGHT, line, 13, _FAINT_INK, cell[0])
+        top += height
+    return sheet
+
+
+def save_sheet(sheet: Image.Image, path: Path) -> None:
+    """Writes a PNG that `is_sheet` recognises, so that a later run can tell its own file from someone else's."""
+    signature = PngInfo()
+    signature.add_text("Software", _SIGNATURE)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        sheet.save(path, "PNG", pnginfo=signature, compress_level=3)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def is_sheet(path: Path) -> bool:
+    try:
+        with Image.open(path) as image:
+            return image.info.get("Software") == _SIGNATURE
+    except OSError:
+        return False
+
+
+def _shortened(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, room: int) -> str:
+    """Cuts from the middle, because frame keys differ at either end."""
+    shown, keep = text, min(len(text) // 2, room)
+    while font.getlength(shown) > room and keep > 1:
+        keep -= 1
+        shown = f"{text[:keep]}...{text[-keep:]}"
+    return shown
