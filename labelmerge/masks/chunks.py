@@ -81,6 +81,8 @@ def read_stream(data: bytes) -> bytes:
 
 def inflate(stream: bytes, sizes: Iterable[int]) -> Iterator[bytes]:
     """Pieces of the given sizes, which must add up to exactly what the stream holds."""
+    if int.from_bytes(stream[1:2]) & 0x20:  # zlib-ng would raise a SystemError.
+        raise DataError("the PNG is damaged: its compressed pixels ask for a dictionary")
     # Unlike decompressobj, this class allocates each piece at once and does not copy the rest of the input each time.
     inflater = zlib_ng._ZlibDecompressor()  # type: ignore[no-untyped-call]
     try:

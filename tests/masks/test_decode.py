@@ -126,6 +126,7 @@ BAD_FILES = {
     "more pixels than": png(header(3, 2, depth=4), STREAM),
     "no end": png(header(3, 2), STREAM[:-2]),
     "do not decompress": png(header(3, 2), STREAM[:-4] + bytes(4)),
+    "dictionary": png(header(3, 2), b"\x78\x20" + STREAM[2:]),
     "unknown filter 5": png(header(3, 2), zlib.compress(ROWS[:4] + b"\5\0\0\0")),
     "unexpected 'IHDR'": SMALL[:33] + SMALL[8:],
 }
