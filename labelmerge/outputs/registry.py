@@ -9,11 +9,16 @@ from labelmerge.errors import UsageError, suggest
 from labelmerge.outputs.base import Output, Settings
 from labelmerge.outputs.frame_lists import FrameLists
 from labelmerge.outputs.images import Images
+from labelmerge.outputs.trainers import Trainers
 
 # Imported on demand, so that each format pays only for its own libraries. They finish in this order.
 FORMATS = {
     "semantic": "semantic:Semantic",
     "panoptic": "panoptic:Panoptic",
+    "instances": "instances:Instances",
+    "cityscapes": "cityscapes:Cityscapes",
+    "color": "color:Color",
+    "parquet": "parquet:Parquet",
     "yolo-obb": "boxes:YoloObb",
     "dota": "boxes:Dota",
     "boxes": "boxes:CocoBoxes",
@@ -27,6 +32,8 @@ def format_names(formats: str | Iterable[str]) -> tuple[str, ...]:
     for name in names:
         if name not in FORMATS:
             raise UsageError(f"unknown format '{name}'. {suggest(name, FORMATS)}")
+    if "parquet" in names and not {"semantic", "panoptic", "sets"} & set(names):
+        names += ["semantic", "panoptic"]  # it packs their files
     return tuple(name for name in FORMATS if name in names)
 
 
@@ -34,5 +41,5 @@ def make_outputs(settings: Settings) -> list[Output]:
     """Images come first, so that a frame whose image does not fit leaves no masks behind."""
     kinds: list[type[Output]] = [] if settings.images == "none" else [Images]
     kinds += [resolve_name(f"labelmerge.outputs.{FORMATS[name]}") for name in settings.formats]
-    kinds.append(FrameLists)
+    kinds += [FrameLists, Trainers]
     return [kind(settings) for kind in kinds]

@@ -1,0 +1,99 @@
+"""Parquet shards for Hugging Face `datasets`, packed from the folder's finished images and masks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from importlib.util import find_spec
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import msgspec
+
+from labelmerge.core.dataset_info import DatasetInfo
+from labelmerge.core.files import File
+from labelmerge.core.frame import ProjectedFrame
+from labelmerge.core.store import Store
+from labelmerge.errors import missing_extra
+from labelmerge.outputs.base import Entry, Output, Settings, Subset
+
+GROUP_BYTES = 16 << 20
+GROUP_ROWS = 100
+"""A row group, which we and every reader hold in memory, ends at either limit."""
+SHARD_BYTES = 480 << 20
+
+Row = dict[str, Any]
+
+
+class Parquet(Output):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        if not find_spec("pyarrow"):
+            raise missing_extra("The format 'parquet'", "parquet")
+        self.masks = [name for name in ("semantic", "panoptic", "sets") if name in settings.formats]
+
+    def write(self, frame: ProjectedFrame, store: Store) -> bytes:
+        if "panoptic" not in self.masks:
+            return b""
+        return msgspec.msgpack.encode([segment._asdict() for segment in frame.panoptic_segments])
+
+    def finish(self, subsets: Sequence[Subset], info: DatasetInfo, store: Store) -> None:
+        # Only now: the workers have no use for Arrow, and should not be forked from its threads.
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+
+        with_images = self.settings.images != "none" and any(source.images for source in info.sources)
+        pictures = ["image", *self.masks] if with_images else self.masks
+        schema = _schema(pictures)
+        # The pictures are compressed already, and all differ.
+        plain = {"compression": "none", "use_dictionary": False, "write_statistics": ["key", "source", "image_id"]}
+        for subset in subsets:
+            if subset.name != subset.split:  # `datasets` would read val-idd into val once more
+                continue
+            rows = (self._row(entry, pictures, store) for entry in subset.entries())
+            for shard, groups in groupby(_row_groups(rows, pictures), itemgetter(0)):
+                path = f"parquet/{subset.name}-{shard:05}.parquet"
+                with store.open(path) as stream, pq.ParquetWriter(stream, schema, **plain) as writer:
+                    for _, group in groups:
+                        writer.write_table(pa.Table.from_pylist(group, schema))
+
+    def _row(self, entry: Entry, pictures: list[str], store: Store) -> Row:
+        ref = entry.ref
+        row: Row = {"key": ref.key, "source": entry.source, "image_id": entry.id}
+        row |= {"width": entry.width, "height": entry.height}
+        files = {name: f"{name}/{ref.split}/{ref.key}.png" for name in self.masks}
+        if "image" in pictures and ref.image:
+            files["image"] = f"images/{ref.split}/{self.settings.image_name(ref)}"
+        for name, path in files.items():
+            row[name] = {"bytes": File(store.path(path)).read_bytes(), "path": path}
+        if entry.record:
+            row["segments_info"] = msgspec.msgpack.decode(entry.record)
+        return row
+
+
+def _row_groups(rows: Iterable[Row], pictures: list[str]) -> Iterator[tuple[int, list[Row]]]:
+    """Each group with the number of its shard."""
+    group: list[Row] = []
+    start = end = 0
+    for row in rows:
+        group.append(row)
+        end += sum(len(row[name]["bytes"]) for name in pictures if name in row)
+        if end - start >= GROUP_BYTES or len(group) == GROUP_ROWS:
+            yield start // SHARD_BYTES, group
+            group, start = [], end
+    if group:
+        yield start // SHARD_BYTES, group
+
+
+def _schema(pictures: list[str]) -> Any:
+    import pyarrow as pa
+
+    number = pa.int64()
+    columns = {"key": pa.string(), "source": pa.string(), "image_id": number, "width": number, "height": number}
+    columns |= dict.fromkeys(pictures, pa.struct([("bytes", pa.binary()), ("path", pa.string())]))
+    if "panoptic" in pictures:
+        fields = [(name, number) for name in ("id", "category_id", "iscrowd", "area")]
+        columns["segments_info"] = pa.list_(pa.struct([*fields, ("bbox", pa.list_(number))]))
+    # This makes `datasets` decode the pictures. It works out the other columns from their Arrow types.
+    features = {name: {"_type": "Image"} for name in pictures}
+    return pa.schema(columns, metadata={"huggingface": msgspec.json.encode({"info": {"features": features}})})
