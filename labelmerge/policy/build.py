@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from labelmerge.errors import listed, suggest
 from labelmerge.policy.names import name_key, short_name
-from labelmerge.policy.schema import IGNORE, LabelSpec, PolicySpec
+from labelmerge.policy.schema import IGNORE, UNDECIDED, LabelSpec, PolicySpec
 from labelmerge.policy.taxonomy import VOID, Label, Taxonomy
 from labelmerge.policy.yaml_file import YamlModel
 
@@ -60,9 +60,9 @@ def resolve(name: str, taxonomy: Taxonomy, said_by: YamlModel) -> Label:
 
 def meaning(label: LabelSpec, parent: Taxonomy) -> Label:
     """The class of the parent that a label becomes."""
-    if label.means == "?":
+    if label.means == UNDECIDED:
         raise label.error(
-            f"'{label.name}' is undecided. Set `means` to a class of {parent.name}, or to unlabeled.", "?"
+            f"'{label.name}' is undecided. Set `means` to a class of {parent.name}, or to unlabeled.", UNDECIDED
         )
     if label.means:
         return resolve(label.means, parent, label)

@@ -85,9 +85,9 @@ def _restore(text: str) -> Taxonomy:
 def _rebase(taxonomy: Taxonomy, unified: Taxonomy) -> Taxonomy:
     if taxonomy.unified == unified:
         return taxonomy
-    if taxonomy.parent:
-        return build(taxonomy.spec, _rebase(taxonomy.parent, unified))
-    return build(taxonomy.spec.model_copy(update={"union": [], "splits": [], "extensions": []}), unified)
+    if taxonomy.parent is None:  # the smaller unified taxonomy becomes one more dataset
+        return build(taxonomy.spec.model_copy(update={"union": [], "splits": [], "extensions": []}), unified)
+    return build(taxonomy.spec, _rebase(taxonomy.parent, unified) if taxonomy.parent.parent else unified)
 
 
 def _locate(reference: str, folder: Path) -> Path | None:

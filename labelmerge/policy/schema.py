@@ -11,6 +11,8 @@ from labelmerge.policy.yaml_file import YamlModel
 
 IGNORE = 255
 """The train id of pixels that teach nothing."""
+UNDECIDED = "?"
+"""What a drafted label `means` until someone decides."""
 
 
 def _as_list(value: Any) -> Any:
