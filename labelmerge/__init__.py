@@ -4,11 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from labelmerge.api.dataset import open_dataset as open_dataset
     from labelmerge.api.remapper import Remapper as Remapper
     from labelmerge.errors import DataError as DataError
     from labelmerge.errors import LabelmergeError as LabelmergeError
     from labelmerge.errors import UsageError as UsageError
     from labelmerge.jobs.convert import convert as convert
+    from labelmerge.jobs.export import export as export
+    from labelmerge.jobs.mix import mix as mix
+    from labelmerge.jobs.mix import plan_mix as plan_mix
+    from labelmerge.models.loss import partial_label_cross_entropy as partial_label_cross_entropy
     from labelmerge.policy import load_policy as load_policy
 
 __version__ = "0.1.0"
@@ -20,6 +25,11 @@ _MODULES = {
     "UsageError": "errors",
     "convert": "jobs.convert",
     "load_policy": "policy",
+    "export": "jobs.export",
+    "mix": "jobs.mix",
+    "open_dataset": "api.dataset",
+    "partial_label_cross_entropy": "models.loss",
+    "plan_mix": "jobs.mix",
 }
 __all__ = list(_MODULES)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -23,6 +23,8 @@ class Conflict:
     """For each other source, its labels that hide the class or make it a crowd."""
     remedies: list[str]
     """Recipe lines, of which any one settles it."""
+    host: str | None = None
+    """The class that most of those labels give a hidden class."""
 
     def __str__(self) -> str:
         others = "; ".join(f"{source}'s {', '.join(labels)}" for source, labels in self.culprits.items())
@@ -39,6 +41,15 @@ def mix_conflicts(parts: Sequence[Part]) -> list[Conflict]:
         for category in parts[0].pipeline.projection.target.categories.values()
         for conflict in _conflicts(category, parts, routes)
     ]
+
+
+def settling_fold(conflicts: Iterable[Conflict]) -> dict[str, str]:
+    """One `fold` for all the hidden classes. Where a host is itself hidden, each class goes straight to its end."""
+    fold: dict[str, str] = {}
+    for conflict in conflicts:
+        if conflict.host and (end := fold.get(conflict.host, conflict.host)) != conflict.name:
+            fold = {old: end if new == conflict.name else new for old, new in fold.items()} | {conflict.name: end}
+    return fold
 
 
 def _routes(part: Part) -> list[tuple[Label, Route]]:
@@ -64,7 +75,7 @@ def _conflicts(
         culprits = _by_source([(source, label) for source, label, _ in hiding])
         [(host, _)] = Counter(route.category.name for *_, route in hiding if route.category).most_common(1)
         remedies = ["formats: [semantic, panoptic, sets]", f"fold: {{{category.name}: {host}}}", _ignoring(culprits)]
-        yield Conflict(category.name, "hidden", suppliers, culprits, remedies)
+        yield Conflict(category.name, "hidden", suppliers, culprits, remedies, host)
 
     if category.thing and not category.single:
         feeding = {s: [label for label, route in routes[s] if route.value == category.id] for s in suppliers}

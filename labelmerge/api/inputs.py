@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from labelmerge.api import pipeline
-from labelmerge.api.pipeline import Part, PathLike, as_list, open_part
+from labelmerge.api.pipeline import Part, PathLike, as_list, open_converted, open_part
 from labelmerge.api.recipe import is_recipe
 from labelmerge.api.recipe_parts import open_recipe
 from labelmerge.core.dataset_info import is_converted
@@ -42,7 +40,7 @@ def open_parts(
         refuse_settings(dataset, kind, **given, dst=dst, ids=ids)
         return in_splits(open_recipe(dataset).parts, split, dataset)
     refuse_settings(dataset, kind, **given)
-    return pipeline.open_converted(os.path.expanduser(dataset), dst, ids, split)
+    return open_converted(dataset, dst, ids, split)
 
 
 def input_kind(dataset: PolicyLike) -> Literal["source", "recipe", "converted folder"]:

@@ -46,6 +46,7 @@ def open_recipe(path: PathLike, max_size: int | None = None) -> Mix:
     choose_frames(recipe, shares)
     originals: dict[str, str] = {}
     parts = [_renamed(*arguments, originals) for arguments in zip(parts, shares, names, strict=True)]
+    _check_prefixes(recipe, parts)
     with blamed_on(recipe, "sources"):
         check_keys(ref for part in parts for ref in part.refs)
     if not any(part.refs for part in parts):
@@ -105,3 +106,11 @@ def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> 
     return Part(
         part.pipeline, refs, replace(part.info, name=name, options=options, notes=part.info.notes | share.notes)
     )
+
+
+def _check_prefixes(recipe: Recipe, parts: list[Part]) -> None:
+    """Readers of the folder tell a frame's source by the longest name that its key starts with."""
+    for spec, part in zip(recipe.sources, parts, strict=True):
+        longer = tuple(f"{other.name}-" for other in parts if other.name.startswith(f"{part.name}-"))
+        if key := next((ref.key for ref in part.refs if ref.key.startswith(longer)), None):
+            raise spec.error(f"the key '{key}' reads like another source's. Give this source another `name`.")

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 
 from labelmerge.core.files import File
 from labelmerge.errors import DataError
-from labelmerge.masks import lookup
+from labelmerge.masks import Runs, lookup
 from labelmerge.policy import Category, IdSpace, PolicyLike, Projection, load_policy
 from labelmerge.sources.label_png import decode_mask
 
 Mask = TypeVar("Mask")
 
 _UNKNOWN = -1
-_SCHEME_IN_NAME = re.compile(r"(csTrain|cs|train|level\d|label)_?ids?\.png$", re.IGNORECASE)
+SCHEME_IN_NAME = re.compile(r"(csTrain|cs|train|level\d|label)_?ids?\.png$", re.IGNORECASE)
 
 
 class Remapper:
@@ -60,11 +60,11 @@ class Remapper:
         """A label PNG in target ids, several times faster than opening it first."""
         file = File(os.fspath(path))
         self.check_name(file)
-        return file.parse(self._decode)
+        return file.parse(self.decode).to_array(self.table.astype(np.uint8))
 
     def check_name(self, file: File) -> None:
         """Values rarely betray the wrong id scheme, but file names do."""
-        if not (match := _SCHEME_IN_NAME.search(file.name)):
+        if not (match := SCHEME_IN_NAME.search(file.name)):
             return
         scheme, space = match[1].lower(), self.source
         in_train_ids = all(label.train_id == value for value, label in space.labels.items())
@@ -81,10 +81,11 @@ class Remapper:
         if not fits:
             raise file.error(f"its name says that it does not hold {space.name}'s {space.ids} ids. Use {advice}.")
 
-    def _decode(self, data: bytes) -> NDArray[np.uint8]:
+    def decode(self, data: bytes) -> Runs:
+        """A label PNG as runs of source ids, all of which are in `table`."""
         runs = decode_mask(data, "labels")
         self._look_up(runs.values)
-        return runs.to_array(self.table.astype(np.uint8))
+        return runs
 
     def _look_up(self, array: NDArray[Any]) -> NDArray[np.uint8]:
         mapped, unknown = lookup(array, self.table, _UNKNOWN)

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from labelmerge import __version__
-from labelmerge.cli import convert, hazards, policy
+from labelmerge.cli import convert, export, hazards, mix, policy
 from labelmerge.errors import LabelmergeError
 
 app = Typer(
@@ -19,6 +19,8 @@ app = Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(convert.convert)
+app.command()(mix.mix)
+app.command()(export.export)
 app.add_typer(policy.app, name="policy")
 app.add_typer(hazards.app, name="hazards")
 

@@ -16,6 +16,7 @@ FORMATS = {
     "semantic": "semantic:Semantic",
     "panoptic": "panoptic:Panoptic",
     "instances": "instances:Instances",
+    "sets": "sets:Sets",
     "cityscapes": "cityscapes:Cityscapes",
     "color": "color:Color",
     "parquet": "parquet:Parquet",

@@ -1,0 +1,61 @@
+"""`labelmerge mix`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from labelmerge.cli import options as o
+from labelmerge.errors import UsageError
+
+
+def mix(
+    recipe: Annotated[Path, Argument(metavar="RECIPE.yaml", help="The target, and how much of which sources.")],
+    out: Annotated[Path | None, Option(help="The folder to write.")] = None,
+    formats: Annotated[
+        str | None, Option("--format", metavar="NAMES", help=f"{o.FORMATS_HELP} Default: the recipe's.")
+    ] = None,
+    images: o.Images = o.ImagesChoice.link,
+    image_format: o.ImageFormat = None,
+    max_size: o.MaxSize = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print frames, disk space and conflicts; write nothing.")
+    ] = False,
+    overwrite: o.Overwrite = False,
+    skip_bad: o.SkipBad = False,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+) -> None:
+    """Join several datasets into one, as a recipe says.
+
+    labelmerge mix examples/recipes/example.yaml --out out/mix
+    """
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.mix import mix, plan_mix
+    from labelmerge.report.mix import print_conflicts, print_plan
+    from labelmerge.report.written import summarize
+
+    settings: dict[str, Any] = {"formats": formats, "images": images.value, "max_size": max_size}
+    settings["image_format"] = image_format and image_format.value
+    if dry_run:
+        plan = plan_mix(recipe, **settings)
+        print_plan(plan)
+        print_conflicts(plan.conflicts)
+        return
+    if out is None:
+        raise UsageError("give the folder to write as --out, or pass --dry-run")
+    with connected(scheduler, workers) as (executor, count):
+        mixed = mix(
+            recipe,
+            out,
+            **settings,
+            overwrite=overwrite,
+            skip_bad=skip_bad,
+            workers=count,
+            executor=executor,
+            progress=True,
+        )
+    print(summarize(mixed))
+    print_conflicts(mixed.conflicts)
