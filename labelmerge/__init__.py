@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from labelmerge.errors import DataError as DataError
     from labelmerge.errors import LabelmergeError as LabelmergeError
     from labelmerge.errors import UsageError as UsageError
+    from labelmerge.jobs.audit import audit as audit
     from labelmerge.jobs.convert import convert as convert
     from labelmerge.jobs.export import export as export
     from labelmerge.jobs.mix import mix as mix
@@ -23,6 +24,7 @@ _MODULES = {
     "LabelmergeError": "errors",
     "Remapper": "api.remapper",
     "UsageError": "errors",
+    "audit": "jobs.audit",
     "convert": "jobs.convert",
     "load_policy": "policy",
     "export": "jobs.export",

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from labelmerge import __version__
-from labelmerge.cli import convert, export, hazards, mix, policy
+from labelmerge.cli import audit, convert, export, hazards, mix, policy
 from labelmerge.errors import LabelmergeError
 
 app = Typer(
@@ -21,6 +21,7 @@ app = Typer(
 app.command()(convert.convert)
 app.command()(mix.mix)
 app.command()(export.export)
+app.command()(audit.audit)
 app.add_typer(policy.app, name="policy")
 app.add_typer(hazards.app, name="hazards")
 

@@ -1,0 +1,88 @@
+"""`labelmerge audit`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from labelmerge.cli import options as o
+from labelmerge.errors import UsageError
+
+_THRESHOLD = "Repeat factors raise the classes that occur in less than this share of the frames."
+
+
+def audit(
+    path: Annotated[Path | None, Argument(metavar="[DIR]", help="A converted folder or a recipe.")] = None,
+    src: o.OptionalSrc = None,
+    root: o.Root = None,
+    dst: o.OptionalDst = None,
+    split: o.Split = None,
+    ids: Annotated[o.IdsChoice | None, Option("--ids", help="Default: train, or the folder's or recipe's.")] = None,
+    relabel: o.Relabel = None,
+    resolve: o.Resolve = o.ResolveChoice.context,
+    json: o.Json = None,
+    html: o.Html = None,
+    csv: Annotated[Path | None, Option(dir_okay=False, help="Write a row for each class, source and split.")] = None,
+    repeat_threshold: Annotated[float, Option(metavar="SHARE", help=_THRESHOLD)] = 0.1,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """Count a dataset's classes, and find its conflicts, shift and duplicates before training.
+
+    labelmerge audit --src cityscapes --root examples/data/cityscapes --dst wd2eval --html out/audit.html
+    """
+    from labelmerge.jobs.audit import audit
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.report.audit import print_audit, write_audit_csv
+
+    dataset, root = chosen_dataset(path, src, root)
+    with connected(scheduler, workers) as (executor, count):
+        result = audit(
+            dataset,
+            root,
+            dst,
+            ids=ids and ids.value,
+            split=split,
+            relabel=relabel,
+            resolve=resolve.value,
+            options=o.source_options(fold=fold, band=band, resolution=resolution),
+            repeat_threshold=repeat_threshold,
+            workers=count,
+            executor=executor,
+            progress=True,
+        )
+    if json:
+        write_json(json, result.to_json())
+    if csv:
+        write_audit_csv(result, csv)
+    if html:
+        from labelmerge.report.audit_page import write_audit_page
+
+        write_audit_page(result, html)
+    print_audit(result)
+    for written in filter(None, (json, csv, html)):
+        print(f"Wrote {written}")
+
+
+def chosen_dataset(path: Path | None, src: str | None, root: list[Path] | None) -> tuple[Path | str, list[Path] | None]:
+    """What to open, and its roots. Beside --src, a path can only be the root."""
+    if src:
+        return src, [path, *(root or ())] if path else root
+    if not path:
+        raise UsageError("name a converted folder or a recipe, or give --src and --root")
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder. For a download, give --src and --root.")
+    return path, root
+
+
+def write_json(path: Path, text: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error

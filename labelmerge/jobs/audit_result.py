@@ -1,0 +1,177 @@
+"""What an audit finds. The terminal table, the JSON, the CSV and the page are all made from one `Audit`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from labelmerge.core.frame import ProjectedFrame
+
+SIZE_EDGES = (8, 16, 32, 64, 96, 128, 256, 512)
+"""Instances are binned by the square root of their area. COCO's small ends at 32 and its medium at 96."""
+
+Status = Literal["present", "absent", "cannot label"]
+Step = Literal["policy", "relabel", "split rule"]
+
+
+class Counts(Struct, kw_only=True):
+    """One class in some frames. What concerns instances is None for a thing that has only semantic masks."""
+
+    status: Status
+    pixels: int
+    share: float
+    """Of all pixels of those frames, the ignored ones included."""
+    frames: int
+    instances: int | None
+    crowds: int | None
+    crowd_share: float | None
+    """Of the class's pixels, in the frames that have instances."""
+    mean_area: float | None
+    sizes: list[int] | None
+    """Instances below each of `SIZE_EDGES`, and then the rest."""
+    uncertain_share: float | None
+    """Of the class's pixels, those whose label may stand for another class. None once the label sets are lost."""
+
+
+class SubsetCounts(Counts, kw_only=True):
+    source: str
+    split: str | None
+    """None for the source as a whole."""
+
+
+class Example(Struct):
+    key: str
+    pixels: int
+
+
+class ClassAudit(Counts, kw_only=True):
+    id: int
+    name: str
+    color: tuple[int, int, int]
+    thing: bool
+    may_be: list[str]
+    """The other classes that its uncertain pixels may be."""
+    by_source: list[SubsetCounts]
+    by_split: list[SubsetCounts]
+    example: Example | None = None
+    """For the rarest classes, a frame that holds much of it."""
+
+
+class SourceAudit(Struct):
+    name: str
+    frames: dict[str, int]
+    frames_with_instances: int
+    pixels: int
+    ignored_pixels: int
+    cannot_label: list[str]
+    notes: dict[str, int]
+
+
+class Flow(Struct):
+    """The pixels that went from one label to one class."""
+
+    source: str
+    label: str
+    color: tuple[int, int, int]
+    target: str | None
+    """None where they are ignored."""
+    by: Step
+    pixels: int
+    may_be: list[str]
+
+
+class Conflict(Struct):
+    """`hidden`: some sources label the class and others call it something else. `crowd`: only some have instances."""
+
+    name: str
+    kind: Literal["hidden", "crowd"]
+    summary: str
+    labelled_by: list[str]
+    culprits: dict[str, list[str]]
+    """For each other source, its labels that hide the class or make it a crowd."""
+    pixels: int
+    """Those taught wrongly. For a hidden class, an estimate: as if it were as common there as where it is labelled."""
+    remedies: list[str]
+    """Recipe lines, of which any one settles it."""
+
+
+class Difference(Struct):
+    name: str
+    first: float
+    second: float
+
+
+class Shift(Struct):
+    """How far apart the class shares of two sets of frames are, over the classes that both can label."""
+
+    first: str
+    second: str
+    distance: float
+    """Total variation: the share of one side's pixels that would have to change class to match the other."""
+    largest: list[Difference]
+
+
+class Missing(Struct):
+    """Classes that other splits have and this one lacks."""
+
+    source: str | None
+    """None for all sources together."""
+    split: str
+    classes: list[str]
+
+
+class FrameName(Struct):
+    source: str
+    split: str
+    key: str
+
+
+class Duplicate(Struct):
+    same: Literal["mask", "key"]
+    frames: list[FrameName]
+
+
+class Weights(Struct):
+    """The lists are indexed by class id, with 0 for a class that does not occur."""
+
+    splits: list[str]
+    """Train, if there is one."""
+    median_frequency: list[float]
+    inverse_log: list[float]
+    repeat_threshold: float
+    class_repeat_factors: list[float]
+    repeat_factors: dict[str, float]
+    """By frame key, in the dataset's order."""
+
+
+class Audit(Struct, kw_only=True):
+    target: str
+    ids: str
+    frames: int
+    pixels: int
+    ignored_pixels: int
+    size_edges: tuple[int, ...] = SIZE_EDGES
+    sources: list[SourceAudit]
+    classes: list[ClassAudit]
+    flow: list[Flow]
+    conflicts: list[Conflict]
+    shifts: list[Shift]
+    missing: list[Missing]
+    duplicates: list[Duplicate]
+    weights: Weights
+    example_frames: Mapping[str, ProjectedFrame]
+    """The frames that the classes name as their `example`. They are not part of the JSON."""
+
+    def __getitem__(self, name: str) -> ClassAudit:
+        return {found.name: found for found in self.classes}[name]
+
+    def __repr__(self) -> str:
+        return f"<Audit of {self.frames:,} frames in {self.target}>"
+
+    def to_json(self) -> bytes:
+        fields = msgspec.structs.asdict(self)
+        del fields["example_frames"]
+        return msgspec.json.format(msgspec.json.encode(fields), indent=2) + b"\n"
