@@ -213,7 +213,7 @@ def _entries(
                 elif len(file.classless.scores):
                     raise DataError(f"{file.path}: {error} Name the file <class>_NN.txt, or pass --class.") from None
                 else:
-                    shared_folds |= folds
+                    shared_folds.update(folds)  # an empty file of a detector of several classes
     return entries
 
 

@@ -59,12 +59,10 @@ class YoloObb(_BoxOutput):
         return b""
 
     def finish(self, subsets: Sequence[Subset], info: DatasetInfo, store: Store) -> None:
-        folders = {subset.split: f"images/{subset.split}" for subset in subsets}
-        note = ""
-        if "val" not in folders:
+        present = {subset.split: f"images/{subset.split}" for subset in subsets}
+        folders, note = {"train": None, "val": present.get("train"), **present}, ""  # Ultralytics wants both keys
+        if "val" not in present:
             note = "# VEDAI has no validation split, and choosing checkpoints on the test fold would flatter them.\n"
-            folders["val"] = folders.get("train") or folders["test"]
-        folders.setdefault("train", folders["val"])  # Ultralytics wants the key even to validate
         # Ultralytics counts classes from 0 without gaps.
         names = {category.id: category.name for category in self.things}
         names = {number: names.get(number, f"unused-{number}") for number in range(max(names, default=0) + 1)}

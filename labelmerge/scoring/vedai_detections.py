@@ -12,6 +12,13 @@ from labelmerge.errors import DataError, UsageError
 from labelmerge.scoring.vedai import Detections
 
 _ROWS = "`id x y score` or `id class x y score`"
+_HEADER = {
+    "id": ("id", "image", "imageid"),
+    "class": ("class", "classid", "category", "categoryid", "label"),
+    "x": ("x", "cx"),
+    "y": ("y", "cy"),
+    "score": ("score", "confidence", "conf"),
+}
 _IMAGE_SUFFIX = re.compile(r"(_co|_ir)?(\.png)?$", re.IGNORECASE)
 
 
@@ -55,6 +62,8 @@ def _read_file(path: Path) -> DetectionFile:
         is_box = len(fields) > 5 and not fields[-4][:1].isalpha()
         if is_box or not (image.is_integer() and 0 <= image < 10**8 and math.isfinite(x + y + score)):
             raise DataError(f"{path}, line {number}: expected {_ROWS}, found {' '.join(fields)[:60]!r}.")
+        if len(fields) > 4 and not name:
+            raise DataError(f"{path}, line {number}: the class is blank. Write {_ROWS}.")
         if rows and bool(name) == ("" in rows):
             raise DataError(f"{path}, line {number}: some rows have a class and some do not. Write {_ROWS} throughout.")
         rows.setdefault(name, []).append((image, x, y, score))
@@ -67,25 +76,42 @@ def _read_file(path: Path) -> DetectionFile:
 def _fields(path: Path) -> Iterator[tuple[int, list[str]]]:
     """The rows, without comments, blank lines, or a title and header above them."""
     separator: str | None = None
-    started, skipped = False, ""
+    columns: list[int] | None = None
+    started, skipped, header_width = False, "", 0
     for number, line in enumerate(path.read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
         if not line.strip(" \t,;") or line.lstrip()[0] in "#%":
             continue
-        if not started:
+        if not (started or columns):
             # Three commas between digits may also be decimal commas in a row with spaces, which is then refused.
             separator = ";" if ";" in line else "," if ", " in line or len(line.split()) < 4 else None
-        fields = [field.strip(' \t"') for field in line.split(separator)] if separator else line.split()
-        started = started or fields[0][:1].isdigit()
-        if started:
-            yield number, fields
-        elif len(fields) >= 4 and _misplaces_columns(fields):
-            raise DataError(f"{path}, line {number}: the header has the columns in another order. Write {_ROWS}.")
+        fields = (
+            [field.strip(' \t"') for field in line.rstrip(" \t" + separator).split(separator)]
+            if separator
+            else line.split()
+        )
+        started = started or columns is not None or fields[0][:1].isdigit()
+        if not started:
+            skipped, header_width = line, len(fields)
+            columns = _columns(path, number, fields)
+        elif columns and len(fields) == header_width:
+            yield number, [fields[column] for column in columns]
+        elif columns and columns != list(range(header_width)):
+            raise DataError(f"{path}, line {number}: {len(fields)} fields under a header of {header_width}.")
         else:
-            skipped = line
+            yield number, fields
     if skipped and not started:
         raise DataError(f"{path} has no rows of {_ROWS}, only text such as {skipped[:60]!r}.")
 
 
-def _misplaces_columns(header: list[str]) -> bool:
-    names = [name.lower() for name in header]
-    return any(name in names and names[place] != name for name, place in (("x", -3), ("y", -2), ("score", -1)))
+def _columns(path: Path, number: int, header: list[str]) -> list[int] | None:
+    """Where a header puts the id, any class, x, y and the score. None for a line that names no coordinates."""
+    names = [re.sub(r"[\s_-]", "", name.lower()) for name in header]
+    places = {
+        role: next((i for i, name in enumerate(names) if name in spellings), None)
+        for role, spellings in _HEADER.items()
+    }
+    if places["x"] is None or places["y"] is None:
+        return None
+    if missing := [role for role in ("id", "score") if places[role] is None]:
+        raise DataError(f"{path}, line {number}: the header has no column '{missing[0]}'. Write {_ROWS}.")
+    return [place for place in places.values() if place is not None]

@@ -1,0 +1,35 @@
+"""VEDAI's protocol and its reference detector, against their budgets: neither has a peer that installs."""
+
+from pathlib import Path
+
+from benchmarks.harness import Case, per_call
+
+
+def ten_folds(data):
+    from labelmerge.scoring.vedai import Detections, Protocol, Targets, score_class
+    from labelmerge.scoring.vedai_detections import read_detections
+    from labelmerge.sources.vedai_annotations import read_annotations
+
+    annotations = read_annotations(Path(data, "vedai"))
+    found = Detections.joined([file.classless for file in read_detections(Path(data, "predictions/vedai_car"))])
+    tests = {number: fold.test for number, fold in annotations.folds.items()}
+
+    def score(protocol):
+        return score_class("car", [1], Targets(annotations.vehicles), found, tests, protocol).as_json()
+
+    return score, [Protocol()]
+
+
+def detection(data, features):
+    from labelmerge.jobs.evaluate_vedai import find_group
+    from labelmerge.models.detector_runs import Experiment, parse_features
+
+    experiment = Experiment(Path(data, "vedai"), find_group("slv"), parse_features(features))
+    detector = experiment.train()
+    return lambda image: detector.detect(experiment.images.read(image)), list(experiment.images.files)[:4]
+
+
+def cases(data, scratch):
+    yield Case("VEDAI: score ten folds, once loaded", per_call(ten_folds, data), "budget", 200, 1)
+    for features in "hog,lbp", "hog,lbp,ltp":
+        yield Case(f"VEDAI: detect in a 512 image, {features}", per_call(detection, data, features), "budget", 1000, 1)

@@ -1,0 +1,54 @@
+import json
+
+import pytest
+from PIL import Image
+
+from labelmerge.cli.vedai import evaluate_vedai
+
+
+@pytest.fixture
+def root(example_data):
+    return example_data / "vedai"
+
+
+def test_the_sweep_and_its_plots(root, tmp_path, capsys):
+    pytest.importorskip("matplotlib")
+    evaluate_vedai(root, root / "detections/devkit", json=tmp_path / "ap.json", sweep=True, plots=tmp_path / "plots")
+    result = json.loads((tmp_path / "ap.json").read_text())
+    sweep = {one["ellipse_scale"]: one["ap"] for one in result["sweep"]}
+    assert sweep[0.25] < sweep[1] == result["ap"]
+    assert f"{result['ap'] * 100:.1f}±" in capsys.readouterr().out
+    assert len({Image.open(path).tobytes() for path in (tmp_path / "plots").iterdir()}) == 3
+
+
+def test_the_three_detector_commands_and_evaluate_agree(cli, root, tmp_path):
+    pytest.importorskip("cv2")
+    pytest.importorskip("sklearn")
+    model, choice = tmp_path / "car.npz", ("--root", root, "--features", "hog", "--band", "ir")
+    cli("detector", "cross-validate", *choice, "--out", tmp_path / "found", "--json", tmp_path / "folds.json")
+    evaluate_vedai(root, tmp_path / "found", json=tmp_path / "ap.json")
+    validated, evaluated = (json.loads((tmp_path / name).read_text())["ap"] for name in ("folds.json", "ap.json"))
+    assert validated == pytest.approx(evaluated)
+    assert validated > 0.6
+
+    cli("detector", "train", *choice, "--fold", 2, "--out", model)
+    detect = ("detector", "detect", "--root", root, "--model", model, "--out", tmp_path / "car_02.txt")
+    cli(*detect, "--fold", 2)
+    assert (tmp_path / "car_02.txt").read_text() == (tmp_path / "found/car_02.txt").read_text()
+    assert "was trained on 3 test images" in cli(*detect, "--fold", 1, expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("options", "code", "message"),
+    [
+        (("--features", "hgo"), 2, "Did you mean 'hog'"),
+        (("--features", "hog,template"), 2, "alone"),
+        (("--class", "trucks"), 2, "Did you mean 'truck'"),
+        (("--resolution", 1024), 1, "no images like Vehicules1024"),
+        (("--class", "boat", "--fold", 2), 1, "hold no boat"),
+    ],
+)
+def test_training_refuses_what_it_cannot_do(cli, root, tmp_path, options, code, message):
+    pytest.importorskip("cv2")
+    pytest.importorskip("sklearn")
+    assert message in cli("detector", "train", "--root", root, "--out", tmp_path / "m.npz", *options, expect=code).err
