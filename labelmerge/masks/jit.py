@@ -33,13 +33,15 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-class _TempLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+class _TempLocator(caching._SourceFileBackedLocatorMixin, caching._CacheLocator):  # type: ignore[misc]
     """The last resort where neither the package nor home is writable, as in many containers."""
 
     def __init__(self, function: Any, file: str) -> None:
-        super().__init__(function, file)
+        self._py_file, self._lineno = file, function.__code__.co_firstlineno
         self._root = Path(tempfile.gettempdir(), f"labelmerge-kernels-{os.getuid()}")
-        self._cache_path = str(self._root / self.get_suitable_cache_subpath(file))
+
+    def get_cache_path(self) -> str:
+        return str(self._root / self.get_suitable_cache_subpath(self._py_file))
 
     def ensure_cache_path(self) -> None:
         self._root.mkdir(mode=0o700, exist_ok=True)
