@@ -74,15 +74,18 @@ class Parquet(Output):
 def _row_groups(rows: Iterable[Row], pictures: list[str]) -> Iterator[tuple[int, list[Row]]]:
     """Each group with the number of its shard."""
     group: list[Row] = []
-    start = end = 0
+    shard = shard_bytes = group_bytes = 0
     for row in rows:
         group.append(row)
-        end += sum(len(row[name]["bytes"]) for name in pictures if name in row)
-        if end - start >= GROUP_BYTES or len(group) == GROUP_ROWS:
-            yield start // SHARD_BYTES, group
-            group, start = [], end
+        group_bytes += sum(len(row[name]["bytes"]) for name in pictures if name in row)
+        if group_bytes >= GROUP_BYTES or len(group) == GROUP_ROWS:
+            yield shard, group
+            shard_bytes += group_bytes
+            group, group_bytes = [], 0
+            if shard_bytes >= SHARD_BYTES:
+                shard, shard_bytes = shard + 1, 0
     if group:
-        yield start // SHARD_BYTES, group
+        yield shard, group
 
 
 def _schema(pictures: list[str]) -> Any:
