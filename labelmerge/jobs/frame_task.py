@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
-from isal.isal_zlib import crc32
+from zlib_ng.zlib_ng import crc32
 
 from labelmerge import __version__
 from labelmerge.api.pipeline import Pipeline

@@ -1,0 +1,139 @@
+"""Real processes, stopped in every way: a rerun ends as a clean run does."""
+
+import contextlib
+import os
+import random
+import resource
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+
+import labelmerge
+
+FRAMES = 600
+KILL_POINTS = int(os.environ.get("LABELMERGE_KILL_POINTS", "8"))
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sends Linux signals")
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.fixture(scope="module")
+def root(example_data, tmp_path_factory):
+    root = tmp_path_factory.mktemp("many")
+    drawn = sorted(example_data.glob("cityscapes/gtFine/train/*/*_instanceIds.png"))
+    (town := root / "gtFine/train/town").mkdir(parents=True)
+    for number in range(FRAMES):
+        shutil.copyfile(drawn[number % len(drawn)], town / f"town_{number:06}_000019_gtFine_instanceIds.png")
+    (root / "recipe.yaml").write_text("{dst: wd2eval, seed: 1, sources: [{src: cityscapes, root: .}]}")
+    return root
+
+
+def arguments(job, root, out):
+    own = ["--src", "cityscapes", "--dst", "wd2eval", "--root", root] if job == "convert" else [root / "recipe.yaml"]
+    return [job, *map(str, own), "--out", str(out), "--images", "none", "--workers", "2"]
+
+
+def start(*words, **options):
+    command = [sys.executable, "-m", "labelmerge", *words]
+    return psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, start_new_session=True, **options)
+
+
+@pytest.fixture(scope="module")
+def clean(root, tmp_path_factory):
+    folders = {job: tmp_path_factory.mktemp(job) for job in ("convert", "mix")}
+    for job, folder in folders.items():
+        assert start(*arguments(job, root, folder)).wait(120) == 0
+    return {job: contents(folder) for job, folder in folders.items()}
+
+
+def wait_for_masks(out, count, process):
+    folder, deadline = out / "semantic/train", time.monotonic() + 120
+    while process.poll() is None and not (folder.is_dir() and len(os.listdir(folder)) >= count):
+        assert time.monotonic() < deadline
+        time.sleep(0.001)
+
+
+def assert_resumes(cli, job, root, out, clean):
+    left = {path: data for path, data in contents(out).items() if not path.startswith(".labelmerge")}
+    assert left.items() <= clean[job].items(), "a half-written file has its final name"
+    written = {path: path.stat().st_mtime_ns for path in out.glob("semantic/*/*")}
+    cli(*arguments(job, root, out))
+    assert contents(out) == clean[job]
+    redone = sum(path.stat().st_mtime_ns != stamp for path, stamp in written.items())
+    assert redone < max(len(written), FRAMES // 2), "the rerun started afresh"
+
+
+@pytest.mark.parametrize("point", range(KILL_POINTS))
+def test_stopped_anywhere(cli, root, clean, tmp_path, point):
+    job, how = ("convert", "mix")[point // 3 % 2], ("kill", "ctrl-c", "dead worker")[point % 3]
+    process = start(*arguments(job, root, tmp_path))
+    wait_for_masks(tmp_path, random.Random(point).randint(1, FRAMES), process)
+    workers = []
+    with contextlib.suppress(psutil.NoSuchProcess, ProcessLookupError):
+        workers = process.children()
+        if how == "ctrl-c":
+            os.killpg(process.pid, signal.SIGINT)
+        else:
+            (workers[0] if how == "dead worker" and workers else process).kill()
+    _, errors = process.communicate(timeout=60)  # the pipe closes only when every worker has gone too
+    assert b"Traceback" not in errors
+    assert process.returncode != 0 or (tmp_path / "dataset.json").exists()
+    assert_resumes(cli, job, root, tmp_path, clean)
+
+
+@pytest.mark.parametrize("largest_file", [1_000, 60_000, 400_000])
+def test_a_full_disk(cli, root, clean, tmp_path, largest_file):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (largest_file, largest_file))
+
+    process = start(*arguments("convert", root, tmp_path), preexec_fn=limit)
+    _, errors = process.communicate(timeout=120)
+    assert (process.returncode, b"cannot be written" in errors, b"Traceback" in errors) == (1, True, False)
+    assert not (tmp_path / "dataset.json").exists()
+    assert_resumes(cli, "convert", root, tmp_path, clean)
+
+
+def test_any_executor(root, clean, tmp_path):
+    with ThreadPoolExecutor(3) as threads:
+        labelmerge.convert("cityscapes", "wd2eval", root, tmp_path, images="none", executor=threads)
+    assert contents(tmp_path) == clean["convert"]
+
+
+def test_a_dask_cluster_that_loses_a_worker(root, clean, tmp_path):
+    distributed = pytest.importorskip("distributed")
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address, out = f"tcp://127.0.0.1:{port}", tmp_path / "out"
+
+    def dask(*words):
+        command = [sys.executable, "-m", "dask", *words, "--host", "127.0.0.1", "--no-dashboard"]
+        return psutil.Popen([*command, "--dashboard-address", "127.0.0.1:0"], stderr=subprocess.DEVNULL, cwd=tmp_path)
+
+    cluster = [dask("scheduler", "--port", str(port))]
+    cluster += [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with distributed.Client(address, timeout=120, set_as_default=False) as client:
+            client.wait_for_workers(2, timeout=120)
+        process = start(*arguments("convert", root, out), "--scheduler", address)
+        wait_for_masks(out, FRAMES // 4, process)
+        assert not process.children(), "the work is not on the cluster"
+        cluster[-1].kill()
+        assert not (out / "dataset.json").exists()
+        assert process.wait(180) == 0, process.stderr.read()
+    finally:
+        for member in cluster:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+            member.wait()
+    assert contents(out) == clean["convert"]

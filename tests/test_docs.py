@@ -1,0 +1,81 @@
+"""Runs every command and snippet of the docs, page by page, and every example in `--help`."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+import typer
+
+from labelmerge.cli.app import app
+
+REPOSITORY = Path(__file__).parents[1]
+PAGES = [REPOSITORY / "README.md", REPOSITORY / "remaps/README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(\w+)([^\n]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+NEEDS = re.compile(r"<!-- needs: (.*?) -->")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
+def test_page_runs(page, tmp_path):
+    text = page.read_text(encoding="utf-8")
+    for module in " ".join(NEEDS.findall(text)).split():
+        if not find_spec(module):
+            pytest.skip(f"this page needs {module}")
+    for folder in "examples", "remaps":
+        shutil.copytree(REPOSITORY / folder, tmp_path / folder)
+    script = ""
+    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+    def run(*command):
+        finished = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
+        assert finished.returncode == 0, f"{command[-1]}\n{finished.stdout}\n{finished.stderr}"
+
+    for language, attributes, body in BLOCK.findall(text):
+        if title := re.search(r'title="(.+?)"', attributes):
+            (tmp_path / title[1]).write_text(body, encoding="utf-8")
+        elif language == "bash":
+            run("bash", "-euc", body)
+        elif language == "python":
+            script += body  # later snippets build on earlier ones
+    if script:
+        (tmp_path / "snippets.py").write_text(script, encoding="utf-8")
+        run(sys.executable, "snippets.py")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(REPOSITORY)))
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", BLOCK.sub("", page.read_text(encoding="utf-8")))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def commands(command=None, words=()):
+    command = command or typer.main.get_command(app)
+    yield words, command
+    for name, child in getattr(command, "commands", {}).items():
+        yield from commands(child, (*words, name))
+
+
+COMMANDS = dict(commands())
+
+
+@pytest.mark.parametrize("words", COMMANDS, ids=" ".join)
+def test_help_has_an_example_with_real_options(words):
+    lines = map(str.strip, COMMANDS[words].help.replace("\\\n", " ").splitlines())
+    examples = [shlex.split(line)[1:] for line in lines if line.startswith(" ".join(("labelmerge", *words, "")))]
+    examples += [list(words)] if f"labelmerge {' '.join(words)}" in COMMANDS[words].help else []
+    assert examples
+    for example in examples:
+        command = COMMANDS.get(tuple(example[:2])) or COMMANDS[tuple(example[:1])]
+        known = {name for parameter in command.params for name in (*parameter.opts, *parameter.secondary_opts)}
+        assert {word for word in example if word.startswith("--")} <= known
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, labelmerge.cli.app; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "numba", "pydantic", "PIL", "scipy", "torch"} & set(loaded)
