@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from labelmerge import __version__
-from labelmerge.cli import audit, convert, export, hazards, mix, policy
+from labelmerge.cli import audit, check, convert, export, hazards, mix, policy, show
 from labelmerge.errors import LabelmergeError
 
 app = Typer(
@@ -22,6 +22,8 @@ app.command()(convert.convert)
 app.command()(mix.mix)
 app.command()(export.export)
 app.command()(audit.audit)
+app.command()(check.check)
+app.command()(show.show)
 app.add_typer(policy.app, name="policy")
 app.add_typer(hazards.app, name="hazards")
 

@@ -1,0 +1,74 @@
+"""`labelmerge show`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from labelmerge.cli import options as o
+from labelmerge.cli.audit import chosen_dataset
+from labelmerge.errors import UsageError
+
+DEFAULT_OUT = Path("show.png")
+_FRAMES = "Frames"
+
+
+def show(
+    path: Annotated[Path | None, Argument(metavar="[DIR]", help="A converted folder or a recipe.")] = None,
+    src: o.OptionalSrc = None,
+    root: o.Root = None,
+    dst: o.OptionalDst = None,
+    out: Annotated[Path | None, Option(dir_okay=False, help="The PNG to write.", show_default=str(DEFAULT_OUT))] = None,
+    split: o.Split = None,
+    ids: Annotated[o.IdsChoice | None, Option("--ids", help="Default: train, or the folder's or recipe's.")] = None,
+    relabel: o.Relabel = None,
+    resolve: o.Resolve = o.ResolveChoice.context,
+    max_size: o.MaxSize = None,
+    key: Annotated[
+        list[str] | None, Option("--key", metavar="KEY", help="This frame; repeatable.", rich_help_panel=_FRAMES)
+    ] = None,
+    frames: Annotated[int, Option(metavar="N", help="How many to pick at random.", rich_help_panel=_FRAMES)] = 6,
+    having: Annotated[
+        str | None, Option("--class", metavar="NAME", help="Pick those with this class.", rich_help_panel=_FRAMES)
+    ] = None,
+    changed: Annotated[
+        bool, Option("--changed", help="Pick those that a relabel or split rule changes.", rich_help_panel=_FRAMES)
+    ] = False,
+    seed: Annotated[int, Option(help="Another seed picks other frames.", rich_help_panel=_FRAMES)] = 0,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """Draw frames: image, source labels and target labels side by side, with the changed segments marked.
+
+    labelmerge show --src cityscapes --root examples/data/cityscapes --dst wd2eval --out out/sheet.png
+    """
+    from labelmerge.api.inputs import input_kind, open_parts
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.show import choose_frames
+    from labelmerge.jobs.workers import Workers
+    from labelmerge.report.contact_sheet import is_sheet, save_sheet
+    from labelmerge.report.show import draw_sheet
+
+    if not out and DEFAULT_OUT.exists() and not is_sheet(DEFAULT_OUT):
+        raise UsageError(f"{DEFAULT_OUT} exists, and labelmerge did not write it. Name another file with --out.")
+    out = out or DEFAULT_OUT
+    if out.suffix.lower() != ".png":
+        raise UsageError(f"--out {out}: the picture is a PNG, so end its name in .png")
+    dataset, root = chosen_dataset(path, src, root)
+    options = o.source_options(fold=fold, band=band, resolution=resolution)
+    parts = open_parts(
+        dataset, root, dst, ids=ids and ids.value, split=split, relabel=relabel, resolve=resolve.value, options=options
+    )
+    with connected(scheduler, workers) as (executor, count):
+        running = Workers(count, executor, progress=True)
+        shown = choose_frames(
+            parts, key or (), count=frames, having=having, changed=changed, seed=seed, workers=running
+        )
+    has_target = bool(dst or ids or relabel) or input_kind(dataset) == "recipe"
+    save_sheet(draw_sheet(shown, max_size, has_target), out)
+    print(f"Wrote {out}: {', '.join(item.frame.ref.key for item in shown)}")

@@ -1,0 +1,129 @@
+"""Chooses and reads the frames that `show` draws."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+from typing import NamedTuple
+
+from labelmerge.api.pipeline import Part, Pipeline
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.errors import DataError, UsageError, suggest
+from labelmerge.jobs.workers import Failure, Workers
+from labelmerge.policy import Projection
+
+MAX_FRAMES = 100
+
+
+class Shown(NamedTuple):
+    source: str
+    projection: Projection
+    frame: ProjectedFrame
+
+
+def changed_segments(frame: ProjectedFrame, projection: Projection) -> list[int]:
+    """The segments that a relabel or a split rule gave another class than their label alone would."""
+    return [
+        index
+        for index, (segment, route, area) in enumerate(zip(frame.segments, frame.routes, frame.areas, strict=True))
+        if area and route.value != projection.route(segment.label).value
+    ]
+
+
+def choose_frames(
+    parts: Sequence[Part],
+    keys: Sequence[str] = (),
+    *,
+    count: int = 6,
+    having: str | None = None,
+    changed: bool = False,
+    seed: int = 0,
+    workers: Workers | None = None,
+) -> list[Shown]:
+    """The frames with these keys, or `count` random ones: from each source in turn, and those with images first.
+
+    `having` keeps the frames that show this source label or target class, `changed` those with a changed segment.
+    """
+    if not 1 <= (len(keys) or count) <= MAX_FRAMES:
+        raise UsageError(f"a sheet holds 1 to {MAX_FRAMES} frames, not {len(keys) or count:,}")
+    if keys and (having or changed):
+        raise UsageError("--key names the frames itself. Leave out --class and --changed.")
+    if keys:
+        chosen = _by_key(parts, keys)
+    else:
+        pool = _shuffled(parts, seed)
+        if having or changed:
+            wanted = _Wanted([part.pipeline for part in parts], having and _known(having, parts), changed)
+            with closing((workers or Workers()).map(wanted, pool)) as verdicts:
+                pool = list(islice(_passing(pool, verdicts), count))
+        if not pool:
+            marks = [f"any {having}"] * bool(having) + ["a segment that a relabel or a split rule changed"] * changed
+            raise DataError(f"no frame has {' and '.join(marks)}")
+        chosen = sorted(pool[:count], key=lambda item: (item[0], item[1].key))
+    return [Shown(parts[n].name, parts[n].pipeline.projection, _read(parts[n].pipeline, ref)) for n, ref in chosen]
+
+
+_Item = tuple[int, FrameRef]
+
+
+def _read(pipeline: Pipeline, ref: FrameRef) -> ProjectedFrame:
+    try:
+        return pipeline.frame(ref)
+    except DataError:
+        if "instances" in ref.labels:
+            raise
+        return pipeline.frame(ref, instances=False)  # a download of semantic masks alone is still worth a look
+
+
+def _by_key(parts: Sequence[Part], keys: Sequence[str]) -> list[_Item]:
+    items = {ref.key: (number, ref) for number, part in enumerate(parts) for ref in part.refs}
+    for key in keys:
+        if key not in items:
+            raise UsageError(f"there is no frame '{key}' in the chosen splits. {suggest(key, items)}")
+    return [items[key] for key in dict.fromkeys(keys)]
+
+
+def _shuffled(parts: Sequence[Part], seed: int) -> list[_Item]:
+    chance, queues = random.Random(seed), []
+    for number, part in enumerate(parts):
+        refs = sorted(chance.sample(part.refs, len(part.refs)), key=lambda ref: ref.image is None)
+        queues.append([(number, ref) for ref in refs])
+    return list(filter(None, chain.from_iterable(zip_longest(*queues))))
+
+
+def _known(name: str, parts: Sequence[Part]) -> str:
+    taxonomies = [parts[0].pipeline.projection.target.taxonomy, *(part.pipeline.projection.source for part in parts)]
+    if not any(taxonomy.find(name) for taxonomy in taxonomies):
+        raise UsageError(taxonomies[0].unknown(name))
+    return name
+
+
+def _passing(items: Sequence[_Item], verdicts: Iterator[bool | Failure]) -> Iterator[_Item]:
+    for item, verdict in zip(items, verdicts, strict=True):
+        if isinstance(verdict, Failure):
+            raise DataError(verdict.message)
+        if verdict:
+            yield item
+
+
+@dataclass(frozen=True)
+class _Wanted:
+    pipelines: list[Pipeline]
+    having: str | None
+    changed: bool
+
+    def __call__(self, item: _Item) -> bool:
+        pipeline = self.pipelines[item[0]]
+        frame, projection = pipeline.frame(item[1], instances=False), pipeline.projection
+        if self.changed and not changed_segments(frame, projection):
+            return False
+        if not self.having:
+            return True
+        label, target = projection.source.find(self.having), projection.target.taxonomy.find(self.having)
+        return any(
+            area and (projection.source.by_id[segment.label] == label or (route.category and route.label == target))
+            for segment, route, area in zip(frame.segments, frame.routes, frame.areas, strict=True)
+        )

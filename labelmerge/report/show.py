@@ -1,0 +1,137 @@
+"""Frames as one picture: image, source labels and target labels side by side, above a legend."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from PIL import Image, ImageDraw, ImageFont
+
+from labelmerge.core.frame import Frame, Segment
+from labelmerge.jobs.show import Shown, changed_segments
+from labelmerge.policy.names import name_key, short_name
+from labelmerge.report.contact_sheet import Tile, contact_sheet
+from labelmerge.report.picture import (
+    IGNORED,
+    MARK,
+    OUTLINE,
+    Color,
+    draw_labels,
+    fitted,
+    load_photo,
+    source_colors,
+    target_colors,
+    target_instances,
+)
+
+ONE_FRAME_SIDE, SHEET_SIDE, LEAST_SIDE = 900, 560, 320
+_MARGIN, _ROW, _SWATCH, _INK = 10, 24, 16, "#1c1e21"
+
+
+class LegendEntry(NamedTuple):
+    changed: bool
+    label: str
+    label_color: Color
+    target: str
+    target_color: Color
+
+
+def draw_sheet(shown: Sequence[Shown], longest: int | None = None, target: bool = True) -> Image.Image:
+    """A row per frame, each picture at most `longest` pixels a side. Without `target`, the source's labels alone."""
+    longest = longest or (ONE_FRAME_SIDE if len(shown) == 1 else SHEET_SIDE)
+    sizes = [fitted(item.frame.size, longest) for item in shown]
+    cell = max(min(LEAST_SIDE, longest), *(width for width, _ in sizes)), max(height for _, height in sizes)
+    photos = any(item.frame.ref.image for item in shown)
+    sections = {
+        f"{item.frame.ref.key}   {item.frame.ref.split}, {item.frame.size[0]}x{item.frame.size[1]}": _tiles(
+            item, cell, photos, target
+        )
+        for item in shown
+    }
+    space = shown[0].projection.target
+    title = ", ".join(dict.fromkeys(item.source for item in shown)) + f" to {space.name}, {space.ids} ids" * target
+    sheet = contact_sheet(title, sections, photos + 1 + target, cell)
+    legend = _draw_legend(legend_entries(shown), sheet.width, target)
+    whole = Image.new("RGB", (sheet.width, sheet.height + legend.height))
+    whole.paste(sheet)
+    whole.paste(legend, (0, sheet.height))
+    return whole
+
+
+def legend_entries(shown: Sequence[Shown]) -> list[LegendEntry]:
+    """Each way that a source label went: the changed ones first, then by area."""
+    pixels = Counter[LegendEntry]()
+    for _, projection, frame in shown:
+        changed, colors = set(changed_segments(frame, projection)), target_colors(frame)
+        for index, (segment, route) in enumerate(zip(frame.segments, frame.routes, strict=True)):
+            label = projection.source.by_id[segment.label]
+            name = short_name(route.category.name) if route.category else "ignored"
+            name += f" ({_cause(segment)})" if index in changed else ""
+            entry = LegendEntry(index in changed, short_name(label.name), label.color, name, colors[index])
+            pixels[entry] += frame.areas[index]
+    return sorted(+pixels, key=lambda entry: (not entry.changed, -pixels[entry]))
+
+
+def _cause(segment: Segment) -> str:
+    return "relabel" if segment.relabel else "split rule"
+
+
+def _tiles(item: Shown, cell: tuple[int, int], photos: bool, target: bool) -> list[Tile]:
+    source, projection, frame = item
+    scale = min(room / side for room, side in zip(cell, frame.size, strict=True))
+    size = max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))
+    changed, colors = changed_segments(frame, projection), source_colors(frame, projection.source)
+    tiles = []
+    if photo := load_photo(frame, size):
+        tiles.append(Tile(_with_boxes(photo, frame, colors), "image"))
+    elif photos:
+        tiles.append(Tile(Image.new("RGB", size, "#e9ebee"), "no image"))
+    white = [OUTLINE] * len(colors)
+    tiles.append(Tile(_with_boxes(draw_labels(frame, colors, size, marked=changed), frame, white), source))
+    if target:
+        picture = draw_labels(frame, target_colors(frame), size, outlined=target_instances(frame), marked=changed)
+        ignored = frame.ignored_pixels / math.prod(frame.size)
+        caption = f"{projection.target.name}: {ignored:.1%} ignored" + f", {len(changed)} changed" * bool(changed)
+        tiles.append(Tile(picture, caption))
+    return tiles
+
+
+def _with_boxes(picture: Image.Image, frame: Frame, colors: Sequence[Color]) -> Image.Image:
+    """Oriented boxes in full, since they may overlap, each with a stroke that points from its front."""
+    draw, scale = ImageDraw.Draw(picture), picture.width / frame.size[0]
+    for segment, color in zip(frame.segments, colors, strict=True):
+        if segment.box:
+            box = segment.box.scaled(scale, scale)
+            draw.polygon(box.corners, outline=color)
+            reaches = box.size[0] / 2, box.size[0] / 2 + 6
+            x, y = box.centre
+            draw.line([(x + r * math.cos(box.heading), y + r * math.sin(box.heading)) for r in reaches], color)
+    return picture
+
+
+def _draw_legend(entries: Sequence[LegendEntry], width: int, target: bool) -> Image.Image:
+    font = ImageFont.load_default(14)
+    rows = [_legend_row(entry, target) for entry in entries]
+    step = max(sum(_SWATCH + 14 + font.getlength(text) for _, text in row) for row in rows) + 14
+    length = math.ceil(len(rows) / max(1, int((width - _MARGIN) // step)))
+    legend = Image.new("RGB", (width, (length + 1) * _ROW + 2 * _MARGIN), "white")
+    draw = ImageDraw.Draw(legend)
+    note = "White edge: an instance." + " Yellow halo: changed." * any(entry.changed for entry in entries)
+    draw.text((_MARGIN, _MARGIN), note, _INK, font)
+    for number, (entry, row) in enumerate(zip(entries, rows, strict=True)):
+        x, y = _MARGIN + number // length * step, _MARGIN + (number % length + 1) * _ROW
+        for color, text in row:
+            if entry.changed:
+                draw.rectangle((x - 3, y - 3, x + _SWATCH + 3, y + _SWATCH + 3), MARK, IGNORED)
+            draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), color, None if entry.changed else "#888")
+            draw.text((x + _SWATCH + 7, y), text, _INK, font)
+            x += _SWATCH + 14 + font.getlength(text)
+    return legend
+
+
+def _legend_row(entry: LegendEntry, target: bool) -> list[tuple[Color, str]]:
+    if not target or (name_key(entry.label), entry.label_color) == (name_key(entry.target), entry.target_color):
+        return [(entry.label_color, entry.label)]
+    return [(entry.label_color, f"{entry.label} >"), (entry.target_color, entry.target)]
