@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from labelmerge.errors import LabelmergeError as LabelmergeError
     from labelmerge.errors import UsageError as UsageError
     from labelmerge.jobs.audit import audit as audit
+    from labelmerge.jobs.check import check as check
     from labelmerge.jobs.convert import convert as convert
     from labelmerge.jobs.export import export as export
     from labelmerge.jobs.mix import mix as mix
@@ -25,6 +26,7 @@ _MODULES = {
     "Remapper": "api.remapper",
     "UsageError": "errors",
     "audit": "jobs.audit",
+    "check": "jobs.check",
     "convert": "jobs.convert",
     "load_policy": "policy",
     "export": "jobs.export",

@@ -77,7 +77,7 @@ def _across_splits(
     for mark, ref in zip(marks, (ref for part in parts for ref in part.refs), strict=True):
         if mark is not None and first_split.setdefault(mark, ref.split) != ref.split:
             groups[mark] = []
-    for mark, (part, ref) in zip(marks, ((part, ref) for part in parts for ref in part.refs), strict=True):
+    for mark, (source, ref) in zip(marks, ((part.name, ref) for part in parts for ref in part.refs), strict=True):
         if mark in groups:
-            groups[mark].append(FrameName(part.name, ref.split, ref.key))
+            groups[mark].append(FrameName(source, ref.split, ref.key))
     return (Duplicate(same, frames) for frames in groups.values())

@@ -33,7 +33,7 @@ function drawBars() {
       height: ROW * own.length + 40,
       xaxis: {
         type: "log",
-        range: [lowest, 0.05],
+        range: [lowest, 0.4],
         tickvals: powers.map((power) => 10 ** power),
         ticktext: powers.map((power) => `${(100 * 10 ** power).toFixed(Math.max(0, -power - 2))}%`),
       },

@@ -1,0 +1,55 @@
+"""`labelmerge check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit
+
+from labelmerge.cli import options as o
+from labelmerge.cli.audit import chosen_dataset, write_json
+
+_PATH = "A converted folder, a recipe, or a COCO panoptic JSON file, whose PNGs are beside it or in --root."
+
+
+def check(
+    path: Annotated[Path | None, Argument(metavar="[PATH]", help=_PATH)] = None,
+    src: o.OptionalSrc = None,
+    root: o.Root = None,
+    dst: o.OptionalDst = None,
+    split: o.Split = None,
+    relabel: o.Relabel = None,
+    json: o.Json = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """List every fault in a dataset's files. Exits with 1 if there is any.
+
+    labelmerge check --src cityscapes --root examples/data/cityscapes
+    """
+    from labelmerge.jobs.check import check
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.report.check import summarize_check
+
+    dataset, root = chosen_dataset(path, src, root)
+    with connected(scheduler, workers) as (executor, count):
+        result = check(
+            dataset,
+            root,
+            dst,
+            split=split,
+            relabel=relabel,
+            options=o.source_options(fold=fold, band=band, resolution=resolution),
+            workers=count,
+            executor=executor,
+            progress=True,
+        )
+    if json:
+        write_json(json, result.to_json())
+    print(summarize_check(result))
+    if not result.ok:
+        raise Exit(1)

@@ -1,0 +1,116 @@
+"""Says what is wrong with one mask or image, and what was probably done to it."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from dataclasses import dataclass
+
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from labelmerge.core.files import File
+from labelmerge.errors import DataError, listed
+from labelmerge.jobs.check_result import Check, Fault, Kind
+from labelmerge.masks import decode_png, read_header
+from labelmerge.masks.chunks import read_stream
+from labelmerge.policy import IdSpace
+from labelmerge.sources.label_png import Content
+
+TRAIN_IDS = "holds train ids, not the label ids of {}. Restore the original file."
+_FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
+
+
+@dataclass(frozen=True)
+class Values:
+    """What a semantic mask may hold, and what it holds after two common accidents."""
+
+    name: str
+    valid: frozenset[int]
+    train_ids: frozenset[int]
+    greys: frozenset[int]
+    """The brightness of each class's colour."""
+
+    @classmethod
+    def of(cls, space: IdSpace) -> Values:
+        colors = bytes(channel for label in space.labels.values() for channel in label.color)
+        greys = Image.frombytes("RGB", (len(space.labels), 1), colors).convert("L").tobytes()
+        train_ids = frozenset(IdSpace(space.policy, "train").labels)
+        return cls(space.name, frozenset(space.labels), train_ids, frozenset(greys))
+
+
+def diagnose(file: File, content: Content, error: DataError, values: Values | None = None) -> Fault:
+    """The fault behind a reader's `error` about a PNG."""
+
+    def fault(kind: Kind, problem: object = error) -> Fault:
+        return Fault(kind, str(file), str(problem).removeprefix(f"{file}: "))
+
+    if not os.path.lexists(file.path):
+        return fault("orphan", "is missing, though the dataset lists it")
+    try:
+        data = file.read_bytes()
+        header = read_header(data)
+        if content == "labels" and header.kind in ("rgb", "rgba"):
+            return fault("flattened palette", "is a colour picture where label ids should be. Restore the original.")
+        found = set(decode_png(data).index()[1].tolist())
+    except DataError as damage:
+        return fault("unreadable", damage)
+    if content == "instances" and (header.kind, header.depth) != ("grey", 16):
+        return fault("bit depth")
+    if content == "colours" and header.kind not in ("rgb", "rgba"):
+        return fault("bit depth")
+    if content != "labels" or values is None or found <= values.valid:
+        return fault("unknown value")
+    if len(found) > 1 and found <= values.train_ids and len(found & values.valid) > 1:
+        return fault("train ids", TRAIN_IDS.format(values.name))
+    # Libraries round the brightness differently.
+    if len(found) > 2 and all(values.greys & {value - 1, value, value + 1} for value in found):
+        return fault("flattened palette", "holds the brightness of the class colours, not ids. Restore the original.")
+    return fault(
+        "unknown value", f"has values that are no labels of {values.name}: {listed(sorted(found - values.valid))}"
+    )
+
+
+def check_size(result: Check, file: File, size: tuple[int, int], other: str, wanted: tuple[int, int]) -> bool:
+    if size != wanted:
+        kind: Kind = "rotation" if size == wanted[::-1] else "size"
+        result.report(kind, file, f"is {size[0]}x{size[1]}, but {other} {wanted[0]}x{wanted[1]}")
+    return size == wanted
+
+
+def check_photo(result: Check, file: File, mask_size: tuple[int, int] | None) -> None:
+    """Reads the whole file, since a truncated image has a good header."""
+    result.files += 1
+    if not os.path.exists(file.path):
+        result.report("orphan", file, "is a link to a file that is not there")
+        return
+    try:
+        size, turned = _read_photo(file)
+    except DataError as error:
+        result.report("unreadable", file, error)
+        return
+    if turned and mask_size in (None, size, size[::-1]):
+        result.report("rotation", file, "has an EXIF rotation, which some loaders apply and others do not")
+    elif mask_size:
+        check_size(result, file, size, "its mask is", mask_size)
+
+
+def _read_photo(file: File) -> tuple[tuple[int, int], bool]:
+    """Its size as stored, and whether its EXIF tag asks to turn it."""
+    data = file.read_bytes()
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            size = image.size
+            if image.format == "PNG":
+                read_stream(data)  # its checksums vouch for it, at a fraction of the cost of decoding
+            else:
+                image.draft("L", (1, 1))
+                image.load()
+            tags = image.getexif() if image.format != "PNG" or "exif" in image.info else {}
+            return size, tags.get(ExifTags.Base.Orientation) in range(2, 9)
+    except UnidentifiedImageError:
+        raise DataError("is not an image" if data else "is empty") from None
+    except DataError:
+        raise
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise DataError(f"is a damaged image: {error}") from None

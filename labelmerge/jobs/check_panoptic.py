@@ -1,0 +1,208 @@
+"""Checks anyone's COCO panoptic JSON, in itself and against its PNGs."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from labelmerge.core.coco import CocoAnnotation, CocoCategory, CocoImage, CocoSegment, decode_segments
+from labelmerge.core.files import File
+from labelmerge.core.json_file import MAX_INDEX_BYTES, decode_json, read_json
+from labelmerge.core.tree import is_junk
+from labelmerge.errors import DataError, listed
+from labelmerge.jobs.check_files import check_size, diagnose
+from labelmerge.jobs.check_result import Check
+from labelmerge.jobs.workers import Workers
+from labelmerge.masks import Runs
+from labelmerge.sources.label_png import read_segments
+
+T = TypeVar("T")
+
+
+class _Lists(msgspec.Struct):
+    """Entries stay text, so that a bad one does not hide the others."""
+
+    annotations: list[msgspec.Raw] | None = None
+    images: list[msgspec.Raw] = []
+    categories: list[msgspec.Raw] = []
+    segments_info: msgspec.Raw = msgspec.Raw()
+    """Some tools write a file for each frame, which is just its annotation."""
+
+
+class _Entry(NamedTuple):
+    png: File
+    rows: bytes
+    size: tuple[int, int] | None
+
+
+def is_panoptic_json(path: Path) -> bool:
+    return path.suffix.lower() == ".json" and b'"segments_info"' in File(str(path)).read_bytes(MAX_INDEX_BYTES)
+
+
+def check_panoptic(path: Path, folder: Path | None, pool: Workers) -> Check:
+    """Without `folder`, the PNGs are looked for beside the JSON."""
+    file, result = File(str(path)), Check(files=1)
+    try:
+        lists = read_json(file, _Lists, MAX_INDEX_BYTES)
+        if lists.annotations is None and not lists.segments_info:
+            raise file.error("has no `annotations`, so it is not COCO panoptic JSON")
+    except DataError as error:
+        result.report("unreadable", file, error)
+        return result
+    whole = lists.annotations is not None
+    texts = lists.annotations if lists.annotations is not None else [msgspec.Raw(file.read_bytes())]
+    annotations = _decoded(result, file, "annotations", texts, CocoAnnotation)
+    images = _decoded(result, file, "images", lists.images, CocoImage)
+    categories = _decoded(result, file, "categories", lists.categories, CocoCategory)
+    _report_repeats(result, file, "`categories` repeats the ids", (category.id for category in categories))
+    _report_repeats(result, file, "`images` repeats the ids", (image.id for image in images))
+    _report_repeats(result, file, "`annotations` repeats the image ids", (a.image_id for a in annotations))
+    _report_repeats(result, file, "`annotations` repeats the file names", (a.file_name for a in annotations))
+    all_read = len(annotations) == len(texts)
+    if images and len(images) == len(lists.images) and all_read:
+        _match_images(result, file, annotations, images)
+    if not texts:
+        result.report("panoptic", file, "has no annotations at all")
+
+    names = {annotation.file_name for annotation in annotations}
+    folder = folder or _png_folder(path, names)
+    if whole and all_read and folder != path.parent:
+        for name in sorted(set(_pngs(folder)) - names):
+            result.report("orphan", str(folder / name), f"is not among the annotations of {file.name}")
+    sizes: dict[object, tuple[int, int]] = {i.id: (i.width, i.height) for i in images if i.width and i.height}
+    entries = [
+        _Entry(File(str(folder / a.file_name)), bytes(a.segments_info), sizes.get(a.image_id)) for a in annotations
+    ]
+    known = categories and len(categories) == len(lists.categories)
+    things = {category.id: category.isthing for category in categories} if known else None
+    for found in pool.map_all(_CheckEntry(file.name, things), entries):
+        result.add(found)
+    return result
+
+
+def _decoded(result: Check, file: File, name: str, texts: Sequence[msgspec.Raw], kind: type[T]) -> list[T]:
+    entries = []
+    problems: dict[str, list[int]] = {}
+    for position, text in enumerate(texts):
+        try:
+            entries.append(decode_json(bytes(text), kind))
+        except DataError as error:
+            problems.setdefault(str(error), []).append(position)
+    for problem, positions in problems.items():
+        result.report("panoptic", file, f"the `{name}` at positions {listed(positions, 4)} are {problem}")
+    return entries
+
+
+def _report_repeats(result: Check, file: File, what: str, values: Iterable[Hashable]) -> None:
+    if repeated := [value for value, count in Counter(values).items() if count > 1 and value is not None]:
+        result.report("duplicate", file, f"{what} {listed(repeated)}. Give each entry its own.")
+
+
+def _match_images(result: Check, file: File, annotations: list[CocoAnnotation], images: list[CocoImage]) -> None:
+    ids, annotated = {image.id for image in images}, {annotation.image_id for annotation in annotations}
+    if unknown := [annotation.file_name for annotation in annotations if annotation.image_id not in ids]:
+        result.report("orphan", file, f"`images` lacks the `image_id` of the annotations {listed(unknown)}")
+    if bare := [image.file_name or image.id for image in images if image.id not in annotated]:
+        result.report("orphan", file, f"no annotation belongs to the images {listed(bare)}")
+
+
+def _pngs(folder: Path) -> list[str]:
+    names = os.listdir(folder) if folder.is_dir() else []
+    return [name for name in names if name.lower().endswith(".png") and not is_junk(name)]
+
+
+def _png_folder(path: Path, names: Collection[str]) -> Path:
+    """COCO's rule is a folder named like the JSON. Failing that, the one beside it with most of the listed files."""
+    if (usual := path.with_suffix("")).is_dir():
+        return usual
+    others = sorted(child for child in path.parent.iterdir() if child.is_dir() and os.access(child, os.R_OK))
+    others.sort(key=lambda child: "pan" not in child.name.lower())  # images and other masks have the same names
+    return max([path.parent, *others], key=lambda folder: sum(name in names for name in _pngs(folder)))
+
+
+@dataclass(frozen=True)
+class _CheckEntry:
+    json_name: str
+    things: Mapping[int, int | None] | None
+    """Whether each category has instances; None if the file defines no categories."""
+
+    def __call__(self, entry: _Entry) -> Check:
+        result, png, mask = Check(frames=1), entry.png, None
+        if not os.path.lexists(png.path):
+            result.report("orphan", png, f"is missing, though {self.json_name} lists it")
+        else:
+            result.files += 1
+            try:
+                mask = read_segments(png, "colours")
+            except DataError as error:
+                result.faults.append(diagnose(png, "colours", error))
+        if mask and entry.size:
+            check_size(result, png, (mask[0].width, mask[0].height), f"{self.json_name} says", entry.size)
+        check_segments(result, png, entry.rows, mask, self.things)
+        return result
+
+
+def check_segments(
+    result: Check,
+    png: File,
+    text: msgspec.Raw | bytes,
+    mask: tuple[Runs, list[int]] | None,
+    things: Mapping[int, int | None] | None,
+) -> None:
+    """A frame's `segments_info`, and how it fits the frame's `mask`: runs of indexes into a list of segment ids."""
+    try:
+        rows = decode_segments(text)
+    except DataError as error:
+        result.report("panoptic", png, error)
+        return
+    problems = [*_list_problems(rows, things), *(_mask_problems(rows, *mask) if mask else ())]
+    for what, culprits in problems:
+        if culprits:
+            result.report("panoptic", png, f"{what}: {listed(culprits)}")
+    if bare := sum(row.area is None or row.bbox is None for row in rows):
+        result.add(Check(notes={"segments without `area` or `bbox`, which only predictions may lack": bare}))
+
+
+_Problems = list[tuple[str, Sequence[object]]]
+
+
+def _list_problems(rows: list[CocoSegment], things: Mapping[int, int | None] | None) -> _Problems:
+    ids = Counter(row.id for row in rows)
+    problems: _Problems = [
+        ("the JSON lists these segments more than once", [value for value, count in ids.items() if count > 1]),
+        ("the JSON lists a segment under the id that means void", [0] * (0 in ids)),
+    ]
+    if things is not None:
+        crowds = Counter(row.category_id for row in {row.id: row for row in rows}.values() if row.iscrowd)
+        stuff = Counter(row.category_id for row in {row.id: row for row in rows}.values() if not row.iscrowd)
+        problems += [
+            ("the JSON does not define these categories", sorted({row.category_id for row in rows} - things.keys())),
+            # Scorers match stuff by class, and panopticapi remembers only the last crowd of each.
+            ("these stuff categories have several segments", [c for c in stuff if stuff[c] > 1 and things.get(c) == 0]),
+            ("these categories have several crowd segments", [c for c in crowds if crowds[c] > 1]),
+        ]
+    return problems
+
+
+def _mask_problems(rows: list[CocoSegment], runs: Runs, values: list[int]) -> _Problems:
+    areas, boxes = (dict(zip(values, found.tolist(), strict=True)) for found in runs.measure(len(values)))
+    ids = {row.id for row in rows}
+    drawn = [row for row in rows if row.id in areas]
+    return [
+        ("has segments that the JSON does not list", [value for value in values if value and value not in ids]),
+        ("has no pixel of segments that the JSON lists", sorted(ids - areas.keys() - {0})),
+        (
+            "the JSON has the wrong area for segments",
+            [f"{r.id} ({r.area}, not {areas[r.id]})" for r in drawn if r.area is not None and r.area != areas[r.id]],
+        ),
+        (
+            "the JSON has the wrong bbox for segments",
+            [f"{r.id} ({r.bbox}, not {boxes[r.id]})" for r in drawn if r.bbox is not None and r.bbox != boxes[r.id]],
+        ),
+    ]

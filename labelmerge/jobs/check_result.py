@@ -1,0 +1,64 @@
+"""What a check finds."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from labelmerge.core.files import File
+
+Kind = Literal[
+    "unreadable",
+    "unknown value",
+    "train ids",
+    "flattened palette",
+    "bit depth",
+    "size",
+    "rotation",
+    "orphan",
+    "duplicate",
+    "masks disagree",
+    "panoptic",
+    "relabel",
+    "layout",
+]
+
+
+class Fault(Struct, frozen=True):
+    kind: Kind
+    file: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.message}"
+
+
+class Check(Struct):
+    frames: int = 0
+    files: int = 0
+    faults: list[Fault] = []
+    notes: dict[str, int] = {}
+    """Counts of what is worth knowing and no fault, such as frames without an image."""
+
+    @property
+    def ok(self) -> bool:
+        return not self.faults
+
+    def add(self, other: Check) -> None:
+        self.frames += other.frames
+        self.files += other.files
+        self.faults += other.faults
+        for note, count in other.notes.items():
+            self.notes[note] = self.notes.get(note, 0) + count
+
+    def report(self, kind: Kind, file: File | str, problem: object) -> None:
+        """`problem` may be an error that already starts with the file's name."""
+        self.faults.append(Fault(kind, str(file), str(problem).removeprefix(f"{file}: ")))
+
+    def __repr__(self) -> str:
+        return f"<Check of {self.frames:,} frames: {len(self.faults):,} faults>"
+
+    def to_json(self) -> bytes:
+        return msgspec.json.format(msgspec.json.encode({"ok": self.ok, **msgspec.structs.asdict(self)})) + b"\n"

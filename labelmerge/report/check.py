@@ -1,0 +1,26 @@
+"""A check for the terminal."""
+
+from __future__ import annotations
+
+from labelmerge.jobs.check_result import Check, Fault
+
+MAX_LISTED = 25
+"""Of each kind."""
+
+
+def summarize_check(check: Check) -> str:
+    by_kind: dict[str, list[Fault]] = {}
+    for fault in check.faults:
+        by_kind.setdefault(fault.kind, []).append(fault)
+    lines = []
+    for kind, faults in by_kind.items():
+        lines += [f"{kind} ({len(faults):,})", *(f"  {fault}" for fault in faults[:MAX_LISTED])]
+        if len(faults) > MAX_LISTED:
+            lines.append(f"  ... and {len(faults) - MAX_LISTED:,} more, which --json lists")
+    lines += [f"Note: {note}: {count:,}" for note, count in check.notes.items()]
+    verdict = _counted(len(check.faults), "fault") if check.faults else "no faults"
+    return "\n".join([*lines, f"Checked {_counted(check.frames, 'frame')}, {_counted(check.files, 'file')}: {verdict}"])
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
