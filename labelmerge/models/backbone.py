@@ -27,7 +27,7 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 T = TypeVar("T")
 
 
-class Backbone(torch.nn.Module):
+class Backbone(torch.nn.Module):  # type: ignore[misc]
     """Takes batches as `batches` makes them: uint8, N x height x width x 3, on any device."""
 
     def __init__(self, network: ResNetForImageClassification) -> None:
@@ -41,7 +41,7 @@ class Backbone(torch.nn.Module):
         name = name or DEFAULT_BACKBONE
         if not Path(name).is_dir() and (Path(name).exists() or Path(name).is_absolute() or name.startswith(".")):
             raise UsageError(f"The backbone '{name}' is not a folder. Give one with config.json and model.safetensors.")
-        transformers_logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+        transformers_logging.disable_progress_bar()
         try:
             kind = PretrainedConfig.get_config_dict(name)[0].get("model_type")
             if kind != "resnet":
@@ -59,7 +59,7 @@ class Backbone(torch.nn.Module):
             raise DataError(
                 f"The backbone '{name}' lacks weights: {listed(missing, 3)}. Give a whole image classifier."
             )
-        return cls(network.float()).to(best_device())
+        return cls(network.float().to(best_device()))
 
     @classmethod
     def empty(cls, config: dict[str, Any]) -> Backbone:
@@ -93,7 +93,7 @@ class Backbone(torch.nn.Module):
             features = stage(features)
             yield features
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[untyped-decorator]
     def embed(self, pixels: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Each image's pooled embedding and its ImageNet logits, on the CPU."""
         *_, last = self.stages(pixels)

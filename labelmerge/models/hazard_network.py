@@ -11,7 +11,7 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from tqdm import tqdm
 
 from labelmerge.errors import DataError, UsageError
@@ -42,7 +42,7 @@ def focal_loss(logits: torch.Tensor, targets: torch.Tensor, gamma: float = 2.0) 
     return -((1 - log_p.exp()) ** gamma) * log_p * (targets != UNKNOWN)
 
 
-class Heads(torch.nn.Module):
+class Heads(torch.nn.Module):  # type: ignore[misc]
     """One linear three-level classifier per hazard, on standardised features."""
 
     mean: torch.Tensor
@@ -68,7 +68,7 @@ class Heads(torch.nn.Module):
         return head
 
 
-class HazardNetwork(torch.nn.Module):
+class HazardNetwork(torch.nn.Module):  # type: ignore[misc]
     """A backbone and the heads that share it: images to logits, N x hazards x levels."""
 
     def __init__(self, backbone: Backbone, heads: Heads, hazards: Sequence[str]) -> None:
@@ -96,7 +96,7 @@ class HazardModel:
     def hazards(self) -> list[str]:
         return [hazard for network in self.networks for hazard in network.hazards]
 
-    @torch.no_grad()
+    @torch.no_grad()  # type: ignore[untyped-decorator]
     def probabilities(self, images: Sequence[ReadImage], task: str = "predict") -> torch.Tensor:
         """Images x hazards x levels. Each image is read once, however many networks there are."""
         result = torch.empty(len(images), len(self.hazards), len(LEVELS))
@@ -117,7 +117,8 @@ class HazardModel:
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             tensors = {name: tensor.cpu().contiguous() for name, tensor in state.items()}
-            save_file(tensors, partial, {"labelmerge_hazards": json.dumps(description)})
+            # Not `save_file`, whose files only their owner may read.
+            partial.write_bytes(save(tensors, {"labelmerge_hazards": json.dumps(description)}))
             partial.replace(path)
         except (OSError, SafetensorError) as error:
             partial.unlink(missing_ok=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from rich.console import Group
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from labelmerge.scoring.hazard_table import LEVELS
@@ -61,7 +61,7 @@ class TrainingReport:
     model_labelled_frames: int
 
     def __rich__(self) -> Group:
-        scores = Table("Hazard", box=None, pad_edge=False)
+        scores = Table(Column("Hazard", no_wrap=True), box=None, padding=(0, 1, 0, 0))
         for title in ("Frames", "Accuracy", "baseline", "Macro F1", "baseline", "True", *LEVELS):
             scores.add_column(title, justify="right")
         for hazard, result in self.hazards.items():

@@ -107,7 +107,7 @@ def level_targets(rows: Sequence[HazardRow], hazards: Sequence[str]) -> torch.Te
     return torch.tensor([[indexes.get(row.levels.get(name, ""), UNKNOWN) for name in hazards] for row in rows])
 
 
-@torch.no_grad()
+@torch.no_grad()  # type: ignore[untyped-decorator]
 def mirrored_features(backbone: Backbone, images: Sequence[ReadImage], size: tuple[int, int]) -> torch.Tensor:
     """Images x 2 x features: each image as it is, and mirrored. The frozen backbone never has to see them again."""
     features = torch.empty(len(images), 2, 2 * sum(backbone.stage_widths))
@@ -133,10 +133,10 @@ def fit_heads(features: torch.Tensor, targets: torch.Tensor) -> Heads:
         fit = focal_loss(heads.logits(standardised), targets).sum(0) / views
         prior = heads.weight.square().sum((1, 2)) * width / (2 * _PRIOR_LOGIT_VARIANCE)
         loss = ((fit + prior) / counts).sum()
-        torch.autograd.backward(loss)
+        loss.backward()
         return loss.detach()
 
-    optimiser.step(objective)  # type: ignore[no-untyped-call]
+    optimiser.step(objective)
     return heads
 
 
@@ -163,7 +163,7 @@ def fine_tune(
                 loss = focal_loss(network(views), targets[batch[rows]].to(device)).sum() / len(batch)
                 if not loss.isfinite():
                     raise UsageError(f"Fine-tuning diverged. Lower --learning-rate from {options.learning_rate}.")
-                torch.autograd.backward(loss)
+                loss.backward()
             optimiser.step()
             optimiser.zero_grad()
             schedule.step()

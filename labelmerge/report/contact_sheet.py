@@ -44,6 +44,7 @@ def contact_sheet(
         for index, tile in enumerate(tiles):
             x, y = _GAP + index % columns * step_x, top + _HEADING_HEIGHT + index // columns * step_y
             sheet.paste(ImageOps.pad(tile.image.convert("RGB"), cell, color=_BACKDROP), (x, y))
+            draw.rectangle((x - 1, y - 1, x + cell[0], y + cell[1]), outline=_FAINT_INK)  # white pictures need an edge
             for number, line in enumerate(tile.caption.splitlines()):
                 write(x, y + cell[1] + 2 + number * _LINE_HEIGHT, line, 13, _FAINT_INK, cell[0])
         top += height
