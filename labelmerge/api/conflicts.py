@@ -9,6 +9,7 @@ from typing import Literal
 
 from labelmerge.api.pipeline import Part
 from labelmerge.policy import Category, Label, Route
+from labelmerge.policy.schema import MaskLayout
 
 
 @dataclass(frozen=True)
@@ -80,7 +81,8 @@ def _conflicts(
     if category.thing and not category.single:
         feeding = {s: [label for label, route in routes[s] if route.value == category.id] for s in suppliers}
         # A class that no label feeds comes from relabels, which name instances.
-        crowds = [s for s, labels in feeding.items() if labels and not any(label.thing for label in labels)]
+        plain = {part.name for part in parts if isinstance(part.pipeline.source.taxonomy.spec.layout, MaskLayout)}
+        crowds = [s for s, labels in feeding.items() if labels and (s in plain or not any(x.thing for x in labels))]
         if crowds and (others := [source for source in suppliers if source not in crowds]):
             culprits = _by_source([(source, label) for source in crowds for label in feeding[source]])
             yield Conflict(category.name, "crowd", others, culprits, [f"stuff: [{category.name}]", _ignoring(culprits)])

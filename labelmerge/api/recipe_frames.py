@@ -21,6 +21,7 @@ class Share:
     scenes: Hashable
     """Sources with equal values here label the same photographs, so that equal keys and groups mean the same."""
     coarse: bool = False
+    holdout: Decimal | None = None
     copies: dict[str, int] = field(default_factory=dict)
     """How often each train frame appears, where the recipe repeats them."""
     notes: dict[str, int] = field(default_factory=dict)
@@ -37,41 +38,44 @@ class Share:
 
 def choose_frames(recipe: Recipe, shares: Sequence[Share]) -> None:
     """Narrows each share's `refs`, and fills in its `copies` and `notes`."""
+    for share in shares:
+        needs_val = not share.spec.splits and all(ref.split != "val" for ref in share.refs)
+        share.holdout = share.spec.holdout or (recipe.holdout if needs_val else None)
+    in_order = sorted(shares, key=lambda share: (share.coarse, not share.holdout))
     for scenes in dict.fromkeys(share.scenes for share in shares):
-        kin = sorted((share for share in shares if share.scenes == scenes), key=lambda share: share.coarse)
-        _choose_among_kin(recipe, kin)
+        _choose_among_kin([share for share in in_order if share.scenes == scenes], recipe.seed)
 
 
-def _choose_among_kin(recipe: Recipe, kin: list[Share]) -> None:
+def _choose_among_kin(kin: list[Share], seed: int) -> None:
+    """Each source yields to the choices of those before it."""
     evaluated = {ref.key for share in kin for ref in share.refs if ref.split != "train"}
-    has_val = any(ref.split == "val" for share in kin for ref in share.refs)
     fine: set[str] = set()
     trained_groups: set[str] = set()
     held_groups: set[str] = set()
     for share in kin:
         if share.coarse:
             share.drop(fine, "they come with fine labels")
-        leaking = {ref.key for ref in share.train() if ref.key in evaluated or _group(ref) in held_groups}
-        share.drop(leaking, "another source has them, or their group, outside train")
-        if holdout := share.spec.holdout or (None if has_val or share.spec.splits else recipe.holdout):
-            held_groups |= _hold_out(share, holdout, trained_groups, recipe.seed)
-        _take_amount(share, recipe.seed)
+        share.drop({ref.key for ref in share.train()} & evaluated, "another source has them outside train")
+        if share.holdout:
+            held_groups |= _hold_out(share, share.holdout, held_groups, trained_groups, seed)
+        share.drop({ref.key for ref in share.train() if _group(ref) in held_groups}, "their group is held out")
+        _take_amount(share, seed)
         trained_groups.update(map(_group, share.train()))
         if not share.coarse:
             fine.update(ref.key for ref in share.refs)
 
 
-def _hold_out(share: Share, fraction: Decimal, barred: set[str], seed: int) -> set[str]:
+def _hold_out(share: Share, fraction: Decimal, held_already: set[str], barred: set[str], seed: int) -> set[str]:
     """Moves whole groups to val: in random order, each that brings the count nearer to the fraction."""
     sizes = Counter(map(_group, share.train()))
-    order = [group for group in _shuffled(sizes, seed, "holdout") if group not in barred]
-    if len(sizes) < 2 or not order:
+    held = held_already & sizes.keys()
+    order = _shuffled(sizes.keys() - held - barred, seed, "holdout")
+    if not held and (len(sizes) < 2 or not order):
         raise share.spec.error(
             f"no val frames can be held out of {share.spec.src}: a city or drive stays on one side, and there is "
             "none to spare. Remove `holdout`, or give this source `splits: [train]`."
         )
-    held: set[str] = set()
-    lacking = fraction * sizes.total()
+    lacking = fraction * sizes.total() - sum(sizes[group] for group in held)
     for group in order:
         if sizes[group] < 2 * lacking and len(held) < len(sizes) - 1:
             held.add(group)

@@ -100,8 +100,10 @@ def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> 
             refs.append(ref._replace(key=f"{key}-r{number}"))
             originals[refs[-1].key] = key
     refs.sort(key=lambda ref: (SPLITS.index(ref.split), ref.key))
-    amounts = share.spec.model_dump(include={"count", "fraction", "repeat", "holdout"}, exclude_none=True)
-    options = part.info.options | {key: value if key == "count" else float(value) for key, value in amounts.items()}
+    amounts = {"fraction": share.spec.fraction, "repeat": share.spec.repeat, "holdout": share.holdout}
+    options = part.info.options | {key: float(value) for key, value in amounts.items() if value}
+    if share.spec.count is not None:
+        options["count"] = share.spec.count
     options["splits"] = list(dict.fromkeys(ref.split for ref in refs))
     return Part(
         part.pipeline, refs, replace(part.info, name=name, options=options, notes=part.info.notes | share.notes)

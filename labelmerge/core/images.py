@@ -6,9 +6,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from labelmerge.core.files import File
+from labelmerge.core.resample import resample
 from labelmerge.errors import DataError
 from labelmerge.masks import MAX_PIXELS
 
@@ -35,9 +37,12 @@ def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | N
         if upright.mode.startswith(("I", "F")):
             raise file.error("has more than 8 bits a channel. Convert it to 8 bits.")
         upright = upright if upright.mode == "RGB" else upright.convert("RGB")
-        scaled = upright.resize(size, Image.Resampling.BICUBIC, drafted[1] if drafted else None)
-    scaled.info = {}
-    return scaled
+        extent = drafted[1][2:] if drafted else upright.size
+        if extent != size:
+            return Image.fromarray(resample(np.asarray(upright), size, extent))
+        plain = upright.copy()  # which, unlike the opened file, forgets its EXIF along with `info`
+    plain.info = {}
+    return plain
 
 
 @contextmanager

@@ -73,7 +73,7 @@ def mix(
         skip_bad=skip_bad,
         workers=RepeatLinker(workers, executor, progress, opened.originals),
         per_source=True,
-        options={"seed": opened.recipe.seed} | ({"holdout": float(h)} if (h := opened.recipe.holdout) else {}),
+        options={"seed": opened.recipe.seed},
     )
     return Mixed(**vars(written), conflicts=_unsettled(opened.parts, names))
 
