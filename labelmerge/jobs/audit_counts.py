@@ -18,11 +18,14 @@ _AREA_EDGES = [side * side for side in SIZE_EDGES]
 Path = tuple[int, int, frozenset[int], Step]
 """A source label, the value it got, the classes it may be, and what decided."""
 
+SEMANTIC_ROLES = ("labels", "semantic", "mask")
+"""What the sources call a mask of classes without instances."""
+
 
 def has_instances(ref: FrameRef) -> bool:
     """False for a frame that has a semantic mask and no file of instances beside it."""
     roles = ref.labels.keys()
-    return roles.isdisjoint(("labels", "semantic")) or not roles.isdisjoint(("instances", "panoptic"))
+    return roles.isdisjoint(SEMANTIC_ROLES) or not roles.isdisjoint(("instances", "panoptic"))
 
 
 class FrameCounts(NamedTuple):

@@ -140,6 +140,7 @@ def _check_frames(
     if len(suspects) >= len(untrainable) or median(untrainable) < 0.2:
         for file in suspects:
             result.report("train ids", file, "seems to hold train ids: as label ids, most of it would be ignored")
+    result.add(Check(notes=source.notes))
     if bare := sum(ref.image is None for ref in refs):
         result.add(Check(notes={"frames without an image": bare}))
 

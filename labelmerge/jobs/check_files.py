@@ -59,8 +59,10 @@ def diagnose(file: File, content: Content, error: DataError, values: Values | No
         return fault("bit depth")
     if content == "colours" and header.kind not in ("rgb", "rgba"):
         return fault("bit depth")
-    if content != "labels" or values is None or found <= values.valid:
-        return fault("unknown value")
+    if content != "labels" or values is None:
+        return fault("bit depth" if content == "instances" and max(found) < 256 else "unknown value")
+    if found <= values.valid:  # the reader has missed the palette that vouches for them
+        return fault("flattened palette")
     if len(found) > 1 and found <= values.train_ids and len(found & values.valid) > 1:
         return fault("train ids", TRAIN_IDS.format(values.name))
     # Libraries round the brightness differently.

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef
-from labelmerge.errors import DataError
+from labelmerge.core.json_file import read_json
+from labelmerge.errors import DataError, listed
+from labelmerge.jobs.audit_counts import SEMANTIC_ROLES, has_instances
 from labelmerge.jobs.audit_duplicates import fingerprint, scenery
 from labelmerge.jobs.check_files import TRAIN_IDS, Values, check_photo, check_size, diagnose
 from labelmerge.jobs.check_panoptic import check_segments
-from labelmerge.jobs.check_result import Check
+from labelmerge.jobs.check_result import Check, Kind
 from labelmerge.masks import decode_png, overlap
 from labelmerge.policy import IdSpace
 from labelmerge.policy.schema import IGNORE, MaskLayout
 from labelmerge.sources.base import Source
+from labelmerge.sources.cityscapes import Cityscapes
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.label_png import Content, read_segments
+from labelmerge.sources.polygons import Polygons, read_polygons
 
 _CONTENT: dict[str, Content] = {"instances": "instances", "panoptic": "colours"}
 
@@ -45,15 +48,18 @@ class CheckFrame:
     def __call__(self, item: tuple[FrameRef, list[File]]) -> FrameCheck:
         ref, further = item
         result = Check(frames=1, files=len(ref.labels) + len(further))
-        frames = {file: frame for role, file in ref.labels.items() if (frame := self._read(result, ref, role))}
-        # The richest file is the one that a conversion reads.
-        main = max(frames, key=lambda file: len(frames[file].segments), default=None)
+        # Cityscapes' polygons only name its objects: redrawn, they would differ from the masks at the edges.
+        outlines = ref.labels.get("polygons") if isinstance(self.source, Cityscapes) else None
+        readable = ((role, file) for role, file in ref.labels.items() if file != outlines)
+        frames = {file: frame for role, file in readable if (frame := self._read(result, ref, role))}
+        richest_first = (ref.labels[role] for role in (*_CONTENT, *ref.labels) if role in ref.labels)
+        main = next((file for file in richest_first if file in frames), None)
         size = frames[main].size if main else None
         for file, frame in frames.items():
             if main and file != main and check_size(result, file, frame.size, f"{main.name} is", frames[main].size):
                 self._compare(result, file, frame, main, frames[main])
-        for file in further:
-            _check_further(result, file, size)
+        for file in [*further, outlines] if outlines else further:
+            self._check_further(result, file, size)
         if ref.image:
             check_photo(result, ref.image, size)
         if not main or ref.split in self.source.placeholder_splits:
@@ -63,7 +69,7 @@ class CheckFrame:
         labels = self.source.taxonomy.by_id
         lost = sum(a for s, a in zip(frame.segments, frame.areas, strict=True) if labels[s.label].train_id == IGNORE)
         untrainable = lost / sum(frame.areas)
-        alone = len(frames) == 1 and main == ref.labels.get("labels") and not self.by_colour
+        alone = len(frames) == 1 and not has_instances(ref) and not self.by_colour and not self.converted
         values = {segment.label for segment in frame.segments}
         suspect = alone and untrainable > 0.5 and len(values) > 3 and values <= self.values.train_ids
         return FrameCheck(result, fingerprint(frame, self.scenery), untrainable, main if suspect else None)
@@ -73,20 +79,23 @@ class CheckFrame:
         file = ref.labels[role]
         content = _CONTENT.get(role, "colours" if self.by_colour else "labels")
         known = len(result.faults)
+        rows = ref.extra[0] if isinstance(ref.extra, tuple) else ref.extra
         try:
-            if role == "panoptic" and isinstance(ref.extra, msgspec.Raw):
-                check_segments(result, file, ref.extra, read_segments(file, content), None)
-            return self.source.read(ref._replace(labels={role: file}), role not in ("labels", "semantic"))
+            if role == "panoptic":
+                mask = read_segments(file, content)
+                if rows is None:
+                    result.report("orphan", file, "is not among the annotations of the panoptic JSON")
+                    return None
+                check_segments(result, file, rows, mask, None)
+            return self.source.read(ref._replace(labels={role: file}), role not in SEMANTIC_ROLES)
         except DataError as error:
             if file.suffix != ".png":
-                result.report("unreadable", file, error)
+                result.report("unknown value" if role == "boxes" else _json_fault(file), file, error)
             elif len(result.faults) == known:
                 result.faults.append(diagnose(file, content, error, self.values))
             return None
 
     def _compare(self, result: Check, file: File, frame: Frame, other_file: File, other: Frame) -> None:
-        if file.suffix != other_file.suffix:  # polygons, redrawn, differ from a shipped mask at the edges
-            return
         labels = sorted({segment.label for side in (frame, other) for segment in side.segments})
         tables = (np.searchsorted(labels, [segment.label for segment in side.segments]) for side in (frame, other))
         counts = overlap(frame.runs, other.runs, len(labels), len(labels), *tables)
@@ -104,13 +113,31 @@ class CheckFrame:
         problem = f"differs from {other_file} in {wrong:,} pixels, most of them '{mine}' here and '{theirs}' there"
         result.report("masks disagree", file, problem)
 
+    def _check_further(self, result: Check, file: File, size: tuple[int, int] | None) -> None:
+        """Polygons beside masks, or a mask in another scheme: no conversion takes pixels from them."""
+        try:
+            if file.suffix == ".json":
+                polygons, _ = read_polygons(file, self.source.taxonomy)
+                own_size = polygons.width, polygons.height
+            else:
+                runs = file.parse(decode_png)
+                own_size = runs.width, runs.height
+                is_level3 = file.name.lower().endswith("_labellevel3ids.png")
+                if is_level3 and (unknown := set(runs.index()[1].tolist()) - self.values.train_ids):
+                    result.report(
+                        "unknown value", file, f"has values that are no level-3 ids: {listed(sorted(unknown))}"
+                    )
+        except DataError as error:
+            result.report(_json_fault(file), file, error)
+            return
+        if size:
+            check_size(result, file, own_size, "the frame is", size)
 
-def _check_further(result: Check, file: File, size: tuple[int, int] | None) -> None:
-    """A mask in some other scheme, which we can only read and measure."""
+
+def _json_fault(file: File) -> Kind:
+    """A file of polygons that parses was refused for what it says."""
     try:
-        runs = file.parse(decode_png)
-    except DataError as error:
-        result.report("unreadable", file, error)
-        return
-    if size:
-        check_size(result, file, (runs.width, runs.height), "the frame is", size)
+        read_json(file, Polygons)
+    except DataError:
+        return "unreadable"
+    return "unknown value"

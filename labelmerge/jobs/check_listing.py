@@ -11,12 +11,13 @@ from labelmerge.api.pipeline import PathLike
 from labelmerge.core.dataset_info import is_converted
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS
-from labelmerge.core.tree import Tree
+from labelmerge.core.tree import Found, Tree
 from labelmerge.errors import DataError
 from labelmerge.jobs.check_result import Check
 from labelmerge.policy import PolicyLike, load_policy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
+from labelmerge.sources.mvd import Mvd
 from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for
 
 
@@ -32,10 +33,11 @@ def list_source(
     name = src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
     tree = Tree(roots or [default_root(name)])
     try:
-        return Listing(*open_source(src, roots, options))
+        source, refs = open_source(src, roots, options)
     except DataError as error:
-        first_error = error
-    refs: list[FrameRef] = []
+        first_error, refs = error, []
+    else:
+        return Listing(source, _with_panoptic_rows(result, source, tree, refs) if isinstance(source, Mvd) else refs)
     if not any(map(is_converted, tree.roots)):
         source = reader_for(taxonomy)(taxonomy, name, dict(options or {}))
         with suppress(DataError):  # the one that we have
@@ -44,6 +46,28 @@ def list_source(
     if str(first_error) not in _report_keys(result, refs):
         result.report("layout", str(tree), first_error)
     return Listing(source, sorted(refs, key=lambda ref: (SPLITS.index(ref.split), ref.key))) if refs else None
+
+
+class _WithoutInstances(Tree):
+    def find(self, *patterns: str) -> list[Found]:
+        return super().find(*(pattern for pattern in patterns if "/instances/" not in pattern))
+
+
+def _with_panoptic_rows(result: Check, source: Mvd, tree: Tree, refs: list[FrameRef]) -> list[FrameRef]:
+    """MVD's reader leaves the panoptic JSON unread where it finds instances/, so we list once more without that."""
+    try:
+        rows = {ref.key: ref.extra for ref in source.scan(_WithoutInstances(tree.roots))}
+    except DataError as error:
+        result.report("panoptic", str(tree), error)
+        rows = {}
+    indexed = {ref.split for ref in refs if rows.get(ref.key)}
+
+    def completed(ref: FrameRef) -> FrameRef:
+        if ref.split in indexed or "instances" not in ref.labels:
+            return ref._replace(extra=rows.get(ref.key))
+        return ref._replace(labels={role: file for role, file in ref.labels.items() if role != "panoptic"})
+
+    return list(map(completed, refs))
 
 
 def _report_keys(result: Check, refs: Sequence[FrameRef]) -> list[str]:

@@ -80,7 +80,7 @@ def check_panoptic(path: Path, folder: Path | None, pool: Workers) -> Check:
         _Entry(File(str(folder / a.file_name)), bytes(a.segments_info), sizes.get(a.image_id)) for a in annotations
     ]
     known = categories and len(categories) == len(lists.categories)
-    things = {category.id: category.isthing for category in categories} if known else None
+    things = {category.id: category.isthing for category in categories} if known else {}
     for found in pool.map_all(_CheckEntry(file.name, things), entries):
         result.add(found)
     return result
@@ -129,8 +129,8 @@ def _png_folder(path: Path, names: Collection[str]) -> Path:
 @dataclass(frozen=True)
 class _CheckEntry:
     json_name: str
-    things: Mapping[int, int | None] | None
-    """Whether each category has instances; None if the file defines no categories."""
+    things: Mapping[int, int | None]
+    """Whether each category has instances. A submission defines none."""
 
     def __call__(self, entry: _Entry) -> Check:
         result, png, mask = Check(frames=1), entry.png, None
@@ -155,7 +155,10 @@ def check_segments(
     mask: tuple[Runs, list[int]] | None,
     things: Mapping[int, int | None] | None,
 ) -> None:
-    """A frame's `segments_info`, and how it fits the frame's `mask`: runs of indexes into a list of segment ids."""
+    """A frame's `segments_info`, and how it fits the frame's `mask`: runs of indexes into a list of segment ids.
+
+    Without `things`, COCO's conventions are not asked for: a source's reader does not need them.
+    """
     try:
         rows = decode_segments(text)
     except DataError as error:
@@ -176,9 +179,10 @@ def _list_problems(rows: list[CocoSegment], things: Mapping[int, int | None] | N
     ids = Counter(row.id for row in rows)
     problems: _Problems = [
         ("the JSON lists these segments more than once", [value for value, count in ids.items() if count > 1]),
-        ("the JSON lists a segment under the id that means void", [0] * (0 in ids)),
     ]
-    if things is not None:
+    if things is not None and 0 in ids:
+        problems.append(("the JSON lists a segment under the id that means void", [0]))
+    if things:
         crowds = Counter(row.category_id for row in {row.id: row for row in rows}.values() if row.iscrowd)
         stuff = Counter(row.category_id for row in {row.id: row for row in rows}.values() if not row.iscrowd)
         problems += [

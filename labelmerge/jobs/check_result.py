@@ -32,7 +32,7 @@ class Fault(Struct, frozen=True):
     message: str
 
     def __str__(self) -> str:
-        return f"{self.file}: {self.message}"
+        return self.message if self.message.startswith(self.file) else f"{self.file}: {self.message}"
 
 
 class Check(Struct):
