@@ -12,10 +12,12 @@ from PIL import Image, ImageOps
 
 from labelmerge.core.dataset_info import is_converted, read_dataset_info
 from labelmerge.core.files import File
+from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.tree import IMAGE_EXTENSIONS, Tree
 from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.report.contact_sheet import is_sheet
+from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import open_source
 
 ReadImage = Callable[[], Image.Image]
@@ -63,7 +65,8 @@ def find_images(root: Path, src: str | None = None, splits: Sequence[str] = ()) 
 
 
 def _converted(root: Path) -> dict[str, Photo]:
-    read_dataset_info(root)  # refuses an unfinished folder
+    if {"semantic", "panoptic"} & set(read_dataset_info(root).formats):
+        return _of_frames(Converted(root).scan(Tree([root])))
     found = Tree([root]).find("images/{split}/{key}.{ext}")
     return _unique((fields["key"], Photo(file, fields["split"])) for file, fields, _ in found)
 
@@ -73,6 +76,10 @@ def _native(root: Path, src: str) -> dict[str, Photo]:
         _, refs = open_source(src, [root])
     except DataError as error:
         raise DataError(f"{str(error).replace('--root', '--images')} For photographs alone, leave out --src.") from None
+    return _of_frames(refs)
+
+
+def _of_frames(refs: Iterable[FrameRef]) -> dict[str, Photo]:
     return {ref.key: Photo(ref.image, ref.split, ref.group) for ref in refs if ref.image}
 
 

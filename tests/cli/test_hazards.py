@@ -153,6 +153,18 @@ def test_bad_files(train, predict, footage, resnet, tmp_path):
         assert "not a hazard model" in predict("--model", other, expect=1).err
 
 
+def test_a_converted_dataset_is_split_by_city(cli, train, example_data, tmp_path):
+    out = tmp_path / "converted"
+    cli("convert", "--src", "cityscapes", "--dst", "wd2eval", "--root", example_data / "cityscapes", "--out", out)
+    keys = sorted(path.stem for path in out.glob("images/*/*"))
+    (tmp_path / "t.csv").write_text("frame,blur\n" + "".join(f"{k},{LEVELS[i % 2]}\n" for i, k in enumerate(keys)))
+    train("--images", out, "--labels", tmp_path / "t.csv", "--json", tmp_path / "r.json")
+    report = json.loads((tmp_path / "r.json").read_text())
+    first, second = ({key.split("_")[0] for key in report[f"{side}_frames"]} for side in ("training", "validation"))
+    assert report["grouped_by"] == "city or drive"
+    assert first.isdisjoint(second)
+
+
 def test_without_the_extra(train, monkeypatch):
     monkeypatch.setattr("labelmerge.cli.hazards.find_spec", lambda name: None)
     assert "pip install '.[torch]'" in train(expect=2).err

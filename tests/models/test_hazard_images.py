@@ -41,6 +41,12 @@ def test_keys_are_those_of_convert(cli, example_data, tmp_path, src):
     assert keys == set(find_images(tmp_path / "out")) <= set(find_images(root, src)) <= set(find_images(root))
 
 
+def test_drives_are_groups_with_or_without_a_source(example_data):
+    for src in "idd", None:
+        photos = find_images(example_data / "idd", src)
+        assert {key: photo.group for key, photo in photos.items()} == {key: key.partition("_")[0] for key in photos}
+
+
 def test_splits(tmp_path):
     folder_of(tmp_path, "training/a.jpg", "validation/b.jpg")
     assert list(find_images(tmp_path, splits=["val"])) == ["b"]
