@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import msgspec
 
 from labelmerge.core.dataset_info import PolicyInfo, SourceInfo
-from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.frame import Frame, FrameRef, ProjectedFrame
 from labelmerge.core.tree import Tree
+from labelmerge.errors import UsageError, suggest
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import choose_splits, list_frames, open_source
 from labelmerge.transforms.project import project
+from labelmerge.transforms.relabel import ON_MISMATCH, apply_relabels
+from labelmerge.transforms.relabel_plan import RelabelPlan, count_relabels
 from labelmerge.transforms.resize import shrink
+from labelmerge.transforms.splits import split_resolver
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -29,10 +33,16 @@ class Pipeline:
     source: Source
     projection: Projection
     max_size: int | None = None
+    resolve_splits: Callable[[Frame], Frame] | None = None
+    skip_mismatches: bool = False
 
     def frame(self, ref: FrameRef, instances: bool = True) -> ProjectedFrame:
         """Without `instances`, only the semantic content is sure to be right."""
         frame = self.source.read(ref, self.reads_instances(ref, instances))
+        if ref.relabels:
+            frame = apply_relabels(frame, self.source.objects, self.skip_mismatches)
+        if self.resolve_splits:
+            frame = self.resolve_splits(frame)
         if self.max_size:
             frame = shrink(frame, self.max_size)
         return project(frame, self.projection)
@@ -63,24 +73,43 @@ def open_part(
     split: str | Iterable[str] | None = None,
     relabel: PathLike | Sequence[PathLike] | None = None,
     relabels_complete: bool = False,
+    on_mismatch: str = "error",
     resolve: str = "context",
     ignore: Iterable[str] = (),
     max_size: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Part:
-    """Lists a dataset's frames and prepares their way to `dst`, by default the source's own taxonomy."""
+    """Lists a dataset's frames and prepares their way to `dst`, by default the source's own taxonomy.
+
+    `relabels_complete` vouches that the delta files name every instance of their classes in every frame.
+    """
+    if on_mismatch not in ON_MISMATCH:
+        raise UsageError(f"unknown on_mismatch '{on_mismatch}'. {suggest(on_mismatch, ON_MISMATCH)}")
     source, all_refs = open_source(src, as_list(root), options)
     refs = choose_splits(source, all_refs, as_list(split))
     target = dst if isinstance(dst, IdSpace) else IdSpace(dst or source.taxonomy, ids)
     projection = Projection(source.taxonomy, target, ignore)
+    pipeline = Pipeline(source, projection, max_size, split_resolver(projection, resolve), on_mismatch == "skip")
     settings = {"splits": list(dict.fromkeys(ref.split for ref in refs)), "resolve": resolve, **source.options}
+    chosen = {"ignore": projection.ignore, "relabels_complete": relabels_complete}
     info = SourceInfo(
         name=source.asked_for,
         policy=policy_info(source.taxonomy),
-        options=settings | ({"ignore": projection.ignore} if projection.ignore else {}),
-        unsupplied=_unsupplied(projection, source.absent, (), resolve == "context"),
+        options=settings | {name: value for name, value in chosen.items() if value},
+        notes=dict(source.notes),
     )
-    return Part(Pipeline(source, projection, max_size), refs, info)
+    if paths := as_list(relabel):
+        keys = [source.delta_key(ref) for ref in refs]
+        dataset = {source.delta_key(ref) for ref in all_refs}
+        plan = RelabelPlan(projection, dataset, set(keys), source.mseg_name, relabels_complete)
+        for path in paths:
+            plan.add(path)
+        refs = [ref._replace(relabels=plan.of(key)) for ref, key in zip(refs, keys, strict=True)]
+        info.relabels, info.relabelled = plan.files, count_relabels(refs)
+        info.notes |= +plan.notes
+    supplied = {new for by_new in info.relabelled.values() for new in by_new}
+    info.unsupplied = _unsupplied(projection, source.absent, supplied, resolve == "context")
+    return Part(pipeline, refs, info)
 
 
 def open_converted(
@@ -100,11 +129,12 @@ def open_converted(
         target = own if ids in (None, own.ids) else IdSpace(own.policy, ids or own.ids, own.fold, own.stuff)
     else:
         target = dst if isinstance(dst, IdSpace) else IdSpace(dst, ids or "train")
-    pipeline = Pipeline(source, Projection(source.taxonomy, target))
+    projection = Projection(source.taxonomy, target)
+    pipeline = Pipeline(source, projection, resolve_splits=split_resolver(projection, "context"))
     parts = []
     for info in source.info.sources:
         if its_refs := [ref for ref in refs if source.origin(ref.key) is info]:
-            unsupplied = _unsupplied(pipeline.projection, info.unsupplied, (), True)
+            unsupplied = _unsupplied(projection, info.unsupplied, (), True)
             parts.append(Part(pipeline, its_refs, msgspec.structs.replace(info, unsupplied=unsupplied)))
     return parts
 

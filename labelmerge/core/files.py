@@ -37,6 +37,11 @@ class File(NamedTuple):
     def suffix(self) -> str:
         return os.path.splitext(self.member or self.path)[1].lower()
 
+    def beside(self, relative: str) -> File:
+        """A file by its path from this one's folder. It need not exist."""
+        path = os.path.join(os.path.dirname(self.member or self.path), relative)
+        return File(self.path, path) if self.member else File(path)
+
     def error(self, message: object) -> DataError:
         return DataError(f"{self}: {message}")
 
@@ -45,6 +50,8 @@ class File(NamedTuple):
             return open_archive(self.path).getinfo(self.member).file_size if self.member else os.stat(self.path).st_size
         except OSError as error:
             raise self._unreadable(error) from None
+        except KeyError:
+            raise self.error("is not in the archive") from None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
@@ -78,6 +85,8 @@ def open_archive(path: str) -> zipfile.ZipFile:
     try:
         return _open_archive(path, os.getpid(), status.st_mtime_ns, status.st_size)
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
+        if path.lower().endswith((".tar", ".gz", ".tgz")):
+            raise DataError(f"{path}: a tar archive can only be read from its start. Unpack it first.") from None
         raise DataError(f"{path}: not a complete zip archive. Download it again, or unpack it.") from None
 
 

@@ -16,6 +16,7 @@ STATE_FOLDER = ".labelmerge"
 """Marks a folder that we wrote."""
 
 MAX_EXTRA_FOLDERS = 2
+MAX_WALK_DEPTH = 6
 
 
 class Found(NamedTuple):
@@ -66,6 +67,11 @@ class Tree:
                 elif earlier.file != match.file and not _same_file(earlier.file, match.file):
                     raise DataError(f"{earlier.file} and {match.file} are two copies. Give the root of just one.")
         return [found[relative] for relative in sorted(found)]
+
+    def walk(self) -> Iterator[tuple[str, File]]:
+        """Every file, with its path from a root. An archive counts as its content, unpacked where it lies."""
+        for root in self._folders:
+            yield from _all_files(root, "", MAX_WALK_DEPTH, set())
 
     def _search(self, folder: _Folder, patterns: list[list[_Matcher]], levels: int) -> list[Found]:
         found = [match for parts in patterns for match in _walk(folder, parts, {}, "")]
@@ -157,6 +163,20 @@ def _walk(folder: _Folder, parts: list[_Matcher], fields: dict[str, str], prefix
                     yield Found(entry, fields | match.groupdict(), prefix + name)
             elif rest and not isinstance(entry, _Archive):
                 yield from _walk(entry, rest, fields | match.groupdict(), f"{prefix}{name}/")
+
+
+def _all_files(folder: _Folder, prefix: str, levels: int, visited: set[str]) -> Iterator[tuple[str, File]]:
+    for name, entry in folder.entries.items():
+        if isinstance(entry, File):
+            yield prefix + name, entry
+        elif isinstance(entry, _Archive):
+            yield from _all_files(entry, prefix, levels, visited)
+        elif levels and not os.path.isdir(os.path.join(entry.path, STATE_FOLDER)):
+            if entry.path != folder.path:  # on disk, where links may lead to a folder twice
+                if (real := os.path.realpath(entry.path)) in visited:
+                    continue
+                visited.add(real)
+            yield from _all_files(entry, f"{prefix}{name}/", levels - 1, visited)
 
 
 def _same_file(first: File, second: File) -> bool:

@@ -34,8 +34,23 @@ def _about_source(source: SourceInfo) -> Iterator[str]:
         yield f"  cannot supply without --relabel: {', '.join(wanting)}"
     if never := [name for name in source.unsupplied if name not in by_relabel]:
         yield f"  cannot supply: {', '.join(never)}"
+    if source.relabelled:
+        yield from _relabel_table(source.relabelled)
     for note, count in source.notes.items():
         yield f"  {note}: {count:,}"
+
+
+def _relabel_table(counts: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
+    """A row for each new class and a column for each old one, with totals."""
+    olds = sorted(counts, key=lambda old: -sum(counts[old].values()))
+    news = sorted({new for by_new in counts.values() for new in by_new})
+    rows = {new: [counts[old].get(new, 0) for old in olds] for new in news}
+    rows["total"] = [sum(counts[old].values()) for old in olds]
+    table = [["relabelled", *(f"from {old}" for old in olds), "total"]]
+    table += [[new, *(f"{count:,}" for count in (*row, sum(row)))] for new, row in rows.items()]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for name, *cells in table:
+        yield f"  {name:{widths[0]}}  " + "  ".join(map(str.rjust, cells, widths[1:]))
 
 
 def _frames(by_split: Mapping[str, int]) -> str:

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.core.relabels import Instance, delta_key, delta_name
 from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError
 from labelmerge.policy import Taxonomy
@@ -21,6 +22,8 @@ class Source(ABC):
     placeholder_splits: ClassVar[tuple[str, ...]] = ()
     """Splits whose label files hold no real labels; they are read only when asked for."""
     option_names: ClassVar[tuple[str, ...]] = ()
+    mseg_name: ClassVar[str | None] = None
+    """What MSeg's lists call this dataset, if they cover it."""
     absent: frozenset[str] = frozenset()
     """Labels of the taxonomy that this data cannot have."""
 
@@ -29,6 +32,11 @@ class Source(ABC):
         """`scan` replaces this where the data states its own version and `asked_for` leaves that open."""
         self.asked_for = asked_for
         self.options = options
+        self.notes: dict[str, int] = {}
+        """Counts of what `scan` left out or had to assume."""
+
+    def wanted(self) -> str:
+        return self.expects
 
     @abstractmethod
     def scan(self, tree: Tree) -> Iterable[FrameRef]:
@@ -42,6 +50,34 @@ class Source(ABC):
         """The files on which `read` depends, so that a rerun can tell whether they changed."""
         return ref.labels.values()
 
+    def delta_key(self, ref: FrameRef) -> str:
+        """The frame's `image_id` in a delta file. Like `read`, it does not depend on `ref.key`, which a mix changes."""
+        return delta_key(next(iter(ref.labels.values())).name)
+
+    def objects(self, frame: Frame) -> list[Instance]:
+        """All that a delta entry may name, for a frame read with instances and not yet scaled or split."""
+        areas, boxes = (table.tolist() for table in frame.runs.measure(len(frame.segments)))
+        names = {label.id: delta_name(label.name) for label in self.taxonomy}
+        return [
+            Instance(index if area else None, s.source_id, names[s.label], tuple(box), area, crowd=not s.instance)
+            for index, (s, area, box) in enumerate(zip(frame.segments, areas, boxes, strict=True))
+        ]
+
+    def instances(self, frame: Frame) -> list[Instance]:
+        """Those of `objects` that are single, visible instances."""
+        return [one for one in self.objects(frame) if one.segment is not None and frame.segments[one.segment].instance]
+
     def unknown_value(self, file: File, value: int) -> DataError:
         hint = "These look like train ids, not the dataset's own." if value == 255 else "Check --src and the file."
         return file.error(f"the value {value} is no label of {self.taxonomy.name}. {hint}")
+
+
+def keys_apart(refs: list[FrameRef]) -> list[FrameRef]:
+    """Puts the split before every key if splits number their frames alike. One frame in two splits is refused."""
+    first: dict[str, FrameRef] = {}
+    pairs = [(other, ref) for ref in refs if (other := first.setdefault(ref.key.casefold(), ref)).split != ref.split]
+    for pair in pairs:
+        one, other = (next(iter(ref.labels.values())) for ref in pair)
+        if one.size() == other.size() and one.read_bytes() == other.read_bytes():
+            raise DataError(f"{one} and {other} are one frame in two splits. Remove one.")
+    return [ref._replace(key=f"{ref.split}_{ref.key}") for ref in refs] if pairs else refs

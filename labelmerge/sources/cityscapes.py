@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import ClassVar
 
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.core.keys import split_name
+from labelmerge.core.relabels import Instance
 from labelmerge.core.tree import Tree
 from labelmerge.sources.base import Source
 from labelmerge.sources.label_png import read_segments
+from labelmerge.sources.polygons import polygon_objects, read_polygons
 
 ROLES = {"labels": "labelIds.png", "instances": "instanceIds.png", "polygons": "polygons.json"}
+_IDD_FRAME = re.compile(r"\d+/(frame)?\d+")
+_REDRAW_SLACK = 3  # pixels by which a shipped mask may pass its polygon's box
 
 
 class Cityscapes(Source):
     kind = "gtFine"
     expects = "gtFine/<split>/<city>/*_gtFine_labelIds.png"
-    placeholder_splits = ("test",)
+    placeholder_splits: ClassVar[tuple[str, ...]] = ("test",)
+    mseg_name: ClassVar[str | None] = "cityscapes"
 
     def scan(self, tree: Tree) -> Iterator[FrameRef]:
         tree = tree.around(self.kind)
@@ -28,7 +36,8 @@ class Cityscapes(Source):
         for file, fields, _ in found:
             role = role_of[file.name.rpartition("_")[2].lower()]
             frames.setdefault((fields["split"], fields["city"], fields["key"]), {})[role] = file
-        if all(set(files) == {"polygons"} for files in frames.values()):  # IDD has the same tree
+        # IDD has the same tree, and its tools write masks with the same names and other ids.
+        if all(_IDD_FRAME.fullmatch(f"{city}/{key}") for _, city, key in frames):
             return
         photos = tree.find("leftImg8bit/{split}/{city}/{key}_leftImg8bit.{ext}")
         images = {photo.fields["key"]: photo.file for photo in photos}
@@ -53,6 +62,24 @@ class Cityscapes(Source):
     def inputs(self, ref: FrameRef, instances: bool) -> Iterable[File]:
         return ref.labels.values() if ref.relabels else [ref.labels[self._role(ref, instances)]]
 
+    def objects(self, frame: Frame) -> list[Instance]:
+        """A label's polygons, groups aside, have the instance numbers 0, 1, ... in the order of the file."""
+        if not (file := frame.ref.labels.get("polygons")):
+            raise frame.ref.labels["instances"].error("has no *_polygons.json beside it, by which relabels count.")
+        polygons, kinds = read_polygons(file, self.taxonomy)
+        segment_of = {segment.source_id: index for index, segment in enumerate(frame.segments)}
+        counts: Counter[int] = Counter()
+        segments, crowds = [], []
+        for kind in kinds:
+            value, single = kind.label.id if kind else -1, bool(kind and kind.label.thing and not kind.group)
+            segments.append(segment_of.get(value * 1000 + counts[value] if single else value))
+            crowds.append(not single)
+            counts[value] += single
+        objects = polygon_objects(frame, file, polygons, segments, crowds)
+        if stray := next((one for one in objects if not one.crowd and not _within_polygon(one)), None):
+            raise file.error(f"polygon {stray.id} is not where the mask has that {stray.old}. Restore both files.")
+        return objects
+
     def _role(self, ref: FrameRef, instances: bool) -> str:
         if "labels" in ref.labels and not instances:
             return "labels"
@@ -66,6 +93,12 @@ class Cityscapes(Source):
         raise ref.labels["polygons"].error("has no *_labelIds.png or *_instanceIds.png beside it. Unpack them too.")
 
 
+def _within_polygon(one: Instance) -> bool:
+    (x, y, width, height), (left, top, across, down) = one.bbox_vis or one.bbox, one.bbox
+    return max(left - x, top - y, x + width - left - across, y + height - top - down) <= _REDRAW_SLACK
+
+
 class CityscapesCoarse(Cityscapes):
+    mseg_name = None
     kind = "gtCoarse"
     expects = "gtCoarse/<split>/<city>/*_gtCoarse_labelIds.png"

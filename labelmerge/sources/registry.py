@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
@@ -12,17 +13,23 @@ from labelmerge.core.dataset_info import is_converted
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, is_safe_key, split_name
 from labelmerge.core.tree import Tree
-from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.errors import DataError, LabelmergeError, UsageError, listed, suggest
 from labelmerge.policy import PolicyLike, Taxonomy, load_policy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
 
 # Imported on demand, so that each source pays only for its own libraries.
 LAYOUTS = {
+    "mvd": "mvd:Mvd",
+    "idd": "idd:Idd",
+    "wilddash": "wilddash:Wilddash",
+    "coco-panoptic": "coco_panoptic:CocoPanopticFolder",
+    "masks": "mask_folder:MaskFolder",
     "vedai": "vedai:Vedai",
     "cityscapes": "cityscapes:Cityscapes",
     "cityscapes-coarse": "cityscapes:CityscapesCoarse",
 }
+_KNOWN_DATASETS = ("cityscapes", "cityscapes-coarse", "idd", "mvd", "wilddash", "bdd100k", "camvid", "vedai")
 
 
 def open_source(
@@ -45,9 +52,22 @@ def list_frames(source: Source, tree: Tree) -> list[FrameRef]:
     refs = sorted(source.scan(tree), key=lambda ref: (SPLITS.index(ref.split), ref.key))
     if not refs:
         problems = "".join(f"\n{problem}" for problem in tree.unreadable)
-        raise DataError(f"{tree}: no {source.asked_for} labels here. Point --root at {source.expects}.{problems}")
+        others = _datasets_in(tree)
+        fix = f"This looks like {others[0]}: pass --src {others[0]}, or point" if len(others) == 1 else "Point"
+        raise DataError(f"{tree}: no {source.asked_for} labels here. {fix} --root at {source.wanted()}.{problems}")
     check_keys(refs)
     return refs
+
+
+def _datasets_in(tree: Tree) -> list[str]:
+    names = []
+    for name in _KNOWN_DATASETS:
+        taxonomy = load_policy(name)
+        source = reader_for(taxonomy)(taxonomy, name, {})
+        with suppress(LabelmergeError):
+            if next(iter(source.scan(tree)), None):
+                names.append(name)
+    return ["cityscapes"] if names == ["cityscapes", "cityscapes-coarse"] else names
 
 
 def _own_output(tree: Tree, taxonomy: Taxonomy, asked_for: str) -> Source:

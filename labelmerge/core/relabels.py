@@ -1,0 +1,108 @@
+"""Relabels: the delta file's model, a frame's share of such files, and the objects that they name."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from labelmerge.core.keys import frame_key
+from labelmerge.policy.names import short_name
+
+Box = tuple[int | float, int | float, int | float, int | float]
+"""x, y, width, height."""
+
+
+class DeltaEntry(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """One object's new class. It needs `id` or `bbox`; both are better, because then one checks the other."""
+
+    id: Annotated[int | None, Meta(description="The panoptic segment id, or the polygon's index in its file.")] = None
+    old: Annotated[str, Meta(description="The object's label in the dataset.")]
+    new: Annotated[str, Meta(description="A class of the unified taxonomy.")]
+    bbox: Annotated[Box | None, Meta(description="x, y, width and height of the whole object.")] = None
+    area: int | float | None = None
+    bbox_vis: Annotated[Box | None, Meta(description="The box of the part that nothing covers.")] = None
+    area_vis: int | float | None = None
+    is_crowd: Annotated[bool | int | None, Meta(description="By default as the object was.")] = None
+
+
+class DeltaFrame(msgspec.Struct, omit_defaults=True):
+    """One frame's entries."""
+
+    image_id: Annotated[str | int, Meta(description="The frame's key, in any letter case.")]
+    segments_info: list[DeltaEntry]
+    seen: Annotated[list[int], Meta(description="Ids of instances that were looked at and left unchanged.")] = []
+
+
+class DeltaCategory(msgspec.Struct, omit_defaults=True):
+    """A class that the file's author looked for."""
+
+    name: str
+    isthing: bool | int | None = None
+    supercategory: str | None = None
+    color: list[int] | None = None
+
+
+class DeltaFile(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """New classes for single objects of a dataset, in WildDash's delta format."""
+
+    categories: list[DeltaCategory] = []
+    complete: Annotated[
+        list[str], Meta(description="Labels of which every instance was looked at, in the frames listed here.")
+    ] = []
+    annotations: list[DeltaFrame]
+
+
+class Relabel(NamedTuple):
+    """A checked entry, as `FrameRef.relabels` holds it."""
+
+    file: str
+    id: int | None
+    old: str
+    new: str
+    boxes: tuple[Box, ...] = ()
+    crowd: bool | None = None
+    by_object_id: bool = False
+
+
+class RuledOut(NamedTuple):
+    """Also in `FrameRef.relabels`: instances without an entry are none of `classes`, if they have one of
+    `labels` (native ids) or one of `ids`."""
+
+    file: str
+    classes: tuple[str, ...]
+    labels: tuple[int, ...]
+    ids: tuple[int, ...] = ()
+
+
+class Instance(NamedTuple):
+    """An object of a frame, as the delta format names it."""
+
+    segment: int | None
+    """Its index in `Frame.segments`; None where it has no pixels."""
+    id: int | None
+    """None where the files at hand do not tell it; an entry then finds the object by `old` and `bbox`."""
+    old: str
+    bbox: Box
+    area: int
+    bbox_vis: Box | None = None
+    """The box of its pixels, where `bbox` is that of a polygon."""
+    crowd: bool = False
+    shared: bool = False
+    """Whether its segment also holds other objects."""
+    object_id: int | None = None
+    """IDD's `id` field, by which MSeg counts."""
+
+
+def delta_key(name: str) -> str:
+    return frame_key(name).lower()
+
+
+def delta_name(label: str) -> str:
+    """A label as the official tool spells it: the last `--` part, in lower-case letters and digits."""
+    return "".join(filter(str.isalnum, short_name(label).lower()))
+
+
+def delta_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(DeltaFile)}

@@ -1,0 +1,74 @@
+"""The India Driving Dataset, which ships polygons and no masks."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from labelmerge.core.frame import Frame, FrameRef, Segment
+from labelmerge.core.keys import split_name
+from labelmerge.core.relabels import Instance, delta_key
+from labelmerge.core.tree import Tree
+from labelmerge.errors import DataError
+from labelmerge.masks import draw_polygons
+from labelmerge.sources.base import Source
+from labelmerge.sources.polygons import polygon_objects, read_polygons
+
+_CITYSCAPES_KEY = re.compile(r".+_\d{6}_\d{6}")
+
+
+class Idd(Source):
+    expects = "gtFine/<split>/<drive>/*_gtFine_polygons.json"
+    mseg_name = "idd"
+
+    def scan(self, tree: Tree) -> Iterator[FrameRef]:
+        tree = tree.around("gtFine")
+        pattern = "{split}/{drive}/{stem}_gtFine_polygons.json"
+        found = tree.find(f"gtFine/{pattern}") or tree.find(pattern)
+        if not found and tree.find("gtFine/{split}/{drive}/{stem}_label.png"):
+            raise DataError(
+                f"{tree}: this is IDD Lite, whose 7 classes are too coarse to convert: one holds every vehicle. "
+                "Download IDD Segmentation, part I or II."
+            )
+        if all(_CITYSCAPES_KEY.fullmatch(match.fields["stem"]) for match in found):  # it has the same tree
+            return
+        photos = tree.find("leftImg8bit/{split}/{drive}/{stem}_leftImg8bit.{ext}")
+        images = {(photo.fields["drive"], photo.fields["stem"]): photo.file for photo in photos}
+        for file, fields, _ in found:
+            if split := split_name(fields["split"]):
+                drive, stem = fields["drive"], fields["stem"]
+                key = f"{drive}_{stem}"
+                yield FrameRef(key, split, {"polygons": file}, images.get((drive, stem)), drive, key)
+
+    def read(self, ref: FrameRef, instances: bool) -> Frame:
+        """Segment 0 is the background. Every drawn polygon has its own, so that a relabel can name any."""
+        file = ref.labels["polygons"]
+        polygons, kinds = read_polygons(file, self.taxonomy)
+        segments, outlines, notes = [Segment(self.taxonomy.void.id, source_id=-1)], [], Counter[str]()
+        for index, (item, kind) in enumerate(zip(polygons.objects, kinds, strict=True)):
+            if item.deleted:
+                notes["deleted polygons skipped"] += 1
+            elif len(item.polygon) < 3:
+                notes["polygons of fewer than 3 points skipped"] += 1
+            elif kind:
+                segments.append(Segment(kind.label.id, kind.label.thing and not kind.group, index))
+                outlines.append(np.fromiter(chain.from_iterable(item.polygon), np.float64).reshape(-1, 2))
+        try:
+            runs = draw_polygons(polygons.width, polygons.height, outlines)
+        except DataError as error:
+            raise file.error(error) from None
+        return Frame(ref, runs, tuple(segments), notes)
+
+    def delta_key(self, ref: FrameRef) -> str:
+        return delta_key(ref.extra)
+
+    def objects(self, frame: Frame) -> list[Instance]:
+        file = frame.ref.labels["polygons"]
+        polygons, kinds = read_polygons(file, self.taxonomy)
+        segment_of = {segment.source_id: index for index, segment in enumerate(frame.segments)}
+        segments = [segment_of.get(index) for index in range(len(kinds))]
+        return polygon_objects(frame, file, polygons, segments, [bool(kind and kind.group) for kind in kinds])

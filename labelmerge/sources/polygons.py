@@ -1,0 +1,100 @@
+"""The polygon files of Cityscapes, WildDash 1 and IDD."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from labelmerge.core.files import File
+from labelmerge.core.frame import Frame
+from labelmerge.core.json_file import read_json
+from labelmerge.core.relabels import Box, Instance
+from labelmerge.policy import Label, Taxonomy
+from labelmerge.policy.names import name_key
+
+# Real frames have some hundred polygons and some thousand vertices.
+MAX_POLYGONS = 10_000
+MAX_VERTICES = 10_000
+MAX_FRAME_VERTICES = 250_000
+MAX_FILE_BYTES = 64 << 20
+
+
+class Polygon(msgspec.Struct, gc=False):
+    label: str
+    polygon: list[tuple[float, float]]
+    deleted: bool | int = 0
+    id: int | None = None
+
+
+class Polygons(msgspec.Struct, rename={"width": "imgWidth", "height": "imgHeight"}):
+    width: int
+    height: int
+    objects: list[Polygon]
+
+
+class Kind(NamedTuple):
+    label: Label
+    group: bool
+
+
+def read_polygons(file: File, taxonomy: Taxonomy) -> tuple[Polygons, list[Kind | None]]:
+    """The file, and what each of its polygons is: None if it is deleted or a licence plate, which is never drawn."""
+    polygons = read_json(file, Polygons, MAX_FILE_BYTES)
+    sizes = [len(item.polygon) for item in polygons.objects]
+    for count, limit, what in (
+        (len(sizes), MAX_POLYGONS, "polygons"),
+        (max(sizes, default=0), MAX_VERTICES, "vertices in one polygon"),
+        (sum(sizes), MAX_FRAME_VERTICES, "vertices"),
+    ):
+        if count > limit:
+            raise file.error(f"its {count:,} {what} are past the limit of {limit:,}")
+    names = dict.fromkeys(item.label for item in polygons.objects if not item.deleted)
+    kinds = {name: _kind(file, name, taxonomy) for name in names}
+    return polygons, [None if item.deleted else kinds[item.label] for item in polygons.objects]
+
+
+def _kind(file: File, name: str, taxonomy: Taxonomy) -> Kind | None:
+    if label := taxonomy.find(name):
+        return Kind(label, False)
+    key = name_key(name)
+    if label := taxonomy.find(key.removesuffix("group")):
+        return Kind(label, True)
+    if key == "licenseplate":
+        return None
+    if key in ("van", "pickup"):
+        raise file.error(f"has the label '{name}', so a script relabelled it in place. Restore it, and use --relabel.")
+    raise file.error(taxonomy.unknown(name))
+
+
+def polygon_objects(
+    frame: Frame, file: File, polygons: Polygons, segments: Sequence[int | None], crowds: Sequence[bool]
+) -> list[Instance]:
+    """`segments` has the segment that each polygon was painted into."""
+    areas, boxes = (table.tolist() for table in frame.runs.measure(len(frame.segments)))
+    owners = [0] * len(areas)
+    for segment in segments:
+        if segment is not None:
+            owners[segment] += 1
+    objects = []
+    for index, (item, segment, crowd) in enumerate(zip(polygons.objects, segments, crowds, strict=True)):
+        found = Instance(None, index, item.label, _box(file, item), 0, crowd=crowd, object_id=item.id)
+        if segment is not None and areas[segment]:
+            found = found._replace(
+                segment=segment, area=areas[segment], bbox_vis=tuple(boxes[segment]), shared=owners[segment] > 1
+            )
+        objects.append(found)
+    return objects
+
+
+def _box(file: File, item: Polygon) -> Box:
+    """Rounded as the official tool does."""
+    if not item.polygon:
+        return 0, 0, 0, 0
+    xs, ys = zip(*item.polygon, strict=True)
+    if not math.isfinite(sum(xs) + sum(ys)):
+        raise file.error(f"a polygon of '{item.label}' has a coordinate that is no finite number")
+    left, top, right, bottom = (int(edge + 0.5) for edge in (min(xs), min(ys), max(xs), max(ys)))
+    return left, top, right - left + 1, bottom - top + 1

@@ -1,0 +1,89 @@
+"""Reads relabel files: WildDash's deltas and MSeg's rider lists, alone, in folders or in zip archives."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from labelmerge.core.files import File
+from labelmerge.core.json_file import decode_json
+from labelmerge.core.relabels import DeltaEntry, DeltaFile, DeltaFrame
+from labelmerge.core.tree import Tree
+from labelmerge.errors import DataError
+from labelmerge.policy.names import name_key
+from labelmerge.policy.taxonomy import VOID
+
+_MSEG_FILE = re.compile(r"(?P<dataset>[a-z0-9]+)_(train|val)_(?P=dataset)_rider_to_(?P<new>.+)\.txt", re.IGNORECASE)
+_MSEG_LINE = re.compile(r"seq(?P<group>[^_]+)_(?P<stem>.+)_leftImg8bit_(?P<id>[0-9]{1,9})\.(jpg|png)", re.IGNORECASE)
+_MSEG_CLASSES = {
+    "riderother": "otherrider",
+    "personnonrider": "person",
+    **{name: name for name in ("bicyclist", "motorcyclist", "bicycle", "motorcycle", "pole")},
+    **dict.fromkeys(("noneofthese", "backpack", "bag", "box"), VOID),
+}
+
+
+class RelabelFile(NamedTuple):
+    file: File
+    sha256: str
+    delta: DeltaFile
+    mseg_name: str | None = None
+    """For one of MSeg's lists, the dataset that it is about."""
+
+
+def read_relabel_files(path: str | os.PathLike[str]) -> list[RelabelFile]:
+    """Other files in a folder or an archive, such as a licence, are passed over."""
+    path = os.path.expanduser(path)
+    if not os.path.exists(path):
+        raise DataError(f"{path}: no such relabel file, folder or archive")
+    if os.path.isfile(path) and not path.lower().endswith(".zip"):
+        return [_read(File(path))]
+    files = [_read(file) for _, file in Tree([path]).walk() if _MSEG_FILE.fullmatch(file.name) or _is_delta(file)]
+    if not files:
+        raise DataError(f"{path}: has no relabel files. Expected delta files (*.json) or MSeg's *_rider_to_*.txt.")
+    return files
+
+
+class _Outline(msgspec.Struct):
+    annotations: msgspec.Raw = msgspec.Raw()
+
+
+def _is_delta(file: File) -> bool:
+    """A damaged JSON file is an error, since it may be the one that matters."""
+    if file.suffix != ".json":
+        return False
+    outline = file.parse(lambda data: decode_json(data, _Outline | list[msgspec.Raw]))  # type: ignore[arg-type,var-annotated]
+    return isinstance(outline, _Outline) and len(outline.annotations) > 0
+
+
+def _read(file: File) -> RelabelFile:
+    data = file.read_bytes()
+    sha256 = hashlib.sha256(data).hexdigest()
+    try:
+        if name := _MSEG_FILE.fullmatch(file.name):
+            dataset = name["dataset"].lower()
+            frames = list(_mseg_frames(data, dataset, name["new"]))
+            return RelabelFile(file, sha256, DeltaFile(annotations=frames), dataset)
+        if file.suffix == ".txt":
+            raise DataError("MSeg's lists need their own names, <dataset>_<split>_<dataset>_rider_to_<class>.txt")
+        return RelabelFile(file, sha256, decode_json(data, DeltaFile))
+    except DataError as error:
+        raise file.error(error) from None
+
+
+def _mseg_frames(data: bytes, dataset: str, answer: str) -> Iterator[DeltaFrame]:
+    if not (new := _MSEG_CLASSES.get(name_key(answer))):
+        raise DataError(f"'{answer}' in its name is none of MSeg's answers. Restore the file's own name.")
+    for number, line in enumerate(data.decode("utf-8-sig", "replace").splitlines(), 1):
+        if match := _MSEG_LINE.fullmatch(line.strip()):
+            key = f"{match['group']}_{match['stem']}" if dataset == "idd" else match["stem"]
+            yield DeltaFrame(key, [DeltaEntry(id=int(match["id"]), old="rider", new=new)])
+        elif line.strip():
+            raise DataError(
+                f"line {number} is {line[:60]!r}. Expected one seq<folder>_<frame>_leftImg8bit_<number>.jpg, in UTF-8."
+            )

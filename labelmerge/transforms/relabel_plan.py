@@ -1,0 +1,113 @@
+"""Shares the entries of relabel files out among a dataset's frames, before any frame is read."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.relabels import DeltaEntry, DeltaFile, Relabel, RuledOut, delta_key, delta_name
+from labelmerge.errors import DataError, listed
+from labelmerge.policy import Label, Projection, Taxonomy
+from labelmerge.policy.names import name_key
+from labelmerge.transforms.relabel_files import RelabelFile, read_relabel_files
+
+
+@dataclass
+class RelabelPlan:
+    """Frames go by their delta keys."""
+
+    projection: Projection
+    dataset: Collection[str]
+    """All the dataset's frames."""
+    chosen: Collection[str]
+    """Those of this run."""
+    mseg_name: str | None
+    complete: bool
+    """Whether the user vouches that the delta files name every instance of their classes, in every frame."""
+
+    frames: dict[str, dict[Relabel | RuledOut, None]] = field(default_factory=dict)
+    files: list[dict[str, str]] = field(default_factory=list)
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def add(self, path: str | os.PathLike[str]) -> None:
+        files = read_relabel_files(path)
+        ours = [file for file in files if self._is_about_dataset(file)]
+        if not ours:
+            named = [frame.image_id for file in files for frame in file.delta.annotations]
+            has = f"It names {listed(dict.fromkeys(named), 2)}" if named else "It names no frame"
+            source = self.projection.source.name
+            raise DataError(f"{path}: is about no frame of this {source} data. {has}. Check --relabel and --root.")
+        # With few frames at hand, some of MSeg's lists for this very dataset name none of them.
+        ours += [file for file in files if file.mseg_name and file.mseg_name == self.mseg_name]
+        self.notes["relabel files for other datasets skipped"] += len({f.file for f in files} - {f.file for f in ours})
+        for file in ours:
+            if (record := {"name": file.file.name, "sha256": file.sha256}) not in self.files:
+                self.files.append(record)
+                try:
+                    self._add_file(file)
+                except DataError as error:
+                    raise file.file.error(error) from None
+
+    def of(self, key: str) -> tuple[Relabel | RuledOut, ...]:
+        return tuple(self.frames.get(key, ()))
+
+    def _is_about_dataset(self, file: RelabelFile) -> bool:
+        keys = (delta_key(str(frame.image_id)) for frame in file.delta.annotations)
+        return file.mseg_name in (None, self.mseg_name) and any(key in self.dataset for key in keys)
+
+    def _add_file(self, file: RelabelFile) -> None:
+        delta, name = file.delta, file.file.name
+        classes = self._sought(delta)
+        labels = tuple(sorted(_find(self.projection.source, label, "`complete`").id for label in delta.complete))
+        for frame in delta.annotations:
+            key = delta_key(str(frame.image_id))
+            if key not in self.chosen:
+                self.notes["relabels of frames outside this run skipped"] += len(frame.segments_info)
+                continue
+            for entry in frame.segments_info:
+                self.frames.setdefault(key, {})[self._checked(file, key, entry)] = None
+            if classes and (labels or frame.seen):
+                self.frames.setdefault(key, {})[RuledOut(name, classes, labels, tuple(frame.seen))] = None
+        if self.complete and classes and not file.mseg_name:
+            everywhere = RuledOut(name, classes, tuple(label.id for label in self.projection.source if label.thing))
+            for key in self.chosen:
+                self.frames.setdefault(key, {})[everywhere] = None
+
+    def _sought(self, delta: DeltaFile) -> tuple[str, ...]:
+        """The classes that a file's author looked for. `categories` may have some that we lack, if none is used."""
+        unified = self.projection.unified
+        names = {entry.new for frame in delta.annotations for entry in frame.segments_info}
+        found = map(unified.find, names | {category.name for category in delta.categories})
+        return tuple(sorted({label.name for label in found if label and label is not unified.void}))
+
+    def _checked(self, file: RelabelFile, key: str, entry: DeltaEntry) -> Relabel:
+        boxes = tuple(box for box in (entry.bbox, entry.bbox_vis) if box)
+        if entry.id is None and not boxes:
+            raise DataError(f"an entry of {key} has neither `id` nor `bbox`")
+        unified, crowd = self.projection.unified, None if entry.is_crowd is None else bool(entry.is_crowd)
+        # In polygon files a crowd is a label that ends in "group".
+        if not (new := unified.find(entry.new)) and (new := unified.find(name_key(entry.new).removesuffix("group"))):
+            crowd = True
+        new = new or _find(unified, entry.new, f"an entry of {key}")
+        old = self.projection.source.find(entry.old)
+        old_name = old.name if old else entry.old
+        return Relabel(file.file.name, entry.id, old_name, new.name, boxes, crowd, file.mseg_name == "idd")
+
+
+def count_relabels(refs: Iterable[FrameRef]) -> dict[str, dict[str, int]]:
+    """Objects by old class and new class. One that two files name counts once."""
+    counts: dict[str, Counter[str]] = {}
+    for ref in refs:
+        entries = (entry for entry in ref.relabels if isinstance(entry, Relabel))
+        for entry in {(e.by_object_id, e.boxes if e.id is None else e.id): e for e in entries}.values():
+            counts.setdefault(delta_name(entry.old), Counter())[entry.new] += 1
+    return {old: dict(sorted(by_new.items())) for old, by_new in sorted(counts.items())}
+
+
+def _find(taxonomy: Taxonomy, name: str, where: str) -> Label:
+    if label := taxonomy.find(name):
+        return label
+    raise DataError(f"{where}: {taxonomy.unknown(name)}")
