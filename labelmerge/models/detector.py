@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmerge.errors import DataError
+from labelmerge.errors import DataError, UsageError
 from labelmerge.models.detector_features import DEPTHS, Image, Map, feature_map, mirrored
 
 Floats = NDArray[np.float64]
@@ -97,6 +97,8 @@ class Detector:
 
     @classmethod
     def load(cls, path: Path) -> Detector:
+        if not path.is_file():
+            raise UsageError(f"{path}: no such file. Make one with: labelmerge detector train")
         problem = DataError(f"{path} is not a detector. Make one with: labelmerge detector train")
         try:
             with np.load(path, allow_pickle=False) as file:

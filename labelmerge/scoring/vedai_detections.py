@@ -14,7 +14,7 @@ from labelmerge.scoring.vedai import Detections
 _ROWS = "`id x y score` or `id class x y score`"
 _HEADER = {
     "id": ("id", "image", "imageid"),
-    "class": ("class", "classid", "category", "categoryid", "label"),
+    "class": ("class", "classid", "classname", "cls", "category", "categoryid", "label"),
     "x": ("x", "cx"),
     "y": ("y", "cy"),
     "score": ("score", "confidence", "conf"),
@@ -79,16 +79,11 @@ def _fields(path: Path) -> Iterator[tuple[int, list[str]]]:
     columns: list[int] | None = None
     started, skipped, header_width = False, "", 0
     for number, line in enumerate(path.read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
-        if not line.strip(" \t,;") or line.lstrip()[0] in "#%":
+        if not line.replace(",", "").replace(";", "").strip() or line.lstrip()[0] in "#%":
             continue
         if not (started or columns):
-            # Three commas between digits may also be decimal commas in a row with spaces, which is then refused.
-            separator = ";" if ";" in line else "," if ", " in line or len(line.split()) < 4 else None
-        fields = (
-            [field.strip(' \t"') for field in line.rstrip(" \t" + separator).split(separator)]
-            if separator
-            else line.split()
-        )
+            separator = _separator(line)
+        fields = [field.strip(' \t"') for field in line.rstrip(" \t,;").split(separator)]
         started = started or columns is not None or fields[0][:1].isdigit()
         if not started:
             skipped, header_width = line, len(fields)
@@ -103,6 +98,13 @@ def _fields(path: Path) -> Iterator[tuple[int, list[str]]]:
         raise DataError(f"{path} has no rows of {_ROWS}, only text such as {skipped[:60]!r}.")
 
 
+def _separator(line: str) -> str | None:
+    """None for white space. In a row that spaces already divide, commas are decimal ones, which are refused."""
+    if ";" in line:
+        return ";"
+    return "," if "," in line and not re.match(r"\s*\d[^\s,]*\s+[^\s,]", line) else None
+
+
 def _columns(path: Path, number: int, header: list[str]) -> list[int] | None:
     """Where a header puts the id, any class, x, y and the score. None for a line that names no coordinates."""
     names = [re.sub(r"[\s_-]", "", name.lower()) for name in header]
@@ -114,4 +116,6 @@ def _columns(path: Path, number: int, header: list[str]) -> list[int] | None:
         return None
     if missing := [role for role in ("id", "score") if places[role] is None]:
         raise DataError(f"{path}, line {number}: the header has no column '{missing[0]}'. Write {_ROWS}.")
+    if list(places.values()) == [0, None, 2, 3, 4]:  # the paper's order, with another word for the class
+        places["class"] = 1
     return [place for place in places.values() if place is not None]
