@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -25,7 +24,7 @@ class Conflict:
     remedies: list[str]
     """Recipe lines, of which any one settles it."""
     host: str | None = None
-    """The class that most of those labels give a hidden class."""
+    """Of the classes that a hidden one hides in, the one that most sources have."""
 
     def __str__(self) -> str:
         others = "; ".join(f"{source}'s {', '.join(labels)}" for source, labels in self.culprits.items())
@@ -74,7 +73,8 @@ def _conflicts(
     ]
     if suppliers and hiding:
         culprits = _by_source([(source, label) for source, label, _ in hiding])
-        [(host, _)] = Counter(route.category.name for *_, route in hiding if route.category).most_common(1)
+        hosts = [route.category.name for *_, route in hiding if route.category]
+        host = min(hosts, key=lambda name: (sum(name in part.info.unsupplied for part in parts), -hosts.count(name)))
         remedies = ["formats: [semantic, panoptic, sets]", f"fold: {{{category.name}: {host}}}", _ignoring(culprits)]
         yield Conflict(category.name, "hidden", suppliers, culprits, remedies, host)
 

@@ -84,6 +84,7 @@ def open_dataset(
     ids: str | None = None,
     relabel: PathLike | Sequence[PathLike] | None = None,
     relabels_complete: bool = False,
+    on_mismatch: str = "error",
     resolve: str = "context",
     max_size: int | None = None,
     options: Mapping[str, Any] | None = None,
@@ -106,12 +107,13 @@ def open_dataset(
             split=split,
             relabel=relabel,
             relabels_complete=relabels_complete,
+            on_mismatch=on_mismatch,
             resolve=resolve,
             max_size=max_size,
             options=options,
         )
         return Dataset([part], _sets([part], changed=bool(relabel or max_size)), transform)
-    refuse_settings(dataset, kind, relabels_complete=relabels_complete)
+    refuse_settings(dataset, kind, relabels_complete=relabels_complete, on_mismatch=on_mismatch != "error")
     if kind == "recipe":
         given = {"root": root, "dst": dst, "ids": ids, "relabel": relabel, "options": options}
         refuse_settings(dataset, kind, **given, resolve=resolve != "context")

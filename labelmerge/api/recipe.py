@@ -34,6 +34,7 @@ class RecipeSource(YamlModel):
     splits: Names = []
     relabels: Names = []
     relabels_complete: bool = False
+    on_mismatch: Literal["error", "skip"] = "error"
     resolve: Literal["context", "default", "ignore"] = "context"
     ignore: Names = []
     count: Annotated[int, Field(ge=0)] | None = None

@@ -16,6 +16,7 @@ from labelmerge.core.keys import SPLITS
 from labelmerge.policy import IdSpace
 from labelmerge.policy.yaml_file import read_yaml
 from labelmerge.sources.registry import check_keys
+from labelmerge.transforms.relabel_plan import count_relabels
 
 _COARSE = "cityscapes-coarse"
 
@@ -76,6 +77,7 @@ def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | Non
             split=spec.splits,
             relabel=relabels,
             relabels_complete=spec.relabels_complete,
+            on_mismatch=spec.on_mismatch,
             resolve=spec.resolve,
             ignore=spec.ignore,
             max_size=max_size,
@@ -105,9 +107,8 @@ def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> 
     if share.spec.count is not None:
         options["count"] = share.spec.count
     options["splits"] = list(dict.fromkeys(ref.split for ref in refs))
-    return Part(
-        part.pipeline, refs, replace(part.info, name=name, options=options, notes=part.info.notes | share.notes)
-    )
+    notes, relabelled = part.info.notes | share.notes, count_relabels(share.refs)
+    return Part(part.pipeline, refs, replace(part.info, name=name, options=options, notes=notes, relabelled=relabelled))
 
 
 def _check_prefixes(recipe: Recipe, parts: list[Part]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
@@ -10,37 +11,55 @@ from numpy.typing import NDArray
 
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.errors import UsageError
-from labelmerge.policy import IGNORE, Projection
+from labelmerge.policy import IGNORE, Projection, Route
+
+MAX_NARROWED = 6
+"""A label of up to this many classes has a row for each set that complete relabels can leave of it."""
 
 
 class LabelSets:
     """Set i is the i-th class alone, so where a label is certain its set id is its train id. Larger sets follow.
 
-    255 is the empty set, of pixels that carry no loss.
+    255 is the empty set, of pixels that carry no loss. The ids follow from the policies, whatever the frames hold.
     """
 
     def __init__(self, projections: Sequence[Projection]) -> None:
-        classes = list(projections[0].target.categories)
-        larger = {members for projection in projections for members in _possible_sets(projection) if len(members) > 1}
-        sets = [frozenset([value]) for value in classes] + sorted(larger, key=sorted)
-        if len(sets) > IGNORE:
-            raise UsageError(f"{len(sets)} label sets are past the limit of {IGNORE}. Choose a coarser target.")
-        self.matrix = np.array([[value in members for value in classes] for members in sets], np.bool_)
+        self._projections = projections
+        self._classes = list(projections[0].target.categories)
+
+    @cached_property
+    def matrix(self) -> NDArray[np.bool_]:
         """Row s marks the classes of set s."""
-        self._ids = {members: number for number, members in enumerate(sets)} | {frozenset[int](): IGNORE}
+        return np.array([[value in members for value in self._classes] for members in self._ids], np.bool_)
 
     def table(self, frame: ProjectedFrame) -> NDArray[np.uint8]:
         """The set id of each segment."""
-        return np.array([self._ids[route.candidates] for route in frame.routes], np.uint8)
+        return np.array([self._id(route.candidates) for route in frame.routes], np.uint8)
+
+    def _id(self, members: frozenset[int]) -> int:
+        if not members:
+            return IGNORE
+        if members not in self._ids:  # a narrowed set without a row: a wider one still holds the truth
+            members = min((wider for wider in self._ids if wider > members), key=len)
+        return self._ids[members]
+
+    @cached_property
+    def _ids(self) -> dict[frozenset[int], int]:
+        whole, narrowed = [], []
+        for projection in self._projections:
+            guesses = [(label, rule.into) for label, rule in projection.open_splits()]
+            for label, guess in [*((label, None) for label in projection.source), *guesses]:
+                route = projection.route(label.id, guess=guess)
+                whole += [route.candidates] if route.candidates else []
+                narrowed += _narrowed(route) if label.thing and len(route.candidates) <= MAX_NARROWED else []
+        sets = dict.fromkeys([*(frozenset([value]) for value in self._classes), *sorted(whole, key=sorted)])
+        if len(sets) > IGNORE:
+            raise UsageError(f"{len(sets)} label sets are past the limit of {IGNORE}. Choose a coarser target.")
+        sets |= dict.fromkeys(sorted(narrowed, key=sorted))
+        return dict(zip(sets, range(IGNORE), strict=False))
 
 
-def _possible_sets(projection: Projection) -> Iterator[frozenset[int]]:
-    """A relabel gives a single class. What is left is each label, with any guess and any classes ruled out."""
-    unified = projection.unified
-    extensions = {unified[rule.add].name for rule in unified.spec.extensions}
-    guesses = [(label, None) for label in projection.source] + [(x, rule.into) for x, rule in projection.open_splits()]
-    for label, guess in guesses:
-        narrowable = sorted(extensions & projection.route(label.id).classes)
-        for size in range(len(narrowable) + 1):
-            for lacks in combinations(narrowable, size):
-                yield projection.route(label.id, guess=guess, lacks=frozenset(lacks)).candidates
+def _narrowed(route: Route) -> Iterator[frozenset[int]]:
+    others = route.candidates - {route.value}
+    for size in range(1, len(others)):
+        yield from (frozenset([route.value, *kept]) for kept in combinations(others, size))

@@ -16,6 +16,7 @@ class Sets(Output):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.sets = LabelSets(settings.projections)
+        self.matrix = self.sets.matrix  # too many sets are refused before anything is written
 
     def paths(self, ref: FrameRef) -> list[str]:
         return [f"sets/{ref.split}/{ref.key}.png"]
@@ -25,4 +26,4 @@ class Sets(Output):
         return b""
 
     def finish(self, subsets: Sequence[Subset], info: DatasetInfo, store: Store) -> None:
-        info.sets = self.sets.matrix.astype(int).tolist()
+        info.sets = self.matrix.astype(int).tolist()

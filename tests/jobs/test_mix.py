@@ -1,0 +1,189 @@
+import json
+import os
+import shutil
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+import labelmerge
+from labelmerge.outputs import images
+
+
+@pytest.fixture
+def recipe(example_data, tmp_path):
+    """Writes a recipe over the example data. A source is its name, or a mapping without `root`."""
+
+    def write(*sources, **top):
+        specs = [{"src": source} if isinstance(source, str) else source for source in sources]
+        specs = [{"root": str(example_data / spec["src"].removesuffix("-coarse"))} | spec for spec in specs]
+        (path := tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"dst": "wd2eval", **top, "sources": specs}))
+        return path
+
+    return write
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and ".labelmerge" not in path.parts)
+    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
+
+
+def keys(folder, subset):
+    return (folder / f"splits/{subset}.txt").read_text().split()
+
+
+def test_the_least_recipe_writes_what_convert_does_under_prefixed_keys(cli, recipe, example_data, tmp_path):
+    cli("mix", recipe("idd", "cityscapes", seed=1), "--out", tmp_path / "mix")
+    mixed = contents(tmp_path / "mix")
+    for source in "idd", "cityscapes":
+        alone = labelmerge.convert(source, "wd2eval", example_data / source, tmp_path / source).folder
+        files = [path for kind in ("images", "semantic", "panoptic") for path in alone.glob(f"{kind}/*/*")]
+        assert len(files) == 18
+        for path in files:
+            assert mixed[f"{path.parent.relative_to(alone)}/{source}-{path.name}"] == path.read_bytes()
+        assert keys(tmp_path / "mix", f"val-{source}") == [f"{source}-{key}" for key in keys(alone, "val")]
+    val, *own = (json.loads(mixed[f"panoptic/{name}.json"]) for name in ("val", "val-cityscapes", "val-idd"))
+    assert val["annotations"] == own[0]["annotations"] + own[1]["annotations"]
+    ids = [image["id"] for image in val["images"] + json.loads(mixed["panoptic/train.json"])["images"]]
+    assert sorted(ids) == list(range(1, 13))
+
+
+def test_the_same_bytes_from_another_place_with_other_workers_and_on_a_rerun(example_data, tmp_path):
+    for name in "examples/recipes", "examples/data", "remaps/examples":
+        shutil.copytree(example_data.parents[1] / name, tmp_path / "copy" / name)
+    here = labelmerge.mix(example_data.parent / "recipes/example.yaml", tmp_path / "here", workers=1)
+    for kept in 0, 27:
+        there = labelmerge.mix(tmp_path / "copy/examples/recipes/example.yaml", tmp_path / "there", workers=2)
+        assert (there.kept, there.info.frames) == (kept, {"train": 19, "val": 8})
+        assert contents(there.folder) == contents(here.folder)
+    assert os.fsencode(tmp_path) not in contents(there.folder)["dataset.json"]
+
+
+def test_a_repeat_is_links_and_its_photograph_is_encoded_once(recipe, tmp_path, monkeypatch):
+    loaded, write = [], images.Images.write
+    monkeypatch.setattr(images.Images, "write", lambda *arguments: loaded.append(1) or write(*arguments))
+    path = recipe({"src": "cityscapes", "splits": "train", "repeat": 3}, max_size=100, image_format="jpg")
+    out = labelmerge.mix(path, tmp_path / "out", formats="semantic,panoptic,sets,instances", workers=1).folder
+    assert (len(loaded), len(keys(out, "train"))) == (4, 12)
+    out = out.rename(tmp_path / "moved")
+    repeats = list(out.glob("*/train/*-r[23].*"))
+    assert len(repeats) == 8 * 4
+    for repeat in repeats:
+        assert repeat.resolve() == repeat.with_stem(repeat.stem[:-3]).resolve()
+    first, second, *_ = json.loads((out / "panoptic/train.json").read_text())["annotations"]
+    assert (second["image_id"], second["file_name"]) == (2, first["file_name"].replace(".png", "-r2.png"))
+    assert second["segments_info"] == first["segments_info"]
+
+
+def test_a_rerun_mends_repeats_and_follows_their_originals(recipe, example_data, tmp_path):
+    root = shutil.copytree(example_data / "cityscapes", tmp_path / "data")
+    path, out = recipe({"src": "cityscapes", "root": str(root), "repeat": 2}), tmp_path / "out"
+    labelmerge.mix(path, out)
+    (out / "semantic/train/cityscapes-birkenried_000000_000019-r2.png").unlink()
+    first, second = sorted(root.glob("gtFine/train/ahornau/*_instanceIds.png"))
+    shutil.copy(second, first)
+    assert labelmerge.mix(path, out).kept == 10 - 4
+    assert contents(out) == contents(labelmerge.mix(path, tmp_path / "fresh").folder)
+
+    first.write_text("broken")
+    skipped = labelmerge.mix(path, out, skip_bad=True).info.skipped
+    assert skipped == ["cityscapes-ahornau_000000_000019", "cityscapes-ahornau_000000_000019-r2"]
+    assert not list(out.glob("*/train/*ahornau_000000_000019*"))
+
+
+def test_another_seed_does_not_slip_into_an_old_folder(recipe, tmp_path):
+    labelmerge.mix(recipe({"src": "cityscapes", "count": 2}, seed=1), tmp_path / "out")
+    with pytest.raises(labelmerge.DataError, match="--overwrite"):
+        labelmerge.mix(recipe({"src": "cityscapes", "count": 2}, seed=2), tmp_path / "out")
+
+
+def test_a_missing_image_is_an_error_unless_images_are_none(cli, recipe, example_data, tmp_path):
+    root = shutil.copytree(example_data / "cityscapes", tmp_path / "data")
+    next(root.glob("leftImg8bit/val/*/*_000049_*")).unlink()
+    arguments = ("mix", recipe({"src": "cityscapes", "root": str(root)}), "--out", tmp_path / "out")
+    assert "no image for 1 of its frames: cityscapes-erlenfurt_000000_000049" in cli(*arguments, expect=1).err
+    assert not (tmp_path / "out").exists()
+    cli(*arguments, "--images", "none")
+    assert len(keys(tmp_path / "out", "val")) == 2
+
+
+def test_a_dry_run_writes_nothing_and_comes_near_the_size(cli, recipe, tmp_path):
+    path = recipe({"src": "cityscapes", "repeat": 2}, "cityscapes-coarse")
+    rows = cli("mix", path, "--dry-run", "--out", tmp_path / "out").out.splitlines()
+    assert [row.split()[:4] for row in rows[2:5]] == [
+        ["cityscapes", "8", "2", "4"],
+        ["cityscapes-coarse", "2", "0", "0"],
+        ["total", "10", "2", "4"],
+    ]
+    assert not (tmp_path / "out").exists()
+    estimate = sum(source.size for source in labelmerge.plan_mix(path, images="copy").sources)
+    out = labelmerge.mix(path, tmp_path / "out", images="copy").folder
+    assert estimate == pytest.approx(sum((out / name).lstat().st_size for name in contents(out)), rel=0.2)
+    assert "--out" in cli("mix", path, expect=2).err
+
+
+def conflicts(path):
+    return {(conflict.name, conflict.kind): conflict for conflict in labelmerge.plan_mix(path).conflicts}
+
+
+def test_conflicts_and_what_settles_them(cli, recipe, example_data):
+    found = conflicts(recipe("wilddash", "cityscapes"))
+    assert {key: conflict.culprits["cityscapes"] for key, conflict in found.items()} == {
+        ("pickup", "hidden"): ["car", "truck"],
+        ("van", "hidden"): ["car", "truck"],
+        ("roadmarking", "hidden"): ["road"],
+    }  # Cityscapes has street lights under `static`, which teaches nothing
+    assert "roadmarking: road" in cli("mix", recipe("wilddash", "cityscapes"), "--dry-run").out
+    relabelled = {
+        "src": "cityscapes",
+        "relabels": str(example_data.parents[1] / "remaps/examples/cityscapes_remap.json"),
+    }
+    assert list(conflicts(recipe("wilddash", relabelled))) == [("roadmarking", "hidden")]
+    assert not conflicts(recipe("wilddash", relabelled, fold={"roadmarking": "road"}))
+    assert not conflicts(recipe("wilddash", relabelled | {"ignore": ["road"]}))
+    assert not conflicts(recipe("wilddash", "cityscapes", formats=["sets"]))
+    assert not conflicts(recipe("cityscapes", "cityscapes-coarse"))
+
+
+def test_crowds_matter_only_to_formats_with_instances(recipe):
+    assert ("pole", "crowd") in conflicts(recipe("mvd", "cityscapes", dst="wd2"))
+    assert ("pole", "crowd") not in conflicts(recipe("mvd", "cityscapes", dst="wd2", stuff=["pole"]))
+    assert ("pole", "crowd") not in conflicts(recipe("mvd", "cityscapes", dst="wd2", formats=["semantic"]))
+    assert ("car", "crowd") in conflicts(recipe("bdd100k", "cityscapes"))
+
+
+@pytest.mark.parametrize("dst", ["wd2eval", "wd2"])
+def test_the_printed_lines_settle_all_four(cli, recipe, dst):
+    four = ("wilddash", "mvd", "cityscapes", "idd")
+    lines = cli("mix", recipe(*four, dst=dst), "--dry-run").out.splitlines()
+    settling = yaml.safe_load("\n".join(line for line in lines if line.startswith(("  fold:", "  stuff:"))))
+    assert list(settling) == ["fold", "stuff"]
+    assert not conflicts(recipe(*four, dst=dst, **settling))
+
+
+def test_fold_stuff_and_ignore_reach_the_masks(recipe, example_data, tmp_path):
+    path = recipe({"src": "cityscapes", "ignore": ["sky"]}, fold={"sidewalk": "road"}, stuff=["car"])
+    out = labelmerge.mix(path, tmp_path / "out").folder
+    key = "erlenfurt_000000_000019"
+    native = np.asarray(Image.open(example_data / f"cityscapes/gtFine/val/erlenfurt/{key}_gtFine_labelIds.png"))
+    mask = np.asarray(Image.open(out / f"semantic/val/cityscapes-{key}.png"))
+    assert [np.unique(mask[native == label]).tolist() for label in (7, 8, 23)] == [[0], [0], [255]]
+    segments = json.loads((out / "panoptic/val.json").read_text())["annotations"][0]["segments_info"]
+    assert [(s["iscrowd"], s["area"]) for s in segments if s["category_id"] == 13] == [(0, (native == 26).sum())]
+
+
+@pytest.mark.parametrize(
+    ("name", "frames"),
+    [("example", {"train": 19, "val": 8}), ("all-four", {"train": 16, "val": 8}), ("mix150", {"train": 8, "val": 2})],
+)
+def test_the_shipped_recipes_settle_every_conflict(example_data, tmp_path, monkeypatch, name, frames):
+    for source in "wilddash", "mvd", "cityscapes", "idd":
+        monkeypatch.setenv(f"{source.upper()}_DATASET", str(example_data / source))
+    monkeypatch.setenv("WD2_RELABELS", str(example_data.parents[1] / "remaps/examples"))
+    path = example_data.parent / f"recipes/{name}.yaml"
+    if name == "mix150":  # the example data has 4 frames where the downloads have 3,618
+        (tmp_path / "small.yaml").write_text(path.read_text().replace("count: 3618", "count: 4"))
+        path = tmp_path / "small.yaml"
+    mixed = labelmerge.mix(path, tmp_path / "out")
+    assert (mixed.conflicts, mixed.info.frames) == ([], frames)
