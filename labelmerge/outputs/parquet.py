@@ -30,7 +30,7 @@ class Parquet(Output):
         super().__init__(settings)
         if not find_spec("pyarrow"):
             raise missing_extra("The format 'parquet'", "parquet")
-        self.masks = [name for name in ("semantic", "panoptic", "sets") if name in settings.formats]
+        self.masks: list[str] = [name for name in ("semantic", "panoptic", "sets") if name in settings.formats]
 
     def write(self, frame: ProjectedFrame, store: Store) -> bytes:
         if "panoptic" not in self.masks:
