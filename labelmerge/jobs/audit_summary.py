@@ -138,7 +138,8 @@ def _weighed_conflicts(sources: Mapping[str, Counted]) -> Iterator[Conflict]:
                 room = sum(count for (_, value, _, _), count in total.flow.items() if value in hosts)
                 pixels += min(room, round(share * total.pixels))
             hiding = [parts[n].pipeline.projection.source[x] for n, labels in found.culprits.items() for x in labels]
-            if category.thing and all(label.thing for label in hiding):
+            have_instances = all(sources[name].total.frames_with_instances for name in found.culprits)
+            if category.thing and have_instances and all(label.thing for label in hiding):
                 remedies = [f"relabels: FILE under {', '.join(found.culprits)}", *remedies]
         yield Conflict(found.name, found.kind, str(found), found.labelled_by, found.culprits, pixels, remedies)
 

@@ -127,9 +127,13 @@ def _check_frames(
     suspects: list[File] = []
     untrainable: list[float] = []
     items = [(ref, further.get(ref.key, [])) for ref in refs]
-    for ref, frame in zip(refs, pool.map_all(CheckFrame(source), items), strict=True):
+    for ref, frame in zip(refs, pool.map(CheckFrame(source), items), strict=True):
+        if isinstance(frame, Failure):
+            result.report("unreadable", ref.key, frame.message)
+            continue
         result.add(frame.check)
-        if frame.fingerprint and (twin := first_with_mask.setdefault(frame.fingerprint, ref)).split != ref.split:
+        twin = first_with_mask.setdefault(frame.fingerprint, ref) if frame.fingerprint else ref
+        if twin.split != ref.split and twin.key != ref.key:  # the listing has reported a repeated key
             problem = f"{ref.key} in {ref.split} has the same labels as {twin.key} in {twin.split}. Keep one."
             result.report("duplicate", next(iter(ref.labels.values())), problem)
         if frame.suspect:

@@ -43,7 +43,7 @@ def diagnose(file: File, content: Content, error: DataError, values: Values | No
     """The fault behind a reader's `error` about a PNG."""
 
     def fault(kind: Kind, problem: object = error) -> Fault:
-        return Fault(kind, str(file), str(problem).removeprefix(f"{file}: "))
+        return Fault.of(kind, file, problem)
 
     if not os.path.lexists(file.path):
         return fault("orphan", "is missing, though the dataset lists it")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from labelmerge.api.pipeline import PathLike
@@ -19,6 +19,8 @@ from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.mvd import Mvd
 from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for
+
+MAX_HIDDEN = 100
 
 
 class Listing(NamedTuple):
@@ -35,28 +37,56 @@ def list_source(
     try:
         source, refs = open_source(src, roots, options)
     except DataError as error:
-        first_error, refs = error, []
-    else:
-        return Listing(source, _with_panoptic_rows(result, source, tree, refs) if isinstance(source, Mvd) else refs)
-    if not any(map(is_converted, tree.roots)):
+        if any(map(is_converted, tree.roots)):
+            raise
         source = reader_for(taxonomy)(taxonomy, name, dict(options or {}))
-        with suppress(DataError):  # the one that we have
-            for ref in source.scan(tree):
-                refs.append(ref)
-    if str(first_error) not in _report_keys(result, refs):
-        result.report("layout", str(tree), first_error)
-    return Listing(source, sorted(refs, key=lambda ref: (SPLITS.index(ref.split), ref.key))) if refs else None
+        known = len(result.faults)
+        refs = _scan_past_faults(result, source, tree)
+        _report_keys(result, refs)
+        if len(result.faults) == known:
+            result.report("layout", str(tree), error)
+    if isinstance(source, Mvd) and refs:
+        refs = _with_panoptic_rows(result, source, tree, refs)
+    return Listing(source, refs) if refs else None
 
 
-class _WithoutInstances(Tree):
+class _PartialTree(Tree):
+    """Shows a source only some of the files."""
+
+    def __init__(self, tree: Tree, shows: Callable[[Found], bool]) -> None:
+        super().__init__(tree.roots)
+        self.shows = shows
+
+    def around(self, *names: str) -> Tree:
+        wider = super().around(*names)
+        return self if wider is self else _PartialTree(wider, self.shows)
+
     def find(self, *patterns: str) -> list[Found]:
-        return super().find(*(pattern for pattern in patterns if "/instances/" not in pattern))
+        return list(filter(self.shows, super().find(*patterns)))
+
+
+def _scan_past_faults(result: Check, source: Source, tree: Tree) -> list[FrameRef]:
+    """VEDAI's text files are parsed while listing, which stops at the first bad one. Hide that, and list again."""
+    hidden: set[str] = set()
+    partial = _PartialTree(tree, lambda found: str(found.file) not in hidden)
+    while len(hidden) < MAX_HIDDEN:
+        try:
+            return sorted(source.scan(partial), key=lambda ref: (SPLITS.index(ref.split), ref.key))
+        except DataError as error:
+            blamed = re.match(r"(.+?\.txt)(, line \d+)?: ", str(error))
+            if not blamed or blamed[1] in hidden:
+                return []
+            hidden.add(blamed[1])
+            result.report("unreadable", blamed[1], error)
+    result.report("layout", str(tree), f"the check stopped after {MAX_HIDDEN} bad text files")
+    return []
 
 
 def _with_panoptic_rows(result: Check, source: Mvd, tree: Tree, refs: list[FrameRef]) -> list[FrameRef]:
     """MVD's reader leaves the panoptic JSON unread where it finds instances/, so we list once more without that."""
+    without = _PartialTree(tree, lambda found: "/instances/" not in found.relative.lower())
     try:
-        rows = {ref.key: ref.extra for ref in source.scan(_WithoutInstances(tree.roots))}
+        rows = {ref.key: ref.extra for ref in source.scan(without)}
     except DataError as error:
         result.report("panoptic", str(tree), error)
         rows = {}
@@ -70,22 +100,19 @@ def _with_panoptic_rows(result: Check, source: Mvd, tree: Tree, refs: list[Frame
     return list(map(completed, refs))
 
 
-def _report_keys(result: Check, refs: Sequence[FrameRef]) -> list[str]:
-    """Every key that is repeated or unfit. Returns the messages."""
+def _report_keys(result: Check, refs: Sequence[FrameRef]) -> None:
+    """Every key that is repeated or unfit."""
     first: dict[str, FrameRef] = {}
-    messages = []
-    for ref in sorted(refs, key=lambda ref: (SPLITS.index(ref.split), ref.key)):
+    for ref in refs:
         other = first.setdefault(ref.key.casefold(), ref)
         try:
             check_keys([ref] if other is ref else [other, ref])
         except DataError as error:
-            messages.append(str(error))
             if other is ref:
                 result.report("layout", next(iter(ref.labels.values())), error)
             else:
                 problem = f"is the frame '{ref.key}', and so is {next(iter(other.labels.values()))}. Keep one."
                 result.report("duplicate", next(iter(ref.labels.values())), problem)
-    return messages
 
 
 def list_converted(result: Check, folder: PathLike) -> Listing | None:

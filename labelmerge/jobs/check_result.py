@@ -31,6 +31,12 @@ class Fault(Struct, frozen=True):
     file: str
     message: str
 
+    @classmethod
+    def of(cls, kind: Kind, file: File | str, problem: object) -> Fault:
+        """`problem` may be an error that already starts with the file's name, which need not be valid Unicode."""
+        texts = str(file), str(problem).removeprefix(f"{file}: ")
+        return cls(kind, *(text.encode(errors="backslashreplace").decode() for text in texts))
+
     def __str__(self) -> str:
         return self.message if self.message.startswith(self.file) else f"{self.file}: {self.message}"
 
@@ -54,8 +60,7 @@ class Check(Struct):
             self.notes[note] = self.notes.get(note, 0) + count
 
     def report(self, kind: Kind, file: File | str, problem: object) -> None:
-        """`problem` may be an error that already starts with the file's name."""
-        self.faults.append(Fault(kind, str(file), str(problem).removeprefix(f"{file}: ")))
+        self.faults.append(Fault.of(kind, file, problem))
 
     def __repr__(self) -> str:
         return f"<Check of {self.frames:,} frames: {len(self.faults):,} faults>"

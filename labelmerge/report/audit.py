@@ -89,7 +89,8 @@ def write_audit_csv(audit: Audit, path: Path) -> None:
     """A row for each class, source and split, so that a pivot table adds up to the whole."""
 
     def cells(counts: Counts) -> list[Cell]:
-        return [*(getattr(counts, name) for name in _FIELDS), *(counts.sizes or [None] * len(_SIZES))]
+        sizes = counts.sizes or (None,) * len(_SIZES)
+        return [*(getattr(counts, name) for name in _FIELDS), *sizes]
 
     rows = ([c.name, c.id, own.source, own.split, *cells(own)] for c in audit.classes for own in c.by_split)
     write_table(path, ("class", "id", "source", "split", *_FIELDS, *_SIZES), rows)

@@ -34,6 +34,7 @@ function drawBars() {
       xaxis: {
         type: "log",
         range: [lowest, 0.4],
+        tickfont: { size: 10 },
         tickvals: powers.map((power) => 10 ** power),
         ticktext: powers.map((power) => `${(100 * 10 ** power).toFixed(Math.max(0, -power - 2))}%`),
       },
@@ -60,7 +61,7 @@ function drawSizes() {
   };
   chart("sizes", [cells], {
     height: 26 * things.length + 40,
-    xaxis: { type: "category", side: "top", showgrid: false },
+    xaxis: { type: "category", side: "top", tickangle: 0, showgrid: false },
     yaxis: rowAxis(things.map((found) => found.name)),
   });
 }
