@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from labelmerge import __version__
-from labelmerge.cli import audit, check, convert, export, hazards, mix, policy, show
+from labelmerge.cli import audit, check, convert, export, hazards, mix, policy, relabel, show
 from labelmerge.errors import LabelmergeError
 
 app = Typer(
@@ -25,6 +25,7 @@ app.command()(audit.audit)
 app.command()(check.check)
 app.command()(show.show)
 app.add_typer(policy.app, name="policy")
+app.add_typer(relabel.app, name="relabel")
 app.add_typer(hazards.app, name="hazards")
 
 

@@ -132,6 +132,7 @@ def _draw_legend(entries: Sequence[LegendEntry], width: int, target: bool) -> Im
 
 
 def _legend_row(entry: LegendEntry, target: bool) -> list[tuple[Color, str]]:
-    if not target or (name_key(entry.label), entry.label_color) == (name_key(entry.target), entry.target_color):
+    alike = name_key(entry.label) == name_key(entry.target) and math.dist(entry.label_color, entry.target_color) < 16
+    if alike or not target:
         return [(entry.label_color, entry.label)]
     return [(entry.label_color, f"{entry.label} >"), (entry.target_color, entry.target)]

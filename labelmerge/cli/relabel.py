@@ -1,0 +1,134 @@
+"""`labelmerge relabel`: make relabel files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option, Typer
+
+from labelmerge.cli import options as o
+
+if TYPE_CHECKING:
+    from labelmerge.jobs.review import Search
+
+app = Typer(
+    help="""Find the vans and pickups, or other classes, that a dataset has no label for.
+
+    labelmerge relabel review --src cityscapes --root examples/data/cityscapes --out out/review.html
+    """,
+    no_args_is_help=True,
+)
+
+Classes = Annotated[str, Option(metavar="NAMES", help="The WD2 classes to find, by commas.", show_default="van,pickup")]
+Labels = Annotated[
+    str, Option(metavar="NAMES", help="The source's labels to look among, by commas.", show_default="car,truck")
+]
+MinSize = Annotated[int, Option(min=0, metavar="PIXELS", help="Leave out instances whose longer side is below this.")]
+
+
+@app.command()
+def review(
+    src: o.Src,
+    out: Annotated[Path, Option(dir_okay=False, help="The page to write. Its crops go into <name>_crops beside it.")],
+    root: o.Root = None,
+    split: o.Split = None,
+    classes: Classes = "",
+    labels: Labels = "",
+    min_size: MinSize = 16,
+    relabel: o.Relabel = None,
+    suggestions: Annotated[
+        Path | None, Option(dir_okay=False, help="A ranking from `relabel suggest`: show the likeliest first.")
+    ] = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """Write an offline page on which you give instances new classes by keyboard, and save a relabel file.
+
+    labelmerge relabel review --src cityscapes --root examples/data/cityscapes --out out/review.html
+    """
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.review_ranking import read_ranking
+    from labelmerge.report.review import write_review
+
+    ranking = read_ranking(suggestions) if suggestions else None
+    search = _search(src, root, split, classes, labels, min_size, relabel, fold=fold, band=band, resolution=resolution)
+    with connected(scheduler, workers) as (executor, count):
+        page = write_review(search, out, ranking, workers=count, executor=executor, progress=True)
+    _print_search(search, page.candidates)
+    if ranking:
+        print(f"{page.ranked:,} have a model's suggestion, and come first")
+    print(f"Wrote {page.path} and {page.crops}. Open the page in a browser; give what it saves to --relabel.")
+
+
+@app.command()
+def suggest(
+    src: o.Src,
+    out: Annotated[Path, Option(dir_okay=False, help="The JSON to write. <name>.cache.npz speeds up the next run.")],
+    root: o.Root = None,
+    split: o.Split = None,
+    classes: Classes = "",
+    labels: Labels = "",
+    min_size: MinSize = 16,
+    relabel: o.Relabel = None,
+    backbone: Annotated[
+        str | None, Option(help="A ResNet's hub name or folder.", show_default="microsoft/resnet-50")
+    ] = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    band: o.Band = None,
+    resolution: o.Resolution = None,
+) -> None:
+    """Rank cars and trucks by how likely each is a van or a pickup. It learns from --relabel, and changes no label.
+
+    labelmerge relabel suggest --src cityscapes --root examples/data/cityscapes --out out/suggestions.json
+    """
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.review_ranking import check_replaceable
+    from labelmerge.report.terminal import print_table
+
+    check_replaceable(out)
+    search = _search(src, root, split, classes, labels, min_size, relabel, fold=fold, band=band, resolution=resolution)
+
+    from labelmerge.models.suggest import suggest_relabels  # last, because torch takes seconds
+
+    with connected(scheduler, workers) as (executor, count):
+        cache = out.with_name(f"{out.stem}.cache.npz")
+        ranking = suggest_relabels(search, backbone, cache, workers=count, executor=executor, progress=True)
+    ranking.save(out)
+    _print_search(search, len(ranking.ranking) + sum(ranking.examples.values()))
+    examples = ", ".join(f"{number:,} {name}" for name, number in ranking.examples.items())
+    print(f"Learned from {examples}" if examples else "No confirmed examples: ranked by ImageNet's own classes")
+    rows = [(one.image_id, one.id, one.old, one.suggested, f"{one.score:.2f}") for one in ranking.ranking[:5]]
+    print_table(["frame", ">id", "label", "suggested", ">score"], rows)
+    print(f"Wrote {out}, model-labelled. Confirm them with: labelmerge relabel review --suggestions {out} ...")
+
+
+def _search(
+    src: str,
+    root: list[Path] | None,
+    split: list[str] | None,
+    classes: str,
+    labels: str,
+    min_size: int,
+    relabel: list[Path] | None,
+    **options: object,
+) -> Search:
+    from labelmerge.jobs.review import open_search
+
+    sought, among = ([name.strip() for name in text.split(",") if name.strip()] for text in (classes, labels))
+    given = o.source_options(**options)
+    return open_search(
+        src, root, classes=sought, labels=among, min_size=min_size, split=split, relabel=relabel, options=given
+    )
+
+
+def _print_search(search: Search, count: int) -> None:
+    labels, classes = (", ".join(label.name for label in group) for group in (search.labels, search.classes))
+    print(f"{count:,} candidates ({labels}) for {classes}")
+    for what, number in (+search.left_out).items():
+        print(f"Left out {number:,} {what}")

@@ -1,0 +1,90 @@
+"""What the network makes of each candidate's crop. It is cached, because a review ranks again after each sitting."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import zipfile
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from labelmerge.errors import UsageError
+from labelmerge.jobs.review import Candidate, View
+from labelmerge.models.backbone import Backbone, batch_length
+
+SIDE = 224
+_MARGIN = 1.15
+_GREY = 124, 116, 104  # ImageNet's mean
+_MARK = "labelmerge_model_labelled"
+
+
+class Features(NamedTuple):
+    candidates: list[Candidate]
+    embeddings: NDArray[np.float32]
+    logits: NDArray[np.float32]
+
+
+def model_crop(view: View) -> NDArray[np.uint8]:
+    """A square around the instance. One with an oriented box is turned to point right."""
+    if view.box:
+        (x, y), side = view.box.centre, view.box.size[0] * _MARGIN
+        cos, sin = (side / SIDE * turn(view.box.heading) for turn in (math.cos, math.sin))
+        matrix = cos, -sin, x - (cos - sin) * SIDE / 2, sin, cos, y - (sin + cos) * SIDE / 2
+        affine = Image.Transform.AFFINE
+        return np.asarray(view.photo.transform((SIDE, SIDE), affine, matrix, Image.Resampling.BICUBIC, fillcolor=_GREY))
+    left, top, width, height = map(int, view.bbox)
+    side = math.ceil(max(width, height) * _MARGIN)
+    inside = view.indexes[top : top + height, left : left + width] == view.segment
+    square = Image.new("RGB", (side, side), _GREY)
+    cut = view.photo.crop((left, top, left + width, top + height))
+    square.paste(cut, ((side - width) // 2, (side - height) // 2), Image.fromarray(inside))
+    return np.asarray(square.resize((SIDE, SIDE), reducing_gap=2))
+
+
+def embed(crops: Iterable[tuple[Candidate, NDArray[np.uint8]]], backbone: Backbone, cache: Path | None) -> Features:
+    import torch
+
+    weights = hashlib.sha256()
+    for tensor in backbone.state_dict().values():
+        weights.update(tensor.cpu().numpy().tobytes())
+    known = _read_cache(cache, weights.hexdigest()) if cache else {}
+    candidates, names, crops, before = [], [], iter(crops), len(known)
+    try:
+        while batch := list(islice(crops, batch_length((SIDE, SIDE), backbone.device))):
+            pixels = {}
+            for candidate, crop in batch:
+                candidates.append(candidate)
+                names.append(hashlib.sha256(crop.tobytes()).hexdigest()[:32])
+                pixels[names[-1]] = crop
+            if new := [name for name in pixels if name not in known]:
+                outputs = backbone.embed(torch.from_numpy(np.stack([pixels[name] for name in new])))
+                known.update(zip(new, torch.cat(outputs, dim=1).numpy().astype(np.float16), strict=True))
+    finally:  # an interrupted run has not worked in vain
+        if cache and len(known) > before:
+            _write_cache(cache, weights.hexdigest(), known)
+    rows, classes = np.array([known[name] for name in names], np.float32), len(backbone.class_names)
+    return Features(candidates, rows[:, :-classes], rows[:, -classes:])
+
+
+def _read_cache(path: Path, weights: str) -> dict[str, NDArray[Any]]:
+    if not path.exists():
+        return {}
+    try:
+        with np.lib.npyio.NpzFile(path) as stored:
+            same = stored[_MARK].item() == weights
+            return dict(zip(stored["names"].tolist(), stored["rows"], strict=True)) if same else {}
+    except (OSError, ValueError, KeyError, zipfile.BadZipFile):
+        raise UsageError(f"{path} is no intact cache of labelmerge's. Remove it, or choose another --out.") from None
+
+
+def _write_cache(path: Path, weights: str, known: dict[str, NDArray[Any]]) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    arrays: dict[str, Any] = {_MARK: weights, "names": list(known), "rows": np.array(list(known.values()))}
+    with path.open("wb") as stream:
+        np.savez(stream, **arrays)

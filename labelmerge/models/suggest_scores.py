@@ -1,0 +1,81 @@
+"""How likely each crop is each class: from an ImageNet classifier's own classes, corrected by confirmed examples."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import log_softmax, logsumexp, softmax
+
+Floats = NDArray[np.floating]
+
+IMAGENET_NAMES = {
+    "van": ("minivan", "minibus", "police van", "ambulance"),
+    "pickup": ("pickup",),
+}
+UNKNOWN = -1
+# Standard deviations of what examples may add to the log-odds: by the embedding, by a constant, by rescaling ImageNet's.
+_EMBEDDING_PRIOR, _BIAS_PRIOR, _SCALE_PRIOR = 4.0, 4.0, 0.5
+_UNNAMED_ODDS = -4.0
+
+
+def imagenet_classes(name: str, class_names: Sequence[str]) -> list[int]:
+    """The logits that speak for a unified class. ImageNet lists several names for each."""
+    wanted = set(IMAGENET_NAMES.get(name, (name,)))
+    return [index for index, names in enumerate(class_names) if wanted & set(names.lower().split(", "))]
+
+
+def zero_shot_odds(logits: Floats, groups: Sequence[Sequence[int]]) -> Floats:
+    """The log-odds of each group of logits against all that are in no group. An empty group gets a constant."""
+    rest = logsumexp(np.delete(logits, [index for group in groups for index in group], axis=1), axis=1)
+    odds = [logsumexp(logits[:, group], axis=1) - rest if group else rest * 0 + _UNNAMED_ODDS for group in groups]
+    return np.stack(odds, axis=1)
+
+
+def probabilities(odds: Floats, embeddings: Floats, truth: NDArray[np.int64]) -> Floats:
+    """For each crop and class. `truth` is a class's index, `len(classes)` for none of them, or UNKNOWN.
+
+    A multinomial logistic regression whose prior is ImageNet's opinion: a few examples adjust it, many overrule it.
+    """
+    if (known := truth != UNKNOWN).any():
+        weights = known.astype(np.float64)
+        if not (truth == odds.shape[1]).any():
+            # A file that lists only changes has no counter-examples. Most of the others are, so they stand in.
+            others = np.flatnonzero(~known)[:: max(1, int((~known).sum()) // 2000)]
+            weights[others] = min(1, known.sum() / max(1, len(others)))
+        used = weights > 0
+        spread = embeddings.std(axis=0) + 0.1 * embeddings.std() + 1e-9
+        features = (embeddings - embeddings.mean(axis=0)) / (spread * embeddings.shape[1] ** 0.5)
+        centred = odds - odds.mean(axis=0)
+        targets = np.where(known, truth, odds.shape[1])[used]
+        slopes, bias, scale = _fit(odds[used], centred[used], features[used], targets, weights[used])
+        odds = odds + features @ slopes.astype(features.dtype) + bias + centred * scale
+    result: Floats = softmax(_with_rest(odds), axis=1)[:, :-1]
+    return result
+
+
+def _with_rest(odds: Floats) -> Floats:
+    return np.pad(odds.astype(np.float64), [(0, 0), (0, 1)])
+
+
+def _fit(
+    odds: Floats, centred: Floats, features: Floats, targets: NDArray[np.int64], weights: Floats
+) -> tuple[Floats, Floats, Floats]:
+    classes, features = odds.shape[1], features.astype(np.float64)
+    wanted = np.eye(classes + 1)[targets] * weights[:, None]
+    priors = np.array([*[_EMBEDDING_PRIOR] * features.shape[1], _BIAS_PRIOR, _SCALE_PRIOR])[:, None]
+
+    def unpack(flat: Floats) -> tuple[Floats, Floats, Floats]:
+        values = flat.reshape(-1, classes) * priors
+        return values[:-2], values[-2], values[-1]
+
+    def loss(flat: Floats) -> tuple[float, Floats]:
+        slopes, bias, scale = unpack(flat)
+        logs = log_softmax(_with_rest(odds + features @ slopes + bias + centred * scale), axis=1)
+        errors = (np.exp(logs) * weights[:, None] - wanted)[:, :-1]
+        gradient = np.vstack([features.T @ errors, errors.sum(axis=0), (centred * errors).sum(axis=0)]) * priors
+        return float(flat @ flat / 2 - (wanted * logs).sum()), gradient.ravel() + flat
+
+    return unpack(minimize(loss, np.zeros(len(priors) * classes), jac=True, method="L-BFGS-B").x)
