@@ -51,12 +51,9 @@ def cases(data, scratch):
     yield Case("Start-up: audit one frame", seconds(partial(audit(root), 1)), "budget", 1.2, 1, "s")
 
     def memory(frames):
-        return in_fresh_folder(lambda out: wall_and_memory(audit(root, "--workers", 2)(frames, out))[1])
+        return lambda: in_fresh_folder(lambda out: wall_and_memory(audit(root, "--workers", 2)(frames, out))[1])
 
-    def growth():
-        return 1000 * (memory(30_000) - memory(3000)) / 27_000
-
-    yield Case("Audit: memory per frame, from 3,000 to 30,000", growth, "budget", 4, 1, "kB")
+    yield Case("Audit: 30,000 frames on two workers (PSS)", memory(30_000), "3,000 frames", memory(3000), None, "MB")
 
 
 def opencv_counts(root, *kinds):

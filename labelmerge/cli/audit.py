@@ -14,7 +14,7 @@ _THRESHOLD = "Repeat factors raise the classes that occur in less than this shar
 
 
 def audit(
-    path: Annotated[Path | None, Argument(metavar="[DIR]", help="A converted folder or a recipe.")] = None,
+    path: Annotated[Path | None, Argument(metavar="DIR", help="A converted folder or a recipe.")] = None,
     src: o.OptionalSrc = None,
     root: o.Root = None,
     dst: o.OptionalDst = None,

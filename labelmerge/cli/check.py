@@ -14,7 +14,7 @@ _PATH = "A converted folder, a recipe, or a COCO panoptic JSON file, whose PNGs 
 
 
 def check(
-    path: Annotated[Path | None, Argument(metavar="[PATH]", help=_PATH)] = None,
+    path: Annotated[Path | None, Argument(metavar="PATH", help=_PATH)] = None,
     src: o.OptionalSrc = None,
     root: o.Root = None,
     dst: o.OptionalDst = None,
