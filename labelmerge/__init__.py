@@ -12,22 +12,28 @@ if TYPE_CHECKING:
     from labelmerge.jobs.audit import audit as audit
     from labelmerge.jobs.check import check as check
     from labelmerge.jobs.convert import convert as convert
+    from labelmerge.jobs.evaluate import evaluate as evaluate
     from labelmerge.jobs.export import export as export
     from labelmerge.jobs.mix import mix as mix
     from labelmerge.jobs.mix import plan_mix as plan_mix
     from labelmerge.models.loss import partial_label_cross_entropy as partial_label_cross_entropy
     from labelmerge.policy import load_policy as load_policy
+    from labelmerge.scoring.accumulators import PanopticScorer as PanopticScorer
+    from labelmerge.scoring.accumulators import SemanticScorer as SemanticScorer
 
 __version__ = "0.1.0"
 
 _MODULES = {
     "DataError": "errors",
     "LabelmergeError": "errors",
+    "PanopticScorer": "scoring.accumulators",
     "Remapper": "api.remapper",
+    "SemanticScorer": "scoring.accumulators",
     "UsageError": "errors",
     "audit": "jobs.audit",
     "check": "jobs.check",
     "convert": "jobs.convert",
+    "evaluate": "jobs.evaluate",
     "load_policy": "policy",
     "export": "jobs.export",
     "mix": "jobs.mix",

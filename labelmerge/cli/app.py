@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from labelmerge import __version__
-from labelmerge.cli import audit, check, convert, export, hazards, mix, policy, relabel, show
+from labelmerge.cli import audit, check, convert, evaluate, export, hazards, mix, policy, relabel, show
 from labelmerge.errors import LabelmergeError
 
 app = Typer(
@@ -23,6 +23,7 @@ app.command()(mix.mix)
 app.command()(export.export)
 app.command()(audit.audit)
 app.command()(check.check)
+app.command()(evaluate.evaluate)
 app.command()(show.show)
 app.add_typer(policy.app, name="policy")
 app.add_typer(relabel.app, name="relabel")

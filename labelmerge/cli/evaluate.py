@@ -1,0 +1,149 @@
+"""`labelmerge evaluate`."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Context, Option
+
+from labelmerge.cli import options as o
+from labelmerge.cli import vedai
+from labelmerge.errors import UsageError
+
+
+class Task(StrEnum):
+    panoptic = "panoptic"
+    semantic = "semantic"
+    instance = "instance"
+    vedai = "vedai"
+
+
+def _in(panel: str, *names: str, help: str, **more: Any) -> Any:
+    return Option(*names, help=help, rich_help_panel=panel, **more)
+
+
+_LABELS, _BEYOND = "Labels and files", "Hazards, statistics and pictures"
+_SHARED = {"gt", "pred", "task", "json", "dst"}
+_VEDAI_ONLY = {"fold", "resolution", "plots", "class_name", "sweep", "ellipse_scale"}
+_VEDAI_ONLY |= {"ignore_other_classes", "count_duplicates", "no_shift", "exact_recall"}
+
+
+def evaluate(
+    context: Context,
+    gt: Annotated[Path, Option(help="A COCO JSON file, a converted folder or, with --src, a dataset's root.")],
+    pred: Annotated[Path, Option(help="A COCO JSON file, a folder of PNGs or a converted folder.")],
+    task: Annotated[Task, Option(help="PQ, mIoU, mask AP, or VEDAI's detection scores.")] = Task.panoptic,
+    json: o.Json = None,
+    html: o.Html = None,
+    src: o.OptionalSrc = None,
+    dst: o.OptionalDst = None,
+    split: Annotated[
+        list[str] | None, Option(metavar="NAME", help="train, val or test; repeatable. Default: val, or the only one.")
+    ] = None,
+    relabel: o.Relabel = None,
+    resolve: o.Resolve = o.ResolveChoice.context,
+    pred_labels: Annotated[
+        str | None, _in(_LABELS, metavar="NAME", help="The predictions' policy. Default: their JSON's, else --dst.")
+    ] = None,
+    pred_ids: Annotated[
+        o.IdsChoice | None, _in(_LABELS, help="The predictions' ids. Needed where the files fit both.")
+    ] = None,
+    gt_masks: Annotated[Path | None, _in(_LABELS, help="The folder with --gt's PNGs, if it is elsewhere.")] = None,
+    pred_masks: Annotated[Path | None, _in(_LABELS, help="The folder with --pred's PNGs, if it is elsewhere.")] = None,
+    hazards: Annotated[
+        Path | None, _in(_BEYOND, metavar="CSV", help="Hazard levels, negative frames and columns to slice by.")
+    ] = None,
+    void_whole_intruders: Annotated[
+        bool,
+        _in(_BEYOND, "--void-whole-intruders", help="On negative frames, void all of a segment that overlaps a match."),
+    ] = False,
+    compare: Annotated[Path | None, _in(_BEYOND, help="A second model's predictions: is the difference real?")] = None,
+    resamples: Annotated[int, _in(_BEYOND, metavar="N", help="For intervals and --compare. 0: no intervals.")] = 1000,
+    iiou: Annotated[bool, _in(_BEYOND, help="In the semantic task, read instances for iIoU.")] = True,
+    differences: Annotated[
+        Path | None, _in(_BEYOND, file_okay=False, help="A folder for each frame's difference image.")
+    ] = None,
+    workers: o.Workers = None,
+    scheduler: o.Scheduler = None,
+    fold: o.Fold = None,
+    resolution: o.Resolution = None,
+    plots: vedai.Plots = None,
+    class_name: vedai.ClassName = None,
+    sweep: vedai.Sweep = False,
+    ellipse_scale: vedai.EllipseScale = 1.0,
+    ignore_other_classes: vedai.IgnoreOtherClasses = False,
+    count_duplicates: vedai.CountDuplicates = False,
+    no_shift: vedai.NoShift = False,
+    exact_recall: vedai.ExactRecall = False,
+) -> None:
+    """Score predictions, WildDash-style, in any label space.
+
+    labelmerge evaluate --gt out/cityscapes --pred predictions.json --json scores.json
+    """
+    _refuse_unused(context, task, differences)
+    for output in json, html:
+        if output and any(given and output.resolve() == given.resolve() for given in (gt, pred, compare, hazards)):
+            raise UsageError(f"{output} is an input, and would be replaced. Write the result elsewhere.")
+    if task is Task.vedai:
+        own = {name: value for name, value in context.params.items() if name in _VEDAI_ONLY}
+        return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, **own | {"plots": plots})
+
+    import msgspec
+
+    from labelmerge.cli.audit import write_json
+    from labelmerge.jobs.cluster import connected
+    from labelmerge.jobs.evaluate import evaluate
+    from labelmerge.jobs.workers import Workers
+    from labelmerge.report.scores import print_scores
+
+    with connected(scheduler, workers) as (executor, count):
+        result = evaluate(
+            gt,
+            pred,
+            task.value,
+            src=src,
+            dst=dst,
+            pred_labels=pred_labels,
+            pred_ids=pred_ids and pred_ids.value,
+            split=split,
+            relabel=relabel,
+            resolve=resolve.value,
+            gt_masks=gt_masks,
+            pred_masks=pred_masks,
+            hazards=hazards,
+            compare=compare,
+            resamples=resamples,
+            iiou=iiou,
+            void_whole_intruders=void_whole_intruders,
+            workers=count,
+            executor=executor,
+            progress=True,
+        )
+        print_scores(result)
+        if json:
+            write_json(json, msgspec.json.format(msgspec.json.encode(result.as_json()), indent=2) + b"\n")
+        if html:
+            from labelmerge.report.scores_page import write_scores_page
+
+            write_scores_page(result, html)
+        if differences:
+            from labelmerge.report.difference import write_differences
+
+            write_differences(result, differences, Workers(count, executor, progress=True))
+    for path in filter(None, (json, html, differences)):
+        print(f"Wrote {path}")
+    return None
+
+
+def _refuse_unused(context: Context, task: Task, differences: Path | None) -> None:
+    """An option that is given but would do nothing is a mistake."""
+    for parameter in context.command.params:
+        name = parameter.name or ""
+        given = getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+        harmless = name == "workers" or (name == "src" and context.params[name] == "vedai")
+        if given and name not in _SHARED and not harmless and (name in _VEDAI_ONLY) != (task is Task.vedai):
+            raise UsageError(f"{parameter.opts[0]} does not apply to --task {task.value}")
+    if differences and task is Task.instance:
+        raise UsageError("--differences is for the tasks panoptic and semantic")

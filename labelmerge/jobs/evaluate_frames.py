@@ -1,0 +1,147 @@
+"""Reads pairs of frames into overlap tables, and counts from those tables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from labelmerge.errors import DataError
+from labelmerge.jobs.evaluate_files import Entry, read_mask
+from labelmerge.jobs.evaluate_ids import Vocabulary
+from labelmerge.jobs.evaluate_truth import Truth, TruthReader
+from labelmerge.jobs.workers import Workers
+from labelmerge.scoring import overlaps as tables
+from labelmerge.scoring import panoptic, semantic
+from labelmerge.scoring.classes import Classes, Reading
+from labelmerge.scoring.overlaps import Array, Mask, Overlaps, Projected, Table
+
+_BATCH_FRAMES = 128
+
+
+class Pair(NamedTuple):
+    truth: Entry
+    pred: Entry
+    part: int
+
+
+class Batch(NamedTuple):
+    """The tables of some frames of one source."""
+
+    part: int
+    frames: slice
+    overlaps: Overlaps
+
+
+class Scene(NamedTuple):
+    """One frame, for drawing."""
+
+    truth: Mask
+    pred: Mask
+    projected: Projected
+    classes: Classes
+
+
+@dataclass(frozen=True)
+class Tabulator:
+    read_truth: TruthReader
+
+    def __call__(self, pair: Pair) -> Table:
+        return self.read(pair)[2]
+
+    def read(self, pair: Pair) -> tuple[Mask, Mask, Table]:
+        truth, pred = self.read_truth(pair.truth), read_mask(pair.pred)
+        return truth, pred, tables.tabulate(truth, pred, pair.pred.file)
+
+
+@dataclass(frozen=True)
+class SceneReader:
+    """Small and picklable."""
+
+    tabulator: Tabulator
+    classes: Classes
+    truth: Reading
+    pred: Sequence[Reading]
+
+    def __call__(self, pair: Pair) -> Scene:
+        truth, pred, table = self.tabulator.read(pair)
+        projected = tables.project(tables.join([table]), self.classes, self.truth, self.pred[pair.part])
+        return Scene(truth, pred, projected, self.classes)
+
+
+def tabulate_all(truth: Truth, pairs: Sequence[Pair], workers: Workers) -> list[Batch]:
+    results = workers.map_all(Tabulator(truth.reader), pairs)
+    batches, start = [], 0
+    for index, part in enumerate(truth.parts):
+        end = start + len(part.frames)
+        for first in range(start, end, _BATCH_FRAMES):
+            frames = slice(first, min(first + _BATCH_FRAMES, end))
+            batches.append(Batch(index, frames, tables.join(list(islice(results, frames.stop - first)))))
+        start = end
+    return batches
+
+
+def ids_in_use(truth: Truth, batches: Sequence[Batch]) -> dict[int, str]:
+    """The predicted ids, each with the first frame that has it. Checks those of the ground truth on the way."""
+    used: dict[int, str] = {}
+    for _, frames, overlaps in batches:
+        keys = [frame.key for frame in truth.frames[frames]]
+        check_truth_ids(truth, {v: keys[i] for v, i in tables.ids_in_use(overlaps.truth, overlaps.rows).items()})
+        used = {value: keys[i] for value, i in tables.ids_in_use(overlaps.pred, overlaps.columns).items()} | used
+    return used
+
+
+def check_truth_ids(truth: Truth, used: Mapping[int, str]) -> None:
+    for value in sorted(used.keys() - truth.reading.keys()):
+        name = next((category.name for category in truth.categories if category.id == value), None)
+        problem = f"and {truth.own[0].unknown(name)}" if name and truth.own else "which is none of its classes"
+        raise DataError(f"{truth.origin}: the frame {used[value]} has the class id {value}, {problem}")
+
+
+def projected(truth: Truth, batches: Sequence[Batch], pred: Vocabulary, merge: bool) -> Iterator[Batch]:
+    for batch in batches:
+        result = tables.project(batch.overlaps, truth.classes, truth.reading, pred.readings[batch.part], merge)
+        yield batch._replace(overlaps=result.overlaps)
+
+
+def pixel_accuracy(truth: Truth, batches: Sequence[Batch], pred: Vocabulary) -> float:
+    """On the first frames: enough to tell a wrong id space."""
+    overlaps = next(projected(truth, batches, pred, merge=False)).overlaps
+    matrix = semantic.confusion(overlaps, truth.classes, np.ones(overlaps.frames, bool))[:-1]
+    return float(matrix.trace() / max(matrix.sum(), 1))
+
+
+class Counts(NamedTuple):
+    by_frame: Array
+    """By the ordinary rule, for every frame."""
+    negative: Array
+    """By the negative rule, summed over the negative frames."""
+    confusion: Array
+    """Of the other frames."""
+
+
+@dataclass(frozen=True)
+class Counter:
+    panoptic: bool
+    negative: Array
+    """For each frame, whether it is a negative one."""
+    supercategories: bool
+    whole_intruders: bool
+
+    def __call__(self, truth: Truth, batches: Sequence[Batch], pred: Vocabulary) -> Counts:
+        classes, metric = truth.classes, panoptic if self.panoptic else semantic
+        shape = (classes.void + len(classes.groups) + 2, 4 if self.panoptic else 5)
+        by_frame, negative = np.empty((len(self.negative), *shape)), np.zeros(shape)
+        confusion = np.zeros((classes.void + 1, classes.void + 1), np.int64)
+        for _, frames, overlaps in projected(truth, batches, pred, merge=self.panoptic):
+            by_frame[frames] = metric.count(overlaps, classes, self.supercategories)
+            chosen = self.negative[frames]
+            confusion += semantic.confusion(overlaps, classes, ~chosen)
+            if chosen.any() and self.panoptic:
+                negative += panoptic.count_negative(overlaps, classes, self.whole_intruders)[chosen].sum(axis=0)
+            elif chosen.any():
+                negative += semantic.count_negative(overlaps, classes)[chosen].sum(axis=0)
+        return Counts(by_frame, negative, confusion)

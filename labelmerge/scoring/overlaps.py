@@ -1,0 +1,195 @@
+"""The overlap table: how many pixels each true segment shares with each predicted one. Every score comes from it.
+
+Tables of many frames are joined into one, so that scoring is a few array operations for the lot.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmerge.errors import DataError
+from labelmerge.masks import Runs, intersect, overlap
+from labelmerge.scoring.classes import VOID, Classes, Meaning, Reading
+
+Array: TypeAlias = NDArray[Any]
+
+_MAX_DENSE_CELLS = 1 << 18
+
+
+class Mask(NamedTuple):
+    """One side of one frame. Pixels hold the indexes of segments."""
+
+    pixels: Runs | Array
+    labels: Array
+    """Each segment's id of a class, as the file has it, or VOID."""
+    crowd: Array
+    """Whether each segment is a region of several objects, should its class be a thing."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        if isinstance(self.pixels, Runs):
+            return self.pixels.width, self.pixels.height
+        return self.pixels.shape[1], self.pixels.shape[0]
+
+
+class Segments(NamedTuple):
+    frame: Array
+    label: Array
+    crowd: Array
+
+    def take(self, chosen: Array) -> Segments:
+        return Segments(self.frame[chosen], self.label[chosen], self.crowd[chosen])
+
+
+class Overlaps(NamedTuple):
+    """Cell i says that segment `rows[i]` of `truth` and segment `columns[i]` of `pred` share `pixels[i]`."""
+
+    frames: int
+    truth: Segments
+    pred: Segments
+    rows: Array
+    columns: Array
+    pixels: Array
+
+    def truth_sums(self, weights: Array) -> Array:
+        return np.bincount(self.rows, weights, len(self.truth.label))
+
+    def pred_sums(self, weights: Array) -> Array:
+        return np.bincount(self.columns, weights, len(self.pred.label))
+
+
+class Table(NamedTuple):
+    """One frame's share of `Overlaps`, as a worker sends it."""
+
+    truth_labels: Array
+    truth_crowd: Array
+    pred_labels: Array
+    cells: Array
+    """Row x the number of predicted segments + column."""
+    pixels: Array
+
+
+def check_same_size(name: object, pred: tuple[int, int], truth: tuple[int, int]) -> None:
+    if pred != truth:
+        found, wanted = (f"{width}x{height}" for width, height in (pred, truth))
+        raise DataError(f"{name}: is {found} but its ground truth is {wanted}. Scale predictions to that size.")
+
+
+def tabulate(truth: Mask, pred: Mask, name: object = "pred") -> Table:
+    check_same_size(name, pred.size, truth.size)
+    rows, columns = len(truth.labels), len(pred.labels)
+    if rows * columns <= _MAX_DENSE_CELLS:
+        dense = overlap(truth.pixels, pred.pixels, rows, columns).reshape(-1)
+        cells = (dense > 0).nonzero()[0]
+        return Table(truth.labels, truth.crowd, pred.labels, cells, dense[cells])
+    pieces, in_pred = intersect(as_runs(truth.pixels), as_runs(pred.pixels))
+    cells, pixels = _added_up(pieces.values * columns + in_pred, np.diff(pieces.ends, prepend=0))
+    return Table(truth.labels, truth.crowd, pred.labels, cells, pixels)
+
+
+def as_runs(pixels: Runs | Array) -> Runs:
+    return pixels if isinstance(pixels, Runs) else Runs.from_array(pixels)
+
+
+def join(tables: Sequence[Table]) -> Overlaps:
+    """Segments keep their order, even those without pixels."""
+    truth_labels, crowd, pred_labels, cells, pixels = (np.concatenate(part) for part in zip(*tables, strict=True))
+    heights, widths, filled = np.array([(len(t.truth_labels), len(t.pred_labels), len(t.cells)) for t in tables]).T
+    frames = np.arange(len(tables), dtype=np.int32)
+    rows, columns = np.divmod(cells, widths.repeat(filled))
+    return Overlaps(
+        len(tables),
+        Segments(frames.repeat(heights), truth_labels, crowd),
+        Segments(frames.repeat(widths), pred_labels, np.zeros(len(pred_labels), bool)),
+        (rows + (heights.cumsum() - heights).repeat(filled)).astype(np.int32),
+        (columns + (widths.cumsum() - widths).repeat(filled)).astype(np.int32),
+        pixels,
+    )
+
+
+def ids_in_use(segments: Segments, filled: Array) -> dict[int, int]:
+    """The ids of the segments that `filled` indexes, and the first frame that has each."""
+    used = np.zeros(len(segments.label), bool)
+    used[filled] = True
+    used &= segments.label != VOID
+    ids, first = np.unique(segments.label[used], return_index=True)
+    return dict(zip(ids.tolist(), segments.frame[used][first].tolist(), strict=True))
+
+
+class Projected(NamedTuple):
+    overlaps: Overlaps
+    """Its labels are positions among the classes."""
+    truth_index: Array
+    """The new index of each former segment."""
+    pred_index: Array
+
+
+def project(overlaps: Overlaps, classes: Classes, truth: Reading, pred: Reading, merge: bool = True) -> Projected:
+    """Gives each segment its class. Without `merge`, segments stay apart, which is all that pixel counts need."""
+    truths, truth_index = _project(overlaps.truth, classes, truth, merge, is_truth=True)
+    preds, pred_index = _project(overlaps.pred, classes, pred, merge, is_truth=False)
+    if not merge:
+        return Projected(overlaps._replace(truth=truths, pred=preds), truth_index, pred_index)
+    return Projected(regroup(overlaps, truths, truth_index, preds, pred_index), truth_index, pred_index)
+
+
+def _project(raw: Segments, classes: Classes, reading: Reading, merge: bool, is_truth: bool) -> tuple[Segments, Array]:
+    ids, inverse = np.unique(raw.label, return_inverse=True)
+    # Callers have checked that an id which the reading lacks is VOID, or has no pixels.
+    meanings = np.array([reading.get(value, Meaning(classes.void)) for value in ids.tolist()], np.int64)
+    label, (was_thing, loose) = meanings[inverse, 0], meanings[inverse, 1:].T.astype(bool)
+    countable = classes.thing[label] & ~classes.single[label]
+    # Stuff that becomes a thing is a crowd, and a crowd that becomes stuff is not.
+    crowd = np.where(countable, raw.crowd | ~was_thing, raw.crowd & ~was_thing) & (label != classes.void) & is_truth
+    segments = Segments(raw.frame, label, crowd)
+    if not merge:
+        return segments, np.arange(len(label))
+
+    # Regions of one class merge if they had different ids, or were instances of a class that has none here.
+    kinds, first, kind = np.unique(_kind(segments), return_index=True, return_inverse=True)
+    joined = loose | (raw.label != raw.label[first][kind]) | (was_thing & ~classes.thing[label])
+    joined |= label == classes.void
+    return fuse(segments, (np.bincount(kind, joined, len(kinds)) > 0)[kind] & (crowd | ~countable))
+
+
+def _kind(segments: Segments) -> Array:
+    kind: Array = (segments.frame.astype(np.int64) << 32) + 2 * segments.label + segments.crowd
+    return kind
+
+
+def fuse(segments: Segments, chosen: Array) -> tuple[Segments, Array]:
+    """Merges the chosen segments that agree in frame, label and crowd. Returns all segments, and their new indexes."""
+    members = chosen.nonzero()[0]
+    _, first, kind = np.unique(_kind(segments.take(members)), return_index=True, return_inverse=True)
+    leader = np.arange(len(chosen))
+    leader[members] = members[first][kind]
+    leads = leader == np.arange(len(chosen))
+    return segments.take(leads), (leads.cumsum() - 1)[leader]
+
+
+def regroup(overlaps: Overlaps, truth: Segments, truth_index: Array, pred: Segments, pred_index: Array) -> Overlaps:
+    """The table of the merged segments."""
+    return with_cells(overlaps, truth, pred, truth_index[overlaps.rows], pred_index[overlaps.columns])
+
+
+def with_cells(overlaps: Overlaps, truth: Segments, pred: Segments, rows: Array, columns: Array) -> Overlaps:
+    """The same pixels in other cells."""
+    cells, pixels = _added_up((rows.astype(np.int64) << 32) + columns, overlaps.pixels)
+    return Overlaps(overlaps.frames, truth, pred, cells >> 32, cells & 0xFFFFFFFF, pixels)
+
+
+def _added_up(keys: Array, amounts: Array) -> tuple[Array, Array]:
+    order = keys.argsort(kind="stable")  # the keys are nearly sorted
+    keys = keys[order]
+    starts = np.diff(keys, prepend=-1).nonzero()[0]
+    return keys[starts], np.add.reduceat(amounts[order], starts)
+
+
+def per_class(segments: Segments, amounts: Array, frames: int, classes: int) -> Array:
+    """Sums, by frame and label."""
+    sums = np.bincount(segments.frame.astype(np.int64) * classes + segments.label, amounts, frames * classes)
+    return sums.reshape(frames, classes)

@@ -1,0 +1,114 @@
+"""IoU and instance-weighted IoU, as Cityscapes defines them (Cordts et al., CVPR 2016)."""
+
+from __future__ import annotations
+
+import msgspec
+import numpy as np
+
+from labelmerge.scoring.classes import Classes
+from labelmerge.scoring.overlaps import Array, Overlaps, per_class
+
+TP, FP, FN, WEIGHTED_TP, WEIGHTED_FN = range(5)
+
+
+class ClassIou(msgspec.Struct):
+    name: str
+    id: int | None
+    iou: float | None
+    iiou: float | None
+    tp: int
+    fp: int
+    fn: int
+
+
+class MeanIou(msgspec.Struct):
+    """Means over the `n` classes that are in the ground truth or predicted on a labelled pixel; None without any."""
+
+    miou: float | None
+    iiou: float | None
+    n: int
+    classes: list[ClassIou]
+
+
+class SemanticScores(MeanIou):
+    pixel_accuracy: float | None
+    supercategories: MeanIou | None
+    confusion: list[list[int]] | None = None
+    """Pixels by true class (rows) and predicted class (columns). The last of each is void."""
+
+
+def count(overlaps: Overlaps, classes: Classes, supercategories: bool = True) -> Array:
+    """Frames x (classes, void, supercategories, void) x (TP, FP, FN, and TP and FN weighted by instance size)."""
+    truth, pred = overlaps.truth, overlaps.pred
+    areas = overlaps.truth_sums(overlaps.pixels)
+    weights = classes.mean_size[truth.label] * ~truth.crowd / np.maximum(areas, 1)
+    by_class = _count(overlaps, classes.void, areas, weights)
+    if not supercategories:
+        return np.pad(by_class, ((0, 0), (0, len(classes.groups) + 1), (0, 0)))
+    truth, pred = (side._replace(label=classes.group[side.label]) for side in (truth, pred))
+    by_group = _count(overlaps._replace(truth=truth, pred=pred), len(classes.groups), areas, weights)
+    return np.concatenate([by_class, by_group], axis=1)
+
+
+def _count(overlaps: Overlaps, void: int, areas: Array, weights: Array) -> Array:
+    frames, truth, pred, rows, columns, pixels = overlaps
+    true_label = truth.label[rows]
+    right = true_label == pred.label[columns]
+    found, false = overlaps.truth_sums(pixels * right), overlaps.pred_sums(pixels * (~right & (true_label != void)))
+    missed = areas - found
+    sums = ((truth, found), (pred, false), (truth, missed), (truth, found * weights), (truth, missed * weights))
+    counts = np.stack([per_class(segments, amounts, frames, void + 1) for segments, amounts in sums], -1)
+    counts[:, void] = 0
+    return counts
+
+
+def count_negative(overlaps: Overlaps, classes: Classes) -> Array:
+    """As `count`, after giving each pixel that is predicted void its ground truth."""
+    _, truth, pred, rows, columns, _ = overlaps
+    filled = np.where(pred.label[columns] == classes.void, len(pred.label) + rows, columns)
+    extended = pred._make(np.concatenate(pair) for pair in zip(pred, truth, strict=True))
+    return count(overlaps._replace(pred=extended, columns=filled), classes)
+
+
+def confusion(overlaps: Overlaps, classes: Classes, frames: Array) -> Array:
+    """The matrix of the frames that are marked in `frames`."""
+    size = classes.void + 1
+    cells = overlaps.truth.label[overlaps.rows] * size + overlaps.pred.label[overlaps.columns]
+    pixels = overlaps.pixels * frames[overlaps.truth.frame[overlaps.rows]]
+    return np.bincount(cells, pixels, size * size).astype(np.int64).reshape(size, size)
+
+
+def ratios(counts: Array) -> Array:
+    """The numerator and the denominator of IoU, in the last axis."""
+    return np.stack([counts[..., TP], counts[..., TP] + counts[..., FP] + counts[..., FN]], -1)
+
+
+def scores(counts: Array, classes: Classes, instances: bool = True) -> SemanticScores:
+    """From `count`'s result, summed over frames. iIoU needs ground truth that has `instances`."""
+    by_class, by_group = counts[: classes.void], counts[classes.void + 1 :]
+    sized = (classes.mean_size[:-1] > 0) & (instances and by_class[:, WEIGHTED_TP:].any())
+    rows = [_class(c.name, c.id, by_class[i], sized[i]) for i, c in enumerate(classes.categories)]
+    # A supercategory has an iIoU only if each of its classes that occurs has a size.
+    occurs, group = by_class[:, [TP, FN]].any(axis=1), classes.group[:-1]
+    groups = [
+        _class(name, None, by_group[i], sized[group == i].any() and sized[(group == i) & occurs].all())
+        for i, name in enumerate(classes.groups)
+    ]
+    right, labelled = by_class[:, TP].sum(), by_class[:, [TP, FN]].sum()
+    return SemanticScores(
+        *_means(rows),
+        pixel_accuracy=float(right / labelled) if labelled else None,
+        supercategories=MeanIou(*_means(groups)) if by_group.any() else None,
+    )
+
+
+def _class(name: str, id: int | None, counts: Array, sized: bool | np.bool_) -> ClassIou:
+    tp, fp, fn, weighted_tp, weighted_fn = counts.tolist()
+    union, weighted_union = tp + fp + fn, weighted_tp + fp + weighted_fn
+    iiou = weighted_tp / weighted_union if sized and weighted_union else None
+    return ClassIou(name, id, tp / union if union else None, iiou, int(tp), int(fp), int(fn))
+
+
+def _means(rows: list[ClassIou]) -> tuple[float | None, float | None, int, list[ClassIou]]:
+    ious, iious = [row.iou for row in rows if row.iou is not None], [row.iiou for row in rows if row.iiou is not None]
+    return sum(ious) / len(ious) if ious else None, sum(iious) / len(iious) if iious else None, len(ious), rows
