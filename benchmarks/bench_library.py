@@ -50,8 +50,7 @@ def cases(data, scratch):
 
     for frames, goal in (30, None), (30_000, 1):
         recipe = partial(four_source_recipe, scratch, frames)
-        code = "import labelmerge, sys; labelmerge.open_dataset(sys.argv[1])"
-        seconds = partial(lambda recipe: cpu_seconds([sys.executable, "-c", code, recipe()]), recipe)
+        seconds = partial(seconds_to_open, recipe)
         yield Case(f"Open a recipe of {frames:,} frames, imports included", seconds, "budget", 3, goal, "s")
     yield Case(
         "Memory that a forked worker adds by indexing all 30,000",
@@ -138,10 +137,10 @@ def four_source_recipe(scratch, frames):
         for role in ("images", "labels", "instances", "panoptic")
     ]
     for n in range(7 * share):
-        files += [f"idd/gtFine/train/{n // 30}/{n}_gtFine_polygons.json"]
-        files += [f"idd/leftImg8bit/train/{n // 30}/{n}_leftImg8bit.png"]
+        files += [f"idd/gtFine/train/{n % 300}/{n}_gtFine_polygons.json"]
+        files += [f"idd/leftImg8bit/train/{n % 300}/{n}_leftImg8bit.png"]
     for n in range(3 * share):
-        stem = f"train/city{n // 150}/city{n // 150}_{n:06}_000019"
+        stem = f"train/city{n % 18}/city{n % 18}_{n:06}_000019"
         endings = ("labelIds.png", "instanceIds.png", "color.png", "polygons.json")
         files += [f"cityscapes/gtFine/{stem}_gtFine_{ending}" for ending in endings]
         files += [f"cityscapes/leftImg8bit/{stem}_leftImg8bit.png"]
@@ -158,6 +157,10 @@ def four_source_recipe(scratch, frames):
     sources = [{"src": name, "root": name} for name in ("wilddash", "mvd", "cityscapes", "idd")]
     recipe.write_text(json.dumps({"dst": "wd2eval", "holdout": 0.1, "sources": sources}))
     return recipe
+
+
+def seconds_to_open(recipe):
+    return cpu_seconds([sys.executable, "-c", f"import labelmerge; labelmerge.open_dataset({str(recipe())!r})"])
 
 
 def print_worker_growth(recipe):

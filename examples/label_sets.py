@@ -82,9 +82,11 @@ def tensors(data):
 def train(images, labels, loss, classes, seed, steps):
     torch.manual_seed(seed)  # the same start and the same batches for either loss
     model = nn.Sequential(
-        nn.Conv2d(3, 12, 3, padding=1), nn.ReLU(), nn.Conv2d(12, 12, 3, padding=1), nn.ReLU(), nn.Conv2d(12, classes, 1)
+        *(nn.Conv2d(3, 12, 3, padding=1), nn.BatchNorm2d(12), nn.ReLU()),
+        *(nn.Conv2d(12, 12, 3, padding=1), nn.BatchNorm2d(12), nn.ReLU()),
+        nn.Conv2d(12, classes, 1),
     )
-    optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
+    optimizer = torch.optim.Adam(model.parameters(), lr=0.05)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     for _ in range(steps):
         batch = torch.randint(len(images), (8,))
@@ -92,7 +94,7 @@ def train(images, labels, loss, classes, seed, steps):
         loss(model(images[batch]), labels[batch]).backward()
         optimizer.step()
         schedule.step()
-    return model
+    return model.eval()
 
 
 def compare(share=0.25, seed=0, steps=300):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -43,13 +43,13 @@ def mix_conflicts(parts: Sequence[Part]) -> list[Conflict]:
     ]
 
 
-def settling_fold(conflicts: Iterable[Conflict]) -> dict[str, str]:
+def settling_fold(conflicts: Sequence[Conflict]) -> dict[str, str]:
     """One `fold` for all the hidden classes. Where a host is itself hidden, each class goes straight to its end."""
     fold: dict[str, str] = {}
-    for conflict in conflicts:
+    for conflict in reversed(conflicts):  # of two that hide in each other, the earlier is the more general: rider
         if conflict.host and (end := fold.get(conflict.host, conflict.host)) != conflict.name:
             fold = {old: end if new == conflict.name else new for old, new in fold.items()} | {conflict.name: end}
-    return fold
+    return dict(reversed(fold.items()))
 
 
 def _routes(part: Part) -> list[tuple[Label, Route]]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import operator
 import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -75,6 +77,19 @@ class Dataset:
         return f"<Dataset: {len(self):,} frames of {sources} as {self.target.name}, {self.target.ids} ids>"
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Listing makes many objects and no cycles. The collector would walk them again and again."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
+@_collector_paused()
 def open_dataset(
     dataset: PolicyLike,
     root: PathLike | Sequence[PathLike] | None = None,

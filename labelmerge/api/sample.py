@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,21 @@ from labelmerge.errors import DataError, UsageError
 from labelmerge.masks.runs import check_range
 from labelmerge.policy import IGNORE
 from labelmerge.sources.label_png import decode_mask
+
+Value = TypeVar("Value")
+
+
+class _Field(Generic[Value]):
+    """Like `cached_property`, which before Python 3.12 lets only one thread at a time read any sample's field."""
+
+    def __init__(self, read: Callable[[Sample], Value]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, sample: Sample | None, _: type) -> Value:
+        if sample is None:
+            return cast(Value, self)
+        value = sample.__dict__[self._read.__name__] = self._read(sample)
+        return value
 
 
 @dataclass(frozen=True)
@@ -69,7 +84,7 @@ class Sample:
     def has_image(self) -> bool:
         return self._ref.image is not None
 
-    @cached_property
+    @_Field
     def image(self) -> NDArray[np.uint8]:
         """RGB, (height, width, 3). It is checked against the mask, and turned and scaled as that is."""
         from labelmerge.core.images import load_image  # reading labels needs no Pillow
@@ -79,13 +94,13 @@ class Sample:
         frame = self._read(instances=False)
         return np.array(load_image(self._ref.image, frame.source_size, frame.size))
 
-    @cached_property
+    @_Field
     def semantic(self) -> NDArray[np.uint8]:
         """Class ids, (height, width)."""
         frame = self._read(instances=False)
         return frame.runs.to_array(frame.semantic_table)
 
-    @cached_property
+    @_Field
     def sets(self) -> NDArray[np.uint8]:
         """Rows of the dataset's `set_matrix`, (height, width); 255 where there is no loss."""
         if isinstance(self._sets, StoredSets):
@@ -93,13 +108,13 @@ class Sample:
         frame = self._read(instances=False)
         return frame.runs.to_array(self._sets.table(frame))
 
-    @cached_property
+    @_Field
     def panoptic(self) -> NDArray[np.int32]:
         """Segment ids, (height, width); 0 is void."""
         frame = self._read(instances=True)
         return frame.runs.to_array(frame.panoptic_table.astype(np.int32))
 
-    @cached_property
+    @_Field
     def segments(self) -> list[dict[str, Any]]:
         """COCO's `segments_info`: `id`, `category_id`, `iscrowd`, `area` and `bbox`."""
         segments = self._read(instances=True).panoptic_segments

@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from labelmerge.core.files import File
@@ -39,7 +38,7 @@ def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | N
         upright = upright if upright.mode == "RGB" else upright.convert("RGB")
         extent = drafted[1][2:] if drafted else upright.size
         if extent != size:
-            return Image.fromarray(resample(np.asarray(upright), size, extent))
+            return resample(upright, size, extent)
         plain = upright.copy()  # which, unlike the opened file, forgets its EXIF along with `info`
     plain.info = {}
     return plain

@@ -45,7 +45,8 @@ class LabelSets:
 
     @cached_property
     def _ids(self) -> dict[frozenset[int], int]:
-        whole, narrowed = [], []
+        whole: list[frozenset[int]] = []
+        narrowed: list[frozenset[int]] = []
         for projection in self._projections:
             guesses = [(label, rule.into) for label, rule in projection.open_splits()]
             for label, guess in [*((label, None) for label in projection.source), *guesses]:

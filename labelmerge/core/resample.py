@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
+from PIL import Image
 
 from labelmerge.masks.jit import kernel
-from labelmerge.masks.runs import Array, frozen
+from labelmerge.masks.runs import Array
 
 _BAND = 64
-"""Output rows that are filtered sideways together."""
-_LANES = 3 * _BAND
+"""Output rows made at a time. Whole copies of a large photograph would cost more in page faults than the filter."""
 
 
-def resample(pixels: NDArray[np.uint8], size: tuple[int, int], extent: tuple[float, float]) -> NDArray[np.uint8]:
-    """An RGB array at `size`. `extent` is the width and height that count: a last column or row may be partial."""
-    height, width, channels = pixels.shape
-    if channels != 3 or pixels.dtype != np.uint8:
-        raise ValueError("expected 8-bit RGB")
-    result = np.empty((size[1], size[0], 3), np.uint8)
-    source = frozen(np.ascontiguousarray(pixels)).reshape(height, -1)
-    across, down = _filter(width, size[0], extent[0]), _filter(height, size[1], extent[1])
-    rows, sums = np.zeros((_BAND, width * 3), np.uint8), np.empty(max(width * 3, _LANES), np.float32)
-    columns, new_columns = np.empty((width, _LANES), np.uint8), np.empty((size[0], _LANES), np.uint8)
-    _resample(source, *down, *across, rows, columns, new_columns, sums, result.reshape(size[1], -1))
+def resample(image: Image.Image, size: tuple[int, int], extent: tuple[float, float]) -> Image.Image:
+    """An RGB image at `size`. `extent` is the width and height that count: a last column or row may be partial."""
+    (lefts, across), (tops, down) = map(_filter, image.size, size, extent)
+    result = Image.new("RGB", size, None)
+    rows, new_rows = (np.empty((_BAND, 3 * width), np.uint8) for width in (image.width, size[0]))
+    columns, new_columns = (np.zeros((width, 3 * _BAND), np.uint8) for width in (image.width, size[0]))
+    sums = np.empty(3 * max(image.width, _BAND), np.float32)
+    for first in range(0, size[1], _BAND):
+        starts, weights = tops[first : first + _BAND], down[first : first + _BAND]
+        strip = image.crop((0, starts[0], image.width, min(starts[-1] + down.shape[1], image.height)))
+        lines = np.frombuffer(strip.tobytes(), np.uint8).reshape(strip.height, 3 * strip.width)
+        _blend(lines, starts - starts[0], weights, sums, rows)
+        # Turned on its side, the band makes the second pass a sum of lines too.
+        _turn(rows[: len(starts)], columns)
+        _blend(columns, lefts, across, sums, new_columns)
+        _turn_back(new_columns, new_rows[: len(starts)])
+        result.paste(Image.frombytes("RGB", (size[0], len(starts)), new_rows.data), (0, first))
     return result
 
 
@@ -58,28 +63,16 @@ def _blend(lines: Array, starts: Array, weights: Array, sums: Array, result: Arr
 
 
 @kernel
-def _resample(
-    pixels: Array,
-    tops: Array,
-    down: Array,
-    lefts: Array,
-    across: Array,
-    rows: Array,
-    columns: Array,
-    new_columns: Array,
-    sums: Array,
-    result: Array,
-) -> None:
-    for first in range(0, len(result), _BAND):
-        count = min(_BAND, len(result) - first)
-        _blend(pixels, tops[first : first + count], down[first : first + count], sums, rows)
-        # Turned on its side, the band makes the second pass a sum of lines too.
-        for y in range(count):
-            for x in range(len(columns)):
-                for channel in range(3):
-                    columns[x, 3 * y + channel] = rows[y, np.uint64(3 * x + channel)]
-        _blend(columns, lefts, across, sums, new_columns)
-        for y in range(count):
-            for x in range(len(new_columns)):
-                for channel in range(3):
-                    result[np.uint64(first + y), np.uint64(3 * x + channel)] = new_columns[x, 3 * y + channel]
+def _turn(rows: Array, columns: Array) -> None:
+    for y in range(len(rows)):
+        for x in range(len(columns)):
+            for channel in range(3):
+                columns[x, 3 * y + channel] = rows[y, np.uint64(3 * x + channel)]
+
+
+@kernel
+def _turn_back(columns: Array, rows: Array) -> None:
+    for y in range(len(rows)):
+        for x in range(len(columns)):
+            for channel in range(3):
+                rows[y, np.uint64(3 * x + channel)] = columns[x, 3 * y + channel]

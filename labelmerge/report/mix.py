@@ -33,6 +33,8 @@ def print_conflicts(conflicts: Sequence[Conflict]) -> None:
         _print_rows("Some sources label these classes, and others call them something else", "hidden in", hidden)
         fold = ", ".join(f"{old}: {new}" for old, new in settling_fold(hidden).items())
         _print_remedies(hidden, "formats: [semantic, panoptic, sets]  # and train on label sets", f"fold: {{{fold}}}")
+        if by_relabel := [conflict.name for conflict in hidden if conflict.name in ("pickup", "van")]:
+            print(f"For {' and '.join(by_relabel)}, better give those sources the official `relabels`.")
     if crowds := [conflict for conflict in conflicts if conflict.kind == "crowd"]:
         _print_rows("Some sources have instances of these classes, and others only crowds", "crowd in", crowds)
         _print_remedies(crowds, f"stuff: [{', '.join(conflict.name for conflict in crowds)}]")

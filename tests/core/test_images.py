@@ -18,13 +18,13 @@ def test_resample_is_pillows_bicubic_filter(width, height, new_width, new_height
     pixels = np.random.default_rng(width).integers(50, 200, (height, width, 3), np.uint8)
     size, extent = (new_width, new_height), (width - partial, height - partial)
     expected = Image.fromarray(pixels).resize(size, Image.Resampling.BICUBIC, (0, 0, *extent))
-    assert np.abs(resample(pixels, size, extent).astype(int) - expected).max() <= 2
+    assert np.abs(np.asarray(resample(Image.fromarray(pixels), size, extent), int) - expected).max() <= 2
 
 
 def test_resample_clips_overshoot():
     edge = np.zeros((8, 40, 3), np.uint8)
     edge[:, 20:] = 255
-    row = resample(edge, (24, 5), (40, 8))[2, :, 0].astype(int)
+    row = np.asarray(resample(Image.fromarray(edge), (24, 5), (40, 8)), int)[2, :, 0]
     assert (row[0], row[-1]) == (0, 255)
     assert (np.diff(row) >= 0).all()
 
