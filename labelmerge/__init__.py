@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from labelmerge.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from labelmerge.api.dataset import open_dataset as open_dataset
     from labelmerge.api.remapper import Remapper as Remapper
@@ -21,8 +23,6 @@ if TYPE_CHECKING:
     from labelmerge.scoring.accumulators import PanopticScorer as PanopticScorer
     from labelmerge.scoring.accumulators import SemanticScorer as SemanticScorer
 
-__version__ = "0.1.0"
-
 _MODULES = {
     "DataError": "errors",
     "LabelmergeError": "errors",
@@ -34,8 +34,8 @@ _MODULES = {
     "check": "jobs.check",
     "convert": "jobs.convert",
     "evaluate": "jobs.evaluate",
-    "load_policy": "policy",
     "export": "jobs.export",
+    "load_policy": "policy",
     "mix": "jobs.mix",
     "open_dataset": "api.dataset",
     "partial_label_cross_entropy": "models.loss",

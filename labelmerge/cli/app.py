@@ -8,9 +8,9 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from labelmerge import __version__
-from labelmerge.cli import audit, check, convert, evaluate, export, hazards, mix, policy, relabel, show
+from labelmerge.cli import audit, check, convert, evaluate, export, hazards, mix, policy, relabel, show, vedai
 from labelmerge.errors import LabelmergeError
+from labelmerge.version import __version__
 
 app = Typer(
     no_args_is_help=True,
@@ -28,6 +28,7 @@ app.command()(show.show)
 app.add_typer(policy.app, name="policy")
 app.add_typer(relabel.app, name="relabel")
 app.add_typer(hazards.app, name="hazards")
+app.add_typer(vedai.app, name="detector")
 
 
 def _print_version(asked: bool) -> None:

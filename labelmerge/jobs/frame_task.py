@@ -10,12 +10,12 @@ from typing import NamedTuple
 import msgspec
 from zlib_ng.zlib_ng import crc32
 
-from labelmerge import __version__
 from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.store import Store
 from labelmerge.jobs.journal import Done
 from labelmerge.outputs.base import Output
+from labelmerge.version import __version__
 
 _IMAGE_SAMPLE = 1 << 14
 

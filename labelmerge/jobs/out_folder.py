@@ -34,7 +34,7 @@ class OutFolder(Store):
 
     def begin(self, settings: bytes, planned: Iterable[str], overwrite: bool) -> None:
         """Makes the folder unfinished and ready for a run. Refuses before it changes anything."""
-        visible = sorted(path for path in self._foreign if not any(map(is_junk, path.split("/"))))
+        visible = sorted(path for path in self._foreign if not _is_left_by_tools(path))
         if visible and not overwrite:
             raise DataError(
                 f"{self.root}: holds files that labelmerge did not write ({listed(visible, 3)}). "
@@ -103,6 +103,11 @@ class OutFolder(Store):
         with suppress(FileNotFoundError), open(self.path(relative), "rb") as stream:
             return stream.read(1 if relative == JOURNAL else -1)
         return b""
+
+
+def _is_left_by_tools(path: str) -> bool:
+    """File managers, Python and Ultralytics drop files into a dataset by merely using it."""
+    return path.endswith((".cache", ".pyc")) or any(map(is_junk, path.split("/")))
 
 
 @contextmanager

@@ -103,6 +103,8 @@ def test_someone_elses_folder_is_refused(convert, out, overwrite):
 
 def test_overwrite_spares_files_added_to_our_folder(convert, out):
     convert()
+    (out / "semantic/train.cache").write_text("from a trainer")
+    assert convert().kept == 6
     (notes := out / "semantic/val/notes.png").write_text("mine")
     with pytest.raises(DataError, match=r"semantic/val/notes.png"):
         convert()
