@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import os
+import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -14,6 +16,7 @@ from labelmerge.errors import DataError
 
 MAX_BYTES = 256 << 20
 """The limit for the files of one frame. The largest real ones, photographs, have some tens of MB."""
+_LARGE_BYTES = 8 << 20
 
 T = TypeVar("T")
 
@@ -66,7 +69,12 @@ class File(NamedTuple):
         if (size := self.size()) > limit:
             raise self.error(f"its {size >> 20:,} MB are past the limit of {limit >> 20:,} MB")
         with self.open() as stream:
-            return stream.read(size)
+            if not self.member or size < _LARGE_BYTES:
+                return stream.read(size)
+            # Inflating in one call holds the result twice. BytesIO grows in place, and hands its bytes over.
+            whole = io.BytesIO()
+            shutil.copyfileobj(stream, whole, _LARGE_BYTES)
+            return whole.getvalue()
 
     def parse(self, parser: Callable[[bytes], T], limit: int = MAX_BYTES) -> T:
         """Gives the bytes to `parser`, and puts this file's name in front of its errors."""

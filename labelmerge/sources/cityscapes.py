@@ -48,7 +48,7 @@ class Cityscapes(Source):
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         role = self._role(ref, instances)
         file = ref.labels[role]
-        runs, values = read_segments(file, "instances" if role == "instances" else "labels")
+        runs, values = read_segments(file, "instances" if role == "instances" else "labels", self.taxonomy.by_id)
         segments = []
         for value in values:
             # An instance is its label x 1000 + a number. Stuff and crowds have the bare label.
@@ -78,7 +78,9 @@ class Cityscapes(Source):
         objects = polygon_objects(frame, file, polygons, segments, crowds)
         if stray := next((one for one in objects if not one.crowd and not _within_polygon(one)), None):
             raise file.error(f"polygon {stray.id} is not where the mask has that {stray.old}. Restore both files.")
-        return objects
+        # Pixels under no polygon are unlabeled too.
+        background = segment_of.get(self.taxonomy.void.id, -1)
+        return [one._replace(shared=True) if one.segment == background else one for one in objects]
 
     def _role(self, ref: FrameRef, instances: bool) -> str:
         if "labels" in ref.labels and not instances:

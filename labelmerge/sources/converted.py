@@ -72,7 +72,7 @@ class Converted(Source):
         file = ref.labels[role]
         if role == "panoptic":
             return read_panoptic_png(ref, file, ref.extra, self._meanings, self.taxonomy.void.id)
-        runs, values = read_segments(file, "labels")
+        runs, values = read_segments(file, "labels", self.space.labels)
         if unknown := [value for value in values if value not in self.space.labels]:
             raise file.error(f"the value {unknown[0]} is not among the classes in {FILE_NAME}")
         return Frame(ref, runs, tuple(Segment(self.space.labels[value].id, False, value) for value in values))

@@ -2,22 +2,39 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Literal
 
 from labelmerge.core.files import File
 from labelmerge.core.frame import MAX_SEGMENTS
 from labelmerge.errors import DataError
-from labelmerge.masks import Runs, decode_png, read_header
+from labelmerge.masks import Runs, decode_png, read_header, read_palette
 
 Content = Literal["labels", "instances", "colours"]
 
 
-def read_segments(file: File, content: Content) -> tuple[Runs, list[int]]:
-    """Runs of segment indexes, and the pixel value of each segment, ascending."""
-    runs, values = file.parse(lambda data: decode_mask(data, content)).index()
-    if len(values) > MAX_SEGMENTS:
-        raise file.error(f"its {len(values):,} different values are past the limit of {MAX_SEGMENTS:,} segments")
-    return runs, values.tolist()
+def read_segments(file: File, content: Content, ids: Container[int] = ()) -> tuple[Runs, list[int]]:
+    """Runs of segment indexes, and the pixel value of each segment, ascending. `ids` are the valid label ids."""
+
+    def decode(data: bytes) -> tuple[Runs, list[int]]:
+        runs, values = decode_mask(data, content).index()
+        if len(values) > MAX_SEGMENTS:
+            raise DataError(f"its {len(values):,} different values are past the limit of {MAX_SEGMENTS:,} segments")
+        if content == "labels" and read_header(data).kind == "palette":
+            _refuse_renumbered(read_palette(data).tolist(), values.tolist(), ids)
+        return runs, values.tolist()
+
+    return file.parse(decode)
+
+
+def _refuse_renumbered(palette: list[list[int]], values: list[int], ids: Container[int]) -> None:
+    """PNG optimisers turn a grey mask into a palette of greys, whose indexes would pass for other labels."""
+    colours = [palette[value] for value in values if value < len(palette)]
+    levels = [red for red, green, blue in colours if red == green == blue and red in ids]
+    if len(levels) == len(values) > 1 and levels != values:
+        raise DataError(
+            "has a palette of greys, so its labels may be the indexes or the levels. Save it as 8-bit grey."
+        )
 
 
 def decode_mask(data: bytes, content: Content) -> Runs:

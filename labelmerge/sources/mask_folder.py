@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from functools import cached_property
 
-import numpy as np
-
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.core.keys import split_name
@@ -52,13 +50,13 @@ class MaskFolder(Source):
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         file = ref.labels["mask"]
         if self.layout.encoding == "index":
-            runs, values = read_segments(file, "labels")
+            runs, values = read_segments(file, "labels", self.taxonomy.by_id)
             if unknown := [value for value in values if value not in self.taxonomy.by_id]:
                 raise self.unknown_value(file, unknown[0])
             return Frame(ref, runs, tuple(Segment(value, False, value) for value in values))
         if file.parse(read_header).kind == "palette":
             runs, indexes = read_segments(file, "labels")
-            palette = np.asarray(file.parse(read_palette), np.int64)
+            palette = file.parse(read_palette).astype(int)
             if indexes[-1] >= len(palette):
                 raise file.error(f"the PNG is damaged: its palette has no entry {indexes[-1]}")
             values = (palette[indexes] @ (1, 256, 65536)).tolist()

@@ -138,7 +138,7 @@ class Mvd(Source):
     def _check_palette(self, file: File, values: list[int]) -> None:
         """Grey levels of a flattened palette, or the indexes of a rebuilt one, would pass for labels."""
         data = file.read_bytes()
-        palette = np.asarray(read_palette(data) if read_header(data).kind == "palette" else []).tolist()
+        palette = read_palette(data).tolist() if read_header(data).kind == "palette" else []
         labels = self.taxonomy.by_id
         right = sum(v < len(palette) and v in labels and tuple(palette[v]) == labels[v].color for v in values)
         if 2 * right <= len(values):  # releases differ in a few colours

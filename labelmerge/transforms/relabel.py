@@ -13,6 +13,7 @@ from labelmerge.errors import DataError
 TOLERANCE = 1
 """By how many pixels an edge of a box may be off."""
 ON_MISMATCH = ("error", "skip")
+_SKIPPED = "relabels skipped because they do not match"
 
 
 def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instance]], skip: bool = False) -> Frame:
@@ -23,12 +24,16 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
     objects = list_objects(frame) if entries or any(ruling.ids for ruling in rulings) else ()
     segments, notes = list(frame.segments), Counter(frame.notes)
 
+    by_id: dict[tuple[bool, int | None], list[Instance]] = {}
+    for one in objects:
+        by_id.setdefault((False, one.id), []).append(one)
+        by_id.setdefault((True, one.object_id), []).append(one)
     chosen: dict[Instance, Relabel] = {}
     for entry in entries:
-        if isinstance(found := _match(entry, objects), str):
+        if isinstance(found := _match(entry, by_id.get((entry.by_object_id, entry.id), []), objects), str):
             if not skip:
                 raise _error(frame, entry, f"{found}. The file may be for another release of the dataset.")
-            notes["relabels skipped because they do not match"] += 1
+            notes[_SKIPPED] += 1
         elif _outcome(other := chosen.setdefault(found, entry), found) != _outcome(entry, found):
             kinds = [f"{e.new}{' crowd' * _outcome(e, found)[1]}" for e in (entry, other)]
             raise _error(frame, entry, f"makes it {kinds[0]}, but {other.file} makes it {kinds[1]}. Keep one.")
@@ -40,7 +45,7 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
             if not skip:
                 problem = f"the mask joins this {found.old} with others, so it cannot change alone. Remove the entry."
                 raise _error(frame, entry, problem)
-            notes["relabels skipped because they do not match"] += 1
+            notes[_SKIPPED] += 1
         else:
             new, crowd = _outcome(entry, found)
             segments[found.segment] = segments[found.segment]._replace(
@@ -48,15 +53,14 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
             )
 
     # A skipped entry may have been meant for any of the other instances.
-    if not notes["relabels skipped because they do not match"]:
+    if not notes[_SKIPPED]:
         for ruling in rulings:
             _rule_out(frame, ruling, objects, segments)
     return replace(frame, segments=tuple(segments), notes=notes)
 
 
-def _match(entry: Relabel, objects: Sequence[Instance]) -> Instance | str:
-    """The object that an entry names, or why there is none."""
-    named = [one for one in objects if entry.id == (one.object_id if entry.by_object_id else one.id)]
+def _match(entry: Relabel, named: list[Instance], objects: Sequence[Instance]) -> Instance | str:
+    """The object that an entry names, or why there is none. `named` are those with its id."""
     if entry.id is None or not named:
         # Where the entry or the files at hand have no id, the class and the box must single the object out.
         pool = [one for one in objects if entry.id is None or one.id is None]

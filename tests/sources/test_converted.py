@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from labelmerge.api.pipeline import open_converted, open_part
+from labelmerge.errors import DataError
+from labelmerge.jobs.convert import convert
+
+
+@pytest.fixture
+def written(example_data, tmp_path):
+    def write(src="cityscapes", dst="wd2eval", **options):
+        return convert(src, dst, example_data / src, tmp_path / "out", workers=1, **options).folder
+
+    return write
+
+
+@pytest.mark.parametrize(("src", "dst", "ids"), [("idd", "idd", "train"), ("mvd", "wd2eval", "native")])
+@pytest.mark.parametrize("instances", [True, False])
+def test_a_folder_opens_in_its_own_classes_and_ids(written, src, dst, ids, instances):
+    folder = written(src, dst, ids=ids)
+    [part] = open_converted(folder, split="val")
+    assert len(part.refs) == 2
+    for ref in part.refs:
+        frame, saved = part.pipeline.frame(ref, instances), Image.open(folder / f"semantic/val/{ref.key}.png")
+        np.testing.assert_array_equal(frame.runs.to_array(frame.semantic_table), saved)
+        assert ref.image.name.startswith(ref.key)
+
+
+def test_a_mix_has_a_part_for_each_source_with_what_it_cannot_supply(cli, example_data, tmp_path):
+    sources = ", ".join(f"{{src: {src}, root: '{example_data / src}'}}" for src in ("cityscapes", "idd"))
+    (tmp_path / "mix.yaml").write_text(f"{{dst: wd2eval, seed: 1, sources: [{sources}]}}")
+    cli("mix", tmp_path / "mix.yaml", "--out", tmp_path / "out", "--workers", 1)
+    parts = open_converted(tmp_path / "out")
+    assert [{ref.key.partition("-")[0] for ref in part.refs} for part in parts] == [{"cityscapes"}, {"idd"}]
+    assert ["billboard" in part.info.unsupplied for part in parts] == [True, False]
+    assert "streetlight" in open_part("wd2eval", tmp_path / "out").info.unsupplied
+
+
+def test_semantic_masks_serve_semantic_jobs_only(written):
+    part = open_part("wd2eval", written(formats="semantic"))
+    assert part.pipeline.frame(part.refs[0], False).size == (512, 256)
+    with pytest.raises(DataError, match="semantic masks only"):
+        part.pipeline.frame(part.refs[0])
+
+
+def test_a_wrong_source_and_an_unfinished_folder_are_told(written):
+    folder = written()
+    with pytest.raises(DataError, match="wrote this folder in wd2eval, not cityscapes"):
+        open_part("cityscapes", folder)
+    (folder / "splits/val.txt").write_text("")
+    with pytest.raises(DataError, match="lists 0 frames, not the 2"):
+        open_converted(folder)
+    (folder / "dataset.json").unlink()
+    for opening in open_converted, lambda root: open_part("wd2eval", root):
+        with pytest.raises(DataError, match="unfinished"):
+            opening(folder)
