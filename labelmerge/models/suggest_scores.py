@@ -16,7 +16,7 @@ IMAGENET_NAMES = {
     "pickup": ("pickup",),
 }
 UNKNOWN = -1
-# Standard deviations of what examples may add to the log-odds: by the embedding, by a constant, by rescaling ImageNet's.
+# Standard deviations of what examples may add to ImageNet's log-odds: by embedding, by a constant and by rescaling.
 _EMBEDDING_PRIOR, _BIAS_PRIOR, _SCALE_PRIOR = 4.0, 4.0, 0.5
 _UNNAMED_ODDS = -4.0
 

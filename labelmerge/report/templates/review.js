@@ -79,8 +79,8 @@ function drawTiles() {
   tiles = listed.slice(first(), first() + pageLength).map((candidate, offset) => {
     const index = first() + offset;
     const image = element("img", { src: source(candidate), alt: candidate.label, draggable: false, onclick: () => moveTo(index) });
-    image.onerror = () => say(`A picture is missing. Keep the folder ${unescape(page.folder)} beside this page.`, true);
-    const guess = candidate.suggested ? `${candidate.suggested}? ${candidate.score.toFixed(2)}` : "";
+    image.onerror = () => say("A picture is missing. Keep this page's _crops folder beside it.", true);
+    const guess = candidate.score >= 0.01 ? `${candidate.suggested}? ${candidate.score.toFixed(2)}` : "";
     const own = `${candidate.label} ${visibleBox(candidate).slice(2).join("×")}`;
     const buttons = choices().map(({ state }) =>
       element("button", { value: state, tabIndex: -1, onclick: () => toggle(index, state) }, title(state)));
@@ -274,7 +274,10 @@ byId("filters").addEventListener("submit", (event) => {
   event.preventDefault();
   document.activeElement.blur();
 });
-byId("filters").addEventListener("input", ({ target }) => (target === filters.zoom ? layOut() : relist()));
+byId("filters").addEventListener("input", ({ target }) => {
+  if (target === filters.brighten) grid.classList.toggle("bright", target.checked);
+  else (target === filters.zoom ? layOut : relist)();
+});
 byId("filters").addEventListener("change", ({ target }) => target !== filters.least && target.blur());
 byId("file").addEventListener("change", async ({ target }) => {
   if (target.files[0]) await load(target.files[0]);
@@ -296,5 +299,5 @@ addEventListener("beforeunload", (event) => {
   if (unsaved) event.preventDefault();
 });
 addEventListener("storage", (event) => event.key === STORAGE_KEY && event.newValue && restore()); // from another tab
-new ResizeObserver(layOut).observe(grid);
+addEventListener("resize", layOut);
 restore();

@@ -1,0 +1,157 @@
+import io
+import json
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from labelmerge.jobs.review import View, open_search
+from labelmerge.jobs.workers import Workers
+from labelmerge.report.review_crops import outlined_crop
+
+
+@pytest.fixture
+def relabel(cli, example_data):
+    def run(command, out, *more, root=None, expect=0):
+        given = "--src", "cityscapes", "--root", root or example_data / "cityscapes", "--out", out
+        return cli("relabel", command, *given, *more, expect=expect)
+
+    return run
+
+
+def candidates(root, **settings):
+    return [one for one, _ in open_search("cityscapes", root, **settings).candidates(len, Workers(1))]
+
+
+@pytest.mark.parametrize("least", [0, 50])
+def test_candidates_are_the_cars_and_trucks_of_the_instance_masks(example_data, least):
+    expected = []
+    for path in (example_data / "cityscapes/gtFine").glob("[tv][ra]*/*/*_instanceIds.png"):
+        mask = np.array(Image.open(path))
+        for value in np.unique(mask[(mask >= 26000) & (mask < 28000)]):
+            if max(np.ptp(axis) + 1 for axis in np.nonzero(mask == value)) >= least:
+                expected.append((path.name.removesuffix("_gtFine_instanceIds.png"), (mask == value).sum()))
+    found = candidates(example_data / "cityscapes", min_size=least)
+    assert sorted((one.key, one.instance.area) for one in found) == sorted(expected)
+
+
+@pytest.mark.parametrize("left", [0, 100])
+def test_the_outline_surrounds_the_instance_and_no_other(left):
+    indexes = np.zeros((200, 300), np.uint16)
+    indexes[70:130, left : left + 92], indexes[70:130, left + 97 : left + 130] = 1, 2
+    jpeg = outlined_crop(View(Image.new("RGB", (300, 200), "navy"), indexes, 1, (left, 70, 92, 60), None))
+    rows, columns = np.nonzero(np.array(Image.open(io.BytesIO(jpeg)).convert("L")) > 128)
+    # Drawn twice as large, in the middle of 240x180: 184x120, and 2 pixels of outline.
+    assert [columns.min(), columns.max(), rows.min(), rows.max()] == pytest.approx([26, 213, 28, 151], abs=1)
+
+
+def test_only_our_own_crops_are_replaced(relabel, tmp_path):
+    relabel("review", tmp_path / "page.html")
+    theirs = tmp_path / "page_crops/0123456789abcdef.jpg"
+    theirs.write_text("mine")
+    relabel("review", tmp_path / "page.html", "--labels", "truck", "--workers", "2")
+    page = (tmp_path / "page.html").read_text()
+    assert [crop for crop in theirs.parent.glob("*.jpg") if crop.name not in page] == [theirs]
+    assert len(list(theirs.parent.glob("*.jpg"))) == page.count('"crop":') + 1
+
+    (tmp_path / "page_crops/.labelmerge-crops").unlink()
+    assert "did not write" in relabel("review", tmp_path / "page.html", expect=2).err
+
+
+@pytest.mark.parametrize(
+    ("more", "code", "message"),
+    [
+        (["--classes", "vann"], 2, "Did you mean 'van'"),
+        (["--labels", "lorry"], 2, "no label 'lorry'"),
+        (["--classes", "sky"], 2, "--labels"),
+        (["--min-size", "5000"], 1, "--min-size"),
+        (["--suggestions", "nothing.json"], 1, "nothing.json"),
+    ],
+)
+def test_bad_options(relabel, tmp_path, more, code, message):
+    assert message in relabel("review", tmp_path / "page.html", *more, expect=code).err
+    assert not list(tmp_path.iterdir())
+
+
+def test_labels_alone_cannot_be_reviewed(relabel, example_data, tmp_path):
+    shutil.copytree(example_data / "cityscapes/gtFine", tmp_path / "labels/gtFine")
+    assert "no images" in relabel("review", tmp_path / "page.html", root=tmp_path / "labels", expect=1).err
+
+
+def delta(changed, unchanged, new="van"):
+    frames = [{"image_id": one.image_id, "segments_info": [], "seen": [one.instance.id]} for one in unchanged]
+    for one in changed:
+        entry = {"id": one.instance.id, "old": one.instance.old, "new": new}
+        frames.append({"image_id": one.image_id, "segments_info": [entry]})
+    return json.dumps({"categories": [{"name": new}], "annotations": frames})
+
+
+def test_a_review_goes_on_with_its_own_classes(relabel, example_data, tmp_path):
+    first, second, *_ = candidates(example_data / "cityscapes")
+    (tmp_path / "done.json").write_text(delta([first], [second]))
+    given = "review", tmp_path / "page.html", "--relabel", tmp_path / "done.json"
+    assert "for van\n" in relabel(*given).out
+    assert "not for pickup" in relabel(*given, "--classes", "van,pickup", expect=2).err
+
+
+@pytest.fixture(scope="module")
+def resnet(tmp_path_factory):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    names = dict(enumerate(["cab, hack", "minivan", "pickup, pickup truck", "moving van"]))
+    config = transformers.ResNetConfig(embedding_size=16, hidden_sizes=[16, 16, 32, 32], depths=[1] * 4, id2label=names)
+    folder = tmp_path_factory.mktemp("resnet")
+    transformers.ResNetForImageClassification(config).save_pretrained(folder)
+    return folder
+
+
+def test_suggestions_order_a_review_and_are_no_relabels(cli, relabel, resnet, example_data, tmp_path):
+    root, out = example_data / "cityscapes", tmp_path / "suggestions.json"
+    assert "model-labelled" in relabel("suggest", out, "--backbone", resnet).out
+    file = json.loads(out.read_text())
+    scores = [one["score"] for one in file["ranking"]]
+    assert (file["labelled_by"], len(scores)) == ("model", len(candidates(root)))
+    assert scores == sorted(scores, reverse=True)
+    assert f"{len(scores)} have a model's" in relabel("review", tmp_path / "page.html", "--suggestions", out).out
+    for path in out, tmp_path:
+        given = "--src", "cityscapes", "--root", root, "--dst", "wd2eval", "--out", tmp_path / "converted"
+        assert str(path) in cli("convert", *given, "--relabel", path, expect=1).err
+    assert not (tmp_path / "converted").exists()
+
+
+def test_it_learns_from_confirmed_examples_without_running_the_network_again(
+    relabel, resnet, example_data, tmp_path, monkeypatch
+):
+    """Every third candidate is painted magenta, which even random weights can see."""
+    root, out = shutil.copytree(example_data / "cityscapes", tmp_path / "data"), tmp_path / "suggestions.json"
+    found = list(open_search("cityscapes", root).candidates(pixels_of, Workers(1)))
+    for one, pixels in found[::3]:
+        (path,) = root.glob(f"leftImg8bit/*/*/{one.key}_leftImg8bit.*")
+        image = np.array(Image.open(path).convert("RGB"))
+        image[pixels] = 255, 0, 255
+        Image.fromarray(image).save(path)
+    painted, others = [one for one, _ in found[::3]], [one for number, (one, _) in enumerate(found) if number % 3]
+    (tmp_path / "done.json").write_text(delta(painted[2:], others[6:], "autorickshaw"))
+    given = "suggest", out, "--backbone", resnet, "--labels", "car,truck"
+    assert "Review some first" in relabel(*given, "--classes", "autorickshaw", root=root, expect=2).err
+    relabel(*given, root=root)
+
+    monkeypatch.delattr("labelmerge.models.backbone.Backbone.embed")
+    relabel(*given, "--relabel", tmp_path / "done.json", root=root)
+    file = json.loads(out.read_text())
+    ranked = [(one["image_id"], one["id"]) for one in file["ranking"]]
+    assert file["examples"] == {"autorickshaw": len(painted) - 2, "unchanged": len(others) - 6}
+    assert (set(ranked[:2]), set(ranked[2:])) == tuple({one.identity for one in x} for x in (painted[:2], others[:6]))
+
+
+def pixels_of(view):
+    return view.indexes == view.segment
+
+
+def test_suggest_overwrites_neither_a_review_nor_a_strangers_cache(relabel, resnet, tmp_path):
+    for name in "done.json", "new.cache.npz":
+        (tmp_path / name).write_text('{"annotations": []}')
+    assert "holds no suggestions" in relabel("suggest", tmp_path / "done.json", expect=2).err
+    assert "new.cache.npz" in relabel("suggest", tmp_path / "new.json", "--backbone", resnet, expect=2).err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"annotations": []}'] * 2
