@@ -69,7 +69,7 @@ def _conflicts(
         for source, own in routes.items()
         if source not in suppliers
         for label, route in own
-        if category.id in route.candidates
+        if category.id in route.candidates - {route.value}
     ]
     if suppliers and hiding:
         culprits = _by_source([(source, label) for source, label, _ in hiding])

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import operator
-import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -134,19 +133,17 @@ def open_dataset(
         refuse_settings(dataset, kind, **given, resolve=resolve != "context")
         parts = open_recipe(dataset, max_size).parts
         # The sets are numbered over all sources, also those that have no frame in this split.
-        return Dataset(in_splits(parts, split, dataset), _numbered(parts), transform)
+        return Dataset(in_splits(parts, split, dataset), _sets(parts, changed=True), transform)
     refuse_settings(dataset, kind, max_size=max_size)
     parts = open_parts(dataset, root, dst, ids=ids, split=split, relabel=relabel, resolve=resolve, options=options)
     return Dataset(parts, _sets(parts, changed=False), transform)
 
 
-def _numbered(parts: Sequence[Part]) -> LabelSets:
-    return LabelSets([part.pipeline.projection for part in parts])
-
-
 def _sets(parts: Sequence[Part], changed: bool) -> LabelSets | StoredSets:
-    source, target = parts[0].pipeline.source, parts[0].pipeline.projection.target
-    if not isinstance(source, Converted):
-        return _numbered(parts)
-    as_written = not changed and (target.taxonomy, target.ids) == (source.space.taxonomy, source.space.ids)
-    return StoredSets(os.fspath(source.folder), source.info.sets or None if as_written else None)
+    """A converted folder's sets are those that it holds, if its frames are taken as they were written."""
+    for part in parts:
+        if isinstance(source := part.pipeline.source, Converted):
+            target = part.pipeline.projection.target
+            as_written = not changed and (target.taxonomy, target.ids) == (source.space.taxonomy, source.space.ids)
+            return StoredSets(source.folder, (source.info.sets or None) if as_written else None)
+    return LabelSets([part.pipeline.projection for part in parts])

@@ -45,7 +45,8 @@ def open_parts(
 
 def input_kind(dataset: PolicyLike) -> Literal["source", "recipe", "converted folder"]:
     """A source's name wins over a folder of that name, for which there is `./name`."""
-    if isinstance(dataset, Taxonomy) or (isinstance(dataset, str) and dataset in (*built_in_names(), *ALIASES)):
+    names = (*built_in_names(), *ALIASES)
+    if isinstance(dataset, Taxonomy) or (isinstance(dataset, str) and dataset.lower() in names):
         return "source"
     path = Path(dataset).expanduser()
     if not path.is_dir():

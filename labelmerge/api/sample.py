@@ -58,8 +58,8 @@ class StoredSets:
     def _rows(self) -> list[list[int]]:
         if self.rows is None:
             raise UsageError(
-                f"{self.folder}: holds no label sets for this target. Write it with the format `sets`, "
-                "or open the source itself."
+                f"{self.folder}: holds no label sets for these settings. Open the source itself, "
+                "or write the folder with the format `sets` and open it as it is."
             )
         return self.rows
 

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from pathlib import Path
+
+from msgspec import structs
 
 from labelmerge.api.conflicts import Conflict, mix_conflicts
 from labelmerge.api.pipeline import Part, PathLike
 from labelmerge.api.recipe import blamed_on
 from labelmerge.api.recipe_parts import Mix, open_recipe
 from labelmerge.core.tree import STATE_FOLDER
-from labelmerge.errors import DataError, listed
+from labelmerge.errors import listed
 from labelmerge.jobs.repeats import RepeatLinker
 from labelmerge.jobs.workers import Workers
 from labelmerge.jobs.write_dataset import Written, write_dataset
 from labelmerge.outputs.base import Settings
 from labelmerge.outputs.registry import format_names, make_outputs
+from labelmerge.policy import Projection
+from labelmerge.policy.catalog import restore
+from labelmerge.sources.converted import Converted
 
 TRIAL_FRAMES = 8
 
@@ -104,13 +109,15 @@ def _prepare(
     opened = open_recipe(recipe, max_size)
     with blamed_on(opened.recipe, "formats"):
         names = names or format_names(opened.recipe.formats)
-    for spec, part in zip(opened.recipe.sources, opened.parts, strict=True) if images != "none" else ():
-        with blamed_on(spec):
-            if keys := [ref.key for ref in part.refs if not ref.image and ref.key not in opened.originals]:
-                raise DataError(
-                    f"{part.name} has no image for {len(keys):,} of its frames: {listed(keys, 3)}. "
-                    "Add the images' folder or archive to `root`, or pass --images none."
-                )
+    for spec, part in zip(opened.recipe.sources, opened.parts, strict=True):
+        if "sets" in names and isinstance(part.pipeline.source, Converted):
+            raise spec.error("label sets cannot be told from a converted folder. Name the source itself as `root`.")
+        keys = [ref.key for ref in part.refs if not ref.image and ref.key not in opened.originals]
+        if keys and images != "none":
+            raise spec.error(
+                f"{part.name} has no image for {len(keys):,} of its frames: {listed(keys, 3)}. "
+                "Add the images' folder or archive to `root`, or pass --images none."
+            )
     return opened, names
 
 
@@ -119,7 +126,22 @@ def _unsettled(parts: list[Part], formats: tuple[str, ...]) -> list[Conflict]:
     projections = tuple(part.pipeline.projection for part in parts)
     outputs = make_outputs(Settings(projections[0].target, formats, projections))
     matters = {"hidden": "sets" not in formats, "crowd": any(output.needs_instances for output in outputs)}
-    return [conflict for conflict in mix_conflicts([part for part in parts if part.refs]) if matters[conflict.kind]]
+    origins = [origin for part in parts if part.refs for origin in _origins(part)]
+    return [conflict for conflict in mix_conflicts(origins) if matters[conflict.kind]]
+
+
+def _origins(part: Part) -> Iterator[Part]:
+    """A converted folder's labels still hide whatever those of its own sources did."""
+    if not isinstance(source := part.pipeline.source, Converted):
+        yield part
+        return
+    own = part.pipeline.projection
+    for info in source.info.sources:
+        taxonomy = restore(info.policy.definition)
+        ignore = [*info.options.get("ignore", ()), *filter(taxonomy.find, own.ignore)]
+        pipeline = replace(part.pipeline, projection=Projection(taxonomy, own.target, ignore))
+        unsupplied = part.info.unsupplied + info.unsupplied
+        yield Part(pipeline, [], structs.replace(info, name=f"{info.name} in {part.name}", unsupplied=unsupplied))
 
 
 def _estimate_size(part: Part, formats: tuple[str, ...], images: str, image_format: str | None) -> int:

@@ -147,7 +147,7 @@ def test_paths_are_relative_to_the_recipe_or_start_with_a_variable(frames, tmp_p
         (["name: ../up"], "", r":4: 'name' is '../up'"),
         (["", ""], "", r":5: two sources are called 'cityscapes'"),
         (["src: cityscape"], "", r":4: .*Did you mean 'cityscapes'"),
-        (["src: cityscapes-coarse"], "", r":4: .*Point `root` at"),
+        (["src: cityscapes-coarse"], "", r":4: .*no cityscapes-coarse labels here"),
         (["splits: val"], "", r":4: .*no val frames"),
         (["ignore: [rode]"], "", r":4: .*Did you mean 'road'"),
         (["relabels_complete: true"], "", r":4: `relabels_complete` needs `relabels`"),

@@ -146,6 +146,17 @@ def test_conflicts_and_what_settles_them(cli, recipe, example_data):
     assert not conflicts(recipe("cityscapes", "cityscapes-coarse"))
 
 
+def test_a_converted_folder_keeps_its_conflicts_and_gives_no_label_sets(recipe, example_data, tmp_path):
+    folder = labelmerge.convert("cityscapes", "wd2eval", example_data / "cityscapes", tmp_path / "old").folder
+    path = recipe("mvd", {"src": "wd2eval", "name": "old", "root": str(folder)})
+    assert conflicts(path)["roadmarking", "hidden"].culprits == {"cityscapes in old": ["road"]}
+    assert labelmerge.mix(path, tmp_path / "out").info.frames == {"train": 8, "val": 4}
+    with pytest.raises(labelmerge.DataError, match="label sets cannot be told"):
+        labelmerge.mix(path, tmp_path / "sets", formats="sets")
+    with pytest.raises(labelmerge.UsageError, match="holds no label sets"):
+        _ = labelmerge.open_dataset(path).set_matrix
+
+
 def test_crowds_matter_only_to_formats_with_instances(recipe):
     assert ("pole", "crowd") in conflicts(recipe("mvd", "cityscapes", dst="wd2"))
     assert ("pole", "crowd") not in conflicts(recipe("mvd", "cityscapes", dst="wd2", stuff=["pole"]))
