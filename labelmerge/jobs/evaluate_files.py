@@ -193,7 +193,7 @@ def check_unique(path: Path, frames: Sequence[tuple[ImageId, str]], more: str = 
         files.setdefault(str(image_id), []).append(name)
     if repeated := {shared: names for shared, names in files.items() if len(names) > 1}:
         shared, names = next(iter(repeated.items()))
-        others = f" {len(repeated) - 1:,} other ids are repeated too." if len(repeated) > 1 else ""
+        others = f" So is {listed(list(repeated)[1:], 2)}." if len(repeated) > 1 else ""
         fix = f"Give each frame an image_id of its own, such as '{frame_key(names[0])}' for the first."
         raise DataError(
             f"{path}: the image id '{shared}' is repeated: {len(names):,} entries have it ({listed(names, 2)})."

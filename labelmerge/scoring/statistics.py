@@ -80,13 +80,14 @@ def compare(first: Array, second: Array, names: Sequence[str], resamples: int) -
     resampled = np.concatenate(
         [all_scores(_weighted(w, first)) - all_scores(_weighted(w, second)) for w in _resamples(frames, resamples)]
     )
-    exact = frames < resamples.bit_length()
+    draws = max(resamples, 100 * len(names))  # or no class could pass Holm's correction
+    exact = frames < draws.bit_length()
     change, extreme = second - first, np.zeros(len(one))
-    for swaps in _swaps(frames, resamples, exact):
+    for swaps in _swaps(frames, draws, exact):
         moved = _weighted(swaps, change)
         by_chance = all_scores(totals[0] + moved) - all_scores(totals[1] - moved)
         extreme += (~(abs(by_chance) < abs(one - other) - 1e-12)).sum(axis=0)
-    p = np.where(np.isnan(one - other), np.nan, extreme / 2**frames if exact else (extreme + 1) / (resamples + 1))
+    p = np.where(np.isnan(one - other), np.nan, extreme / 2**frames if exact else (extreme + 1) / (draws + 1))
     real = np.concatenate([p[:1], holm(p[1:])]) < ALPHA
     overall, *by_class = (
         (number(a), number(b), number(a - b), _interval(samples), number(chance), bool(is_real))
@@ -136,9 +137,9 @@ def _resamples(frames: int, resamples: int) -> Iterator[Array]:
         yield np.bincount(drawn.reshape(-1), minlength=drawn.size).reshape(drawn.shape).astype(float)
 
 
-def _swaps(frames: int, resamples: int, exact: bool) -> Iterator[Array]:
+def _swaps(frames: int, draws: int, exact: bool) -> Iterator[Array]:
     random = np.random.default_rng(1)
-    for block in _blocks(frames, 2**frames if exact else resamples):
+    for block in _blocks(frames, 2**frames if exact else draws):
         if exact:
             yield (np.array(block)[:, None] >> np.arange(frames) & 1).astype(float)
         else:

@@ -1,0 +1,175 @@
+"""PQ and mIoU from files and from arrays."""
+
+import json
+import random
+from functools import partial
+from pathlib import Path
+
+from benchmarks.harness import Case, cpu_seconds, labelmerge, link, per_call, per_frame, run, script, wall_and_memory
+
+
+def cases(data, scratch):
+    scratch = scratch / "scoring"
+
+    def files(frames, shrink=1):
+        return _submission(data, scratch, frames, shrink)
+
+    def panoptic(*options, shrink=1):
+        def command(frames, _):
+            root = files(frames, shrink)
+            return labelmerge("evaluate", "--gt", root / "gt.json", "--pred", root / "pred.json", *options)
+
+        return command
+
+    def semantic(gt, *options):
+        fixed = ("evaluate", "--task", "semantic", "--pred-ids", "train", *options)
+        return lambda frames, _: labelmerge(*fixed, "--gt", files(frames) / gt, "--pred", files(frames) / "semantic")
+
+    def call(function, *arguments, shrink=1):
+        return lambda frames, _: script(function, files(frames, shrink), *arguments)
+
+    hotcoco, vernier = per_frame(call(hotcoco_pq), 12, 252), per_frame(call(vernier_miou), 12, 612)
+    yield Case("PQ from files", per_frame(panoptic(), 12, 1212), "hotcoco", hotcoco, 3.5)
+    small = per_frame(panoptic(shrink=4), 12, 4812), per_frame(call(hotcoco_pq, shrink=4), 12, 2412)
+    yield Case("PQ from files, 512x256", small[0], "hotcoco", small[1])
+    native = partial(semantic, "cityscapes", "--src", "cityscapes")
+    yield Case("mIoU from files", per_frame(native("--no-iiou"), 12, 2412), "vernier", vernier, 3)
+    yield Case("mIoU and iIoU from files", per_frame(native(), 12, 2412), "vernier (mIoU alone)", vernier, 3)
+    everything, plain = (per_frame(call(our_pq, extras), 120, 1320) for extras in ("extras", "plain"))
+    yield Case("PQ with supercategories, hazards and negative frames", everything, "PQ alone", plain, 0.8)
+
+    for name, kind, goal in ("arrays", "uint8", 8), ("noisy arrays", "noisy", 2), ("int64 arrays", "int64", None):
+        ours, peer = (per_call(setup, files(12), kind) for setup in (our_miou, numpy_miou))
+        yield Case(f"mIoU from {name}", ours, "np.bincount", peer, goal)
+    ours, peer = (per_call(setup, files(12, 8), "uint8") for setup in (our_miou, numpy_miou))
+    yield Case("mIoU from arrays, 256x128", ours, "np.bincount", peer)
+
+    def start():
+        run(panoptic()(1, None))  # fills the kernel cache
+        return cpu_seconds(panoptic()(1, None))
+
+    yield Case("Start-up: evaluate one frame", start, "budget", 1.2, 1, "s")
+    memory = [
+        lambda frames=frames: wall_and_memory(panoptic("--workers", 1)(frames, None))[1] for frames in (5000, 500)
+    ]
+    yield Case("Evaluate 5,000 frames, memory (PSS)", memory[0], "500 frames", memory[1], None, "MB")
+
+
+def _submission(data, scratch, frames, shrink):
+    """Cityscapes' val frames and FCN-32s's masks for them, over and over, in each form that some evaluator takes."""
+    root = scratch / f"{frames}-{shrink}"
+    if root.exists():
+        return root
+    from labelmerge.scoring.hazard_table import HAZARDS
+
+    originals, categories = _originals(data, scratch / f"originals-{shrink}", shrink)
+    annotations, rows, chance = {"gt": [], "pred": []}, [["frame", *HAZARDS, "negative"]], random.Random(0)
+    for number in range(frames):
+        source, key = originals[number % len(originals)], f"city_{number:06}_000019"
+        for folder in "gt", "pred", "semantic", "gt_semantic":
+            link(source / f"{folder}.png", root / folder / f"{key}.png")
+        for kind in "labelIds", "instanceIds":
+            link(source / f"{kind}.png", root / f"cityscapes/gtFine/val/city/{key}_gtFine_{kind}.png")
+        for side, listed in annotations.items():
+            segments = json.loads((source / f"{side}.json").read_text())
+            listed.append({"image_id": number, "file_name": f"{key}.png", "segments_info": segments})
+        rows.append([key, *chance.choices(["none", "low", "high"], k=10), "yes" if number % 6 == 5 else "no"])
+    size = {"width": 2048 // shrink, "height": 1024 // shrink}
+    images = [{"id": a["image_id"], "file_name": a["file_name"], **size} for a in annotations["gt"]]
+    for side, listed in annotations.items():
+        (root / f"{side}.json").write_text(
+            json.dumps({"images": images, "annotations": listed, "categories": categories})
+        )
+    (root / "hazards.csv").write_text("\n".join(map(",".join, rows)))
+    return root
+
+
+def _originals(data, root, shrink):
+    """Every PNG is Pillow's or Cityscapes' own. FCN-32s has no instances, so its connected regions stand in."""
+    import numpy as np
+    from cityscapesscripts.helpers.labels import labels
+    from PIL import Image
+    from scipy import ndimage
+
+    scored = [label for label in labels if not label.ignoreInEval]
+    categories = [
+        {"id": x.id, "name": x.name, "isthing": int(x.hasInstances), "supercategory": x.category} for x in scored
+    ]
+    to_train = np.array([label.trainId for label in labels[:34]], np.uint8)
+    for file in [] if root.exists() else sorted(data.glob("predictions/cityscapes_fcn32s/*.png")):
+        key = file.name.removesuffix("_leftImg8bit.png")
+        (folder := root / key).mkdir(parents=True)
+        for kind in "labelIds", "instanceIds":
+            link(next(data.glob(f"cityscapes/gtFine/val/*/{key}_gtFine_{kind}.png")), folder / f"{kind}.png")
+        predicted, true, instances = (
+            np.array(Image.open(path))[::shrink, ::shrink]
+            for path in (file, folder / "labelIds.png", folder / "instanceIds.png")
+        )
+        Image.fromarray(predicted).save(folder / "semantic.png")
+        Image.fromarray(to_train[true]).save(folder / "gt_semantic.png")
+        regions = np.zeros(predicted.shape, np.uint32)
+        for label in scored:
+            inside = predicted == label.trainId
+            regions[inside] = label.id * 1000 + ndimage.label(inside)[0][inside] if label.hasInstances else label.id
+        for side, ids in ("gt", np.where(to_train[true] == 255, 0, instances).astype(np.uint32)), ("pred", regions):
+            Image.fromarray(np.dstack([ids & 255, ids >> 8, ids >> 16]).astype(np.uint8)).save(folder / f"{side}.png")
+            values, areas = (found.tolist() for found in np.unique(ids[ids > 0], return_counts=True))
+            segments = [
+                {"id": value, "category_id": value // 1000 or value, "area": area, "iscrowd": int(24 <= value < 1000)}
+                for value, area in zip(values, areas, strict=True)
+            ]
+            (folder / f"{side}.json").write_text(json.dumps(segments))
+    return sorted(root.iterdir()), categories
+
+
+def hotcoco_pq(root):
+    from hotcoco.panoptic import pq_compute
+
+    pq_compute(f"{root}/gt.json", f"{root}/pred.json")
+
+
+def vernier_miou(root):
+    from vernier.semantic import Evaluator
+
+    truth, pred = (dict(enumerate(sorted(Path(root, folder).iterdir()))) for folder in ("gt_semantic", "semantic"))
+    Evaluator().evaluate_from_pngs(truth, pred, n_classes=19, ignore_label=255)
+
+
+def our_pq(root, extras):
+    from labelmerge import evaluate
+
+    options = {"hazards": f"{root}/hazards.csv"} if extras == "extras" else {"supercategories": False}
+    evaluate(f"{root}/gt.json", f"{root}/pred.json", **options)
+
+
+def _arrays(root, kind):
+    """A noisy prediction has a random class in every other pixel, as early in training."""
+    import numpy as np
+    from PIL import Image
+
+    chance, pairs = np.random.default_rng(0), []
+    for file in sorted(Path(root, "semantic").iterdir()):
+        dtype = np.int64 if kind == "int64" else np.uint8
+        truth, pred = (np.array(Image.open(path), dtype) for path in (f"{root}/gt_semantic/{file.name}", file))
+        if kind == "noisy":
+            pred = np.where(chance.random(pred.shape) < 0.5, chance.integers(19, size=pred.shape, dtype=dtype), pred)
+        pairs.append((truth, pred))
+    return pairs
+
+
+def our_miou(root, kind):
+    from labelmerge import SemanticScorer
+
+    scorer = SemanticScorer("cityscapes")
+    return lambda pair: scorer.update(gt=pair[0], pred=pair[1]), _arrays(root, kind)
+
+
+def numpy_miou(root, kind):
+    """Faster than the usual recipe, which first drops the ignored pixels with a boolean mask."""
+    import numpy as np
+
+    def update(pair):
+        cells = pair[0].astype(np.uint16) * np.uint16(19) + pair[1]
+        return np.bincount(cells.reshape(-1), minlength=256 * 19)
+
+    return update, _arrays(root, kind)

@@ -1,0 +1,70 @@
+import json
+
+import numpy as np
+import pytest
+from pycocotools import mask
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+from labelmerge import DataError, convert, evaluate
+
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+
+
+@pytest.fixture(scope="module")
+def converted(example_data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("instances") / "out"
+    convert("cityscapes", "cityscapes", example_data / "cityscapes", out, formats="panoptic,instances", images="none")
+    return out
+
+
+@pytest.fixture
+def detections(converted):
+    random, found = np.random.default_rng(0), []
+    for annotation in json.loads((converted / "instances/val.json").read_text())["annotations"] * 2:
+        shifted = np.roll(mask.decode(annotation["segmentation"]), random.integers(4), axis=1)
+        rle = mask.encode(np.asfortranarray(shifted))
+        segmentation = {"size": rle["size"], "counts": rle["counts"].decode()}
+        same = {key: annotation[key] for key in ("image_id", "category_id")}
+        found.append(same | {"segmentation": segmentation, "score": random.random()})
+    return found
+
+
+def saved(path, content):
+    path.write_text(json.dumps(content))
+    return path
+
+
+def test_ap_equals_pycocotools_from_every_kind_of_ground_truth(converted, detections, example_data, tmp_path):
+    pred, truth = saved(tmp_path / "results.json", detections), COCO(converted / "instances/val.json")
+    peer = COCOeval(truth, truth.loadRes(str(pred)), "segm")
+    peer.evaluate(), peer.accumulate(), peer.summarize()
+    assert 0.05 < peer.stats[0] < 0.95
+    copy = saved(tmp_path / "copy.json", truth.dataset)
+    for gt in converted, converted / "panoptic/val.json", converted / "instances/val.json", copy:
+        s = evaluate(gt, pred, "instance").scores
+        ours = [-1 if value is None else value for value in (s.ap, s.ap50, s.ap75, s.ap_small, s.ap_medium, s.ap_large)]
+        assert ours == pytest.approx(peer.stats[:6], abs=1e-9)
+
+    root, options = example_data / "cityscapes", {"src": "cityscapes", "pred_ids": "train"}
+    with pytest.raises(DataError, match="key as its image_id"):
+        evaluate(root, pred, "instance", **options)
+    named = [one | {"image_id": truth.imgs[one["image_id"]]["file_name"]} for one in detections]
+    assert evaluate(root, saved(pred, named), "instance", **options).score == pytest.approx(peer.stats[0])
+    assert evaluate(converted, saved(pred, []), "instance").score == 0
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"image_id": 999}, "no frame in the ground truth: 999"),
+        ({"category_id": 77}, "frame .* has the class id 77"),
+        ({"segmentation": None}, "frame .* needs masks"),
+        ({"segmentation": [[1, 2, 3, 4]]}, "frame .* neither RLE nor polygons"),
+        ({"segmentation": {"size": [2, 2], "counts": [1, 3]}}, "frame .* has a mask of 2x2"),
+        ({"segmentation": {"size": [2, 2], "counts": "12"}}, "frame .* do not add up"),
+    ],
+)
+def test_faults(converted, detections, tmp_path, change, message):
+    with pytest.raises(DataError, match=message):
+        evaluate(converted, saved(tmp_path / "results.json", [*detections, detections[0] | change]), "instance")

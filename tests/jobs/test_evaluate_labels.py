@@ -1,0 +1,133 @@
+"""Scoring across taxonomies, and each kind of ground truth."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import labelmerge
+from labelmerge import UsageError, convert, evaluate, load_policy
+from labelmerge.policy import IdSpace, Projection
+from tests.submissions import CAR, PERSON, ROAD, crowd, write_masks, write_panoptic
+
+
+def categories(policy):
+    found = IdSpace(policy, "native").categories.values()
+    return [{"id": c.id, "name": c.name, "isthing": int(c.thing)} for c in found]
+
+
+def true_masks(example_data, folder, source, policy="wd2", ids="native"):
+    """What the validation scenes really show, in finer classes than the dataset's own."""
+    keys = {sample.key for sample in labelmerge.open_dataset(source, example_data / source, dst="wd2", split="val")}
+    remap = labelmerge.Remapper("wd2", policy, ids=ids)
+    return write_masks(folder, {key: remap.read(example_data / f"truth/{source}/{key}.png") for key in keys})
+
+
+@pytest.mark.parametrize("dst", [None, "wd2eval", "wd2"])
+@pytest.mark.parametrize("source", ["cityscapes", "mvd", "idd"])
+def test_a_perfect_finer_prediction_scores_1(example_data, tmp_path, source, dst):
+    """Every WD2 class once, in a ground truth that gives each the label that holds it."""
+    wd2, projection = load_policy("wd2"), Projection("wd2", IdSpace(source, "native"))
+    ids = np.arange(1, 81)
+    held = {id: projection.route(id).category for id in ids.tolist()}
+    # Stuff has one segment a class; an object of a class without instances in WD2 cannot be told from a crowd.
+    numbers = [0 if not c else id if c.thing and wd2.by_id[id].thing else 1000 + c.id for id, c in held.items()]
+    labels = {
+        n: crowd(c.id) if c.thing and n >= 1000 else c.id for n, c in zip(numbers, held.values(), strict=True) if c
+    }
+    gt = write_panoptic(tmp_path / "gt.json", [(numbers, labels)], categories(source))
+    pred = write_panoptic(tmp_path / "pred.json", [(ids, {id: id for id in held})], categories("wd2"))
+    for task in "panoptic", "semantic":
+        assert evaluate(gt, pred, task, src=source, dst=dst).score == 1
+
+
+def test_vans_are_cars_unless_relabels_are_given(example_data, tmp_path):
+    pred = true_masks(example_data, tmp_path / "pred", "cityscapes", "wd2eval", "train")
+    options = {"src": "cityscapes", "dst": "wd2eval", "pred_ids": "train"}
+    relabel = example_data.parents[1] / "remaps/examples/cityscapes_remap.json"
+
+    def ious(result):
+        return {row.name: row.iou for row in result.scores.classes}
+
+    plain = evaluate(example_data / "cityscapes", pred, "semantic", **options)
+    assert {"van", "roadmarking"} <= set(plain.unscored)
+    assert (ious(plain)["van"], ious(plain)["roadmarking"], ious(plain)["road"]) == (None, None, 1)
+    relabelled = evaluate(example_data / "cityscapes", pred, "semantic", relabel=relabel, **options)
+    assert (ious(relabelled)["van"], ious(relabelled)["car"], ious(relabelled)["roadmarking"]) == (1, 1, None)
+
+
+def test_segments_merge_only_where_classes_join(tmp_path):
+    gt = write_panoptic(
+        tmp_path / "gt.json", [([1, 1, 2, 3, 4, 4], {1: ROAD, 2: CAR, 3: CAR, 4: 17})], categories("cityscapes")
+    )
+
+    def counts(second_road):
+        frame = [1, 2, 3, 4, 5, 6], {1: ROAD, 2: second_road, 3: CAR, 4: 35, 5: 17, 6: 17}
+        pred = write_panoptic(tmp_path / "pred.json", [frame], categories("wd2"))
+        return {row.name: (row.tp, row.fp) for row in evaluate(gt, pred).scores.classes if row.pq is not None}
+
+    assert counts(second_road=38) == {"road": (1, 0), "car": (2, 0), "pole": (1, 0)}
+    assert counts(second_road=ROAD)["road"] == (0, 2)
+
+
+def test_any_categories_are_classes(tmp_path):
+    zoo = [{"id": 1000, "name": "okapi", "isthing": 1}, {"id": 0, "name": "grass", "isthing": 0}]
+    gt = write_panoptic(tmp_path / "gt.json", [([1, 1, 2, 2], {1: 1000, 2: 0})], zoo)
+    pred = write_panoptic(tmp_path / "pred.json", [([1, 1, 2, 0], {1: 5, 2: 0})], [zoo[0] | {"id": 5}, zoo[1]])
+    assert evaluate(gt, pred).score == 0.5
+    with pytest.raises(UsageError, match="--src"):
+        evaluate(gt, pred, dst="wd2eval")
+
+
+def test_a_class_that_a_file_does_not_list_is_not_scored(tmp_path):
+    few = [category for category in categories("cityscapes") if category["id"] in (ROAD, CAR)]
+    gt = write_panoptic(tmp_path / "gt.json", [([1, 1, 1, 1], {1: ROAD})], few)
+    pred = write_panoptic(tmp_path / "pred.json", [([1, 1, 1, 2], {1: ROAD, 2: PERSON})])
+    assert evaluate(gt, pred).score == 0.75
+
+
+@pytest.mark.parametrize("source", ["cityscapes", "mvd", "idd", "wilddash"])
+def test_a_dataset_scores_1_against_its_conversion(example_data, tmp_path, source):
+    root, out = example_data / source, tmp_path / "out"
+    convert(source, "wd2eval", root, out, images="none", formats="semantic,panoptic,instances")
+    for task in "panoptic", "semantic", "instance":
+        assert evaluate(root, out, task, src=source, dst="wd2eval").score == pytest.approx(1)
+    assert evaluate(out / "panoptic/val.json", out / "semantic/val", "semantic", dst="cityscapes").score == 1
+    assert evaluate(out, out / "panoptic/train.json", split="train", workers=2).score == 1
+
+
+def test_a_mix_is_scored_per_source(example_data, tmp_path, cli):
+    sources = [{"src": name, "root": str(example_data / name)} for name in ("cityscapes", "mvd")]
+    (tmp_path / "mix.yaml").write_text(json.dumps({"dst": "wd2eval", "seed": 1, "sources": sources}))
+    cli("mix", tmp_path / "mix.yaml", "--out", mix := tmp_path / "mix", "--images", "none")
+    masks = {file.stem: np.array(Image.open(file)) for file in mix.glob("semantic/val/*.png")}
+    pred = write_masks(tmp_path / "pred", {key: np.where(mask == 0, 25, mask) for key, mask in masks.items()})
+    result = evaluate(mix, pred, "semantic", pred_ids="train")
+    # All road is predicted as marking, which only Mapillary can tell from road.
+    assert {name: source.scores.classes[0].iou for name, source in result.sources.items()} == {
+        "cityscapes": 1,
+        "mvd": 0,
+    }
+    assert "roadmarking" in result.sources["cityscapes"].unscored
+    alone = mix / "panoptic/val-cityscapes.json"
+    assert "roadmarking" in evaluate(alone, alone).unscored
+
+
+def test_pixels_that_speak_for_other_ids(example_data, tmp_path):
+    pred = true_masks(example_data, tmp_path, "cityscapes", "wd2eval", "train")
+    for file in pred.iterdir():  # without void, these fit Cityscapes' native ids and no others of its
+        Image.fromarray(np.array(Image.open(file)) % 255).save(file)
+    with pytest.raises(UsageError, match="--pred-labels wd2eval --pred-ids train"):
+        evaluate(example_data / "cityscapes", pred, "semantic", src="cityscapes")
+
+
+def test_a_plain_run_imports_no_heavy_library(tmp_path):
+    gt = write_panoptic(tmp_path / "gt.json", [([1], {1: ROAD})] * 2)
+    command = [sys.executable, "-X", "importtime", "-m", "labelmerge", "evaluate", "--gt", gt, "--pred", gt]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"scipy.stats", "jinja2", "pycocotools", "torch"}
