@@ -77,7 +77,7 @@ def keys_apart(refs: list[FrameRef]) -> list[FrameRef]:
     first: dict[str, FrameRef] = {}
     pairs = [(other, ref) for ref in refs if (other := first.setdefault(ref.key.casefold(), ref)).split != ref.split]
     for pair in pairs:
-        one, other = (next(iter(ref.labels.values())) for ref in pair)
-        if one.size() == other.size() and one.read_bytes() == other.read_bytes():
-            raise DataError(f"{one} and {other} are one frame in two splits. Remove one.")
+        one, twin = (next(iter(ref.labels.values())) for ref in pair)
+        if one.size() == twin.size() and one.read_bytes() == twin.read_bytes():
+            raise DataError(f"{one} and {twin} are one frame in two splits. Remove one.")
     return [ref._replace(key=f"{ref.split}_{ref.key}") for ref in refs] if pairs else refs

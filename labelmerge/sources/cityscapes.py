@@ -36,8 +36,9 @@ class Cityscapes(Source):
         for file, fields, _ in found:
             role = role_of[file.name.rpartition("_")[2].lower()]
             frames.setdefault((fields["split"], fields["city"], fields["key"]), {})[role] = file
-        # IDD has the same tree, and its tools write masks with the same names and other ids.
-        if all(_IDD_FRAME.fullmatch(f"{city}/{key}") for _, city, key in frames):
+        if self.taxonomy.built_in:  # IDD has the same tree, and its tools write masks of the same names with other ids
+            frames = {name: files for name, files in frames.items() if not _IDD_FRAME.fullmatch("/".join(name[1:]))}
+        if not frames:
             return
         photos = tree.find("leftImg8bit/{split}/{city}/{key}_leftImg8bit.{ext}")
         images = {photo.fields["key"]: photo.file for photo in photos}

@@ -42,7 +42,7 @@ class Converted(Source):
     def scan(self, tree: Tree) -> Iterator[FrameRef]:
         photos = tree.find("images/{split}/{key}.{ext}")
         images = {(photo.fields["split"], photo.fields["key"]): photo.file for photo in photos}
-        roles = [role for role in ("semantic", "panoptic") if role in self.info.formats]
+        roles: list[str] = [role for role in ("semantic", "panoptic") if role in self.info.formats]
         for split in filter(self.info.frames.__contains__, SPLITS):
             listing = File(f"{self.folder}/splits/{split}.txt")
             keys = [line.decode("utf-8-sig", "replace") for line in listing.read_bytes().splitlines() if line]

@@ -34,7 +34,9 @@ class Idd(Source):
                 f"{tree}: this is IDD Lite, whose 7 classes are too coarse to convert: one holds every vehicle. "
                 "Download IDD Segmentation, part I or II."
             )
-        if all(_CITYSCAPES_KEY.fullmatch(match.fields["stem"]) for match in found):  # it has the same tree
+        if self.taxonomy.built_in:  # Cityscapes has the same tree
+            found = [match for match in found if not _CITYSCAPES_KEY.fullmatch(match.fields["stem"])]
+        if not found:
             return
         photos = tree.find("leftImg8bit/{split}/{drive}/{stem}_leftImg8bit.{ext}")
         images = {(photo.fields["drive"], photo.fields["stem"]): photo.file for photo in photos}

@@ -13,20 +13,21 @@ from labelmerge.core.coco import CocoCategory, read_panoptic
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.core.json_file import read_json
-from labelmerge.core.keys import frame_key, split_name
+from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.relabels import Instance
-from labelmerge.core.tree import Tree
+from labelmerge.core.tree import Found, Tree
 from labelmerge.errors import DataError
 from labelmerge.masks import Runs, read_header, read_palette
 from labelmerge.policy import Taxonomy, load_policy
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Source
 from labelmerge.sources.label_png import read_segments
-from labelmerge.sources.panoptic_png import read_panoptic_png
+from labelmerge.sources.panoptic_png import Meanings, read_panoptic_png
 
 ROLES = ("instances", "panoptic", "labels")
 """In the order of preference. A semantic job also takes the first, so that all jobs see the same regions."""
 _POLICIES = {"v1.2": "mvd", "v2.0": "mvd-v2.0"}
+_Rows = dict[str, tuple[msgspec.Raw, Meanings]]
 
 
 class _ConfigLabel(msgspec.Struct):
@@ -52,10 +53,9 @@ class Mvd(Source):
         # The label sets at hand, by their folder: "v1.2/", "v2.0/", or "" in the old layout.
         sets: dict[str, dict[tuple[str, str], dict[str, File]]] = {}
         for folder in (*(f"{release}/" for release in _POLICIES), ""):
-            for file, fields, relative in tree.find(*(f"{{split}}/{folder}{role}/{{key}}.png" for role in ROLES)):
-                if split := split_name(fields["split"]):
-                    role = relative.split("/")[-2].lower()
-                    sets.setdefault(folder, {}).setdefault((split, fields["key"]), {})[role] = file
+            for split, (file, fields, relative) in _in_splits(tree, *(f"{folder}{r}/{{key}}.png" for r in ROLES)):
+                role = relative.split("/")[-2].lower()
+                sets.setdefault(folder, {}).setdefault((split, fields["key"]), {})[role] = file
         if not sets:
             return
         folder, config = self._choose(tree, list(sets))
@@ -63,7 +63,7 @@ class Mvd(Source):
         # The JSON file is by far the largest, and says nothing that instances/ does not.
         wanting = {split for (split, _), files in frames.items() if "panoptic" in files and "instances" not in files}
         rows = self._panoptic_rows(tree, folder, wanting, config)
-        images = {photo.fields["key"]: photo.file for photo in tree.find("{split}/images/{key}.{ext}")}
+        images = {photo.fields["key"]: photo.file for _, photo in _in_splits(tree, "images/{key}.{ext}")}
         for (split, key), files in frames.items():
             yield FrameRef(key, split, files, images.get(key), extra=rows.get(key))
 
@@ -73,8 +73,10 @@ class Mvd(Source):
         configs = [(found.file, read_json(found.file, _Config)) for found in tree.find("config.json", "config_v*.json")]
         if not configs and pinned and (usable := [f for f in folders if f in (f"{pinned}/", "")]):
             return usable[0], None
-        problem = "has no config.json or config_v*.json to tell the release. Unpack it too, or pass --src mvd-v1.2."
-        error = DataError(f"{tree}: {problem}")
+        error = DataError(
+            f"{tree}: has no config.json or config_v*.json whose `version` is that of its label folders. Unpack it too"
+            + ("." if configs else ", or name the release: --src mvd-v1.2 or mvd-v2.0.")
+        )
         offers = [
             (folder, file, config)
             for folder in folders
@@ -97,13 +99,11 @@ class Mvd(Source):
                 break
         raise error
 
-    def _panoptic_rows(
-        self, tree: Tree, folder: str, splits: set[str], config: _Config | None
-    ) -> dict[str, tuple[msgspec.Raw, dict[int, tuple[int, bool]]]]:
+    def _panoptic_rows(self, tree: Tree, folder: str, splits: set[str], config: _Config | None) -> _Rows:
         readable = {name_key(label.readable): label.name for label in config.labels} if config else {}
-        rows = {}
-        for file, fields, _ in tree.find(f"{{split}}/{folder}panoptic/panoptic*.json") if splits else ():
-            if split_name(fields["split"]) in splits:
+        rows: _Rows = {}
+        for split, (file, _, _) in _in_splits(tree, f"{folder}panoptic/panoptic*.json") if splits else ():
+            if split in splits:
                 index = read_panoptic(file)
                 meanings = {category.id: self._meaning(file, category, readable) for category in index.categories}
                 rows |= {frame_key(frame.file_name): (frame.segments_info, meanings) for frame in index.annotations}
@@ -176,6 +176,13 @@ class Mvd(Source):
             areas = runs.areas(len(values))
             ids = [values[twin] if areas[twin] == one.area else None for one, twin in zip(objects, twins, strict=True)]
         return [one._replace(id=number) for one, number in zip(objects, ids, strict=True)]
+
+
+def _in_splits(tree: Tree, *patterns: str) -> Iterator[tuple[str, Found]]:
+    """The folders are named, since `*/images/` would also match other datasets that lie beside this one."""
+    for found in tree.find(*(f"{start}*/{pattern}" for start in SPLITS for pattern in patterns)):
+        if split := split_name(found.relative.partition("/")[0]):
+            yield split, found
 
 
 def _difference(config: _Config, taxonomy: Taxonomy) -> str | None:

@@ -114,7 +114,9 @@ class Wilddash(Cityscapes):
         splits: dict[str, str] = {}
         strays: list[tuple[File, str]] = []
         for file, split in lists:
-            for name in file.read_bytes().decode("utf-8-sig", "replace").split():
+            if not (names := file.read_bytes().decode("utf-8-sig", "replace").split()):
+                raise file.error(f"is empty. Restore it, or remove it if there are no {split} frames.")
+            for name in names:
                 key = frame_key(name).lower()
                 if key not in keys:
                     strays.append((file, name))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 
 from labelmerge.core.files import File
-from labelmerge.core.json_file import decode_json
+from labelmerge.core.json_file import decode_json, read_json
 from labelmerge.core.relabels import DeltaEntry, DeltaFile, DeltaFrame
 from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError
@@ -57,8 +57,9 @@ def _is_delta(file: File) -> bool:
     """A damaged JSON file is an error, since it may be the one that matters."""
     if file.suffix != ".json":
         return False
-    outline = file.parse(lambda data: decode_json(data, _Outline | list[msgspec.Raw]))  # type: ignore[arg-type,var-annotated]
-    return isinstance(outline, _Outline) and len(outline.annotations) > 0
+    if bytes(memoryview(read_json(file, msgspec.Raw))[:1]) != b"{":
+        return False
+    return len(read_json(file, _Outline).annotations) > 0
 
 
 def _read(file: File) -> RelabelFile:

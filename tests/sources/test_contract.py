@@ -206,3 +206,8 @@ def test_an_empty_root_says_what_is_wanted(dataset, tmp_path):
 def test_a_wrong_source_is_told_the_right_one(example_data, src, folder):
     with pytest.raises(DataError, match=f"looks like {folder}"):
         open_part(src, example_data / folder)
+
+
+@pytest.mark.parametrize("src", ["cityscapes", "idd", "mvd", "bdd100k", "camvid"])
+def test_a_folder_of_many_datasets_gives_only_the_one_asked_for(example_data, src):
+    assert open_part(src, example_data).refs == open_part(src, example_data / src).refs

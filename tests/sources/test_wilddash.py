@@ -24,7 +24,11 @@ def test_split_lists_as_people_save_them(copy_of, text):
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(b"de0001_100000", "also a train frame"), ("\n".join(VAL).encode("utf-16"), "no list has br0005_100000")],
+    [
+        (b"", "is empty"),
+        (b"de0001_100000", "also a train frame"),
+        ("\n".join(VAL).encode("utf-16"), "no list has br0005_100000"),
+    ],
 )
 def test_lists_that_leak_or_cannot_be_read_are_refused(copy_of, data, message):
     root = copy_of("wilddash")
