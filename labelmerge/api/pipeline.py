@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -91,7 +91,8 @@ def open_part(
     projection = Projection(source.taxonomy, target, ignore)
     pipeline = Pipeline(source, projection, max_size, split_resolver(projection, resolve), on_mismatch == "skip")
     settings = {"splits": list(dict.fromkeys(ref.split for ref in refs)), "resolve": resolve, **source.options}
-    chosen = {"ignore": projection.ignore, "relabels_complete": relabels_complete}
+    chosen: dict[str, Any] = {"ignore": projection.ignore, "relabels_complete": relabels_complete}
+    chosen |= {"on_mismatch": on_mismatch} if pipeline.skip_mismatches else {}
     info = SourceInfo(
         name=source.asked_for,
         policy=policy_info(source.taxonomy),
@@ -108,7 +109,7 @@ def open_part(
         info.relabels, info.relabelled = plan.files, count_relabels(refs)
         info.notes |= +plan.notes
     supplied = {new for by_new in info.relabelled.values() for new in by_new}
-    info.unsupplied = _unsupplied(projection, source.absent, supplied, resolve == "context")
+    info.unsupplied = projection.unsupplied(supplied, source.absent, splits=resolve == "context")
     return Part(pipeline, refs, info)
 
 
@@ -134,20 +135,9 @@ def open_converted(
     parts = []
     for info in source.info.sources:
         if its_refs := [ref for ref in refs if source.origin(ref.key) is info]:
-            unsupplied = _unsupplied(projection, info.unsupplied, (), True)
+            unsupplied = projection.unsupplied(absent=info.unsupplied)
             parts.append(Part(pipeline, its_refs, msgspec.structs.replace(info, unsupplied=unsupplied)))
     return parts
-
-
-def _unsupplied(projection: Projection, absent: Collection[str], relabelled: Iterable[str], splits: bool) -> list[str]:
-    """The target's classes that no pixel can get, where the data lacks the source's labels in `absent`."""
-    present = [label for label in projection.source if label.name not in absent]
-    routes = [projection.route(label.id) for label in present]
-    routes += [projection.route(projection.source.void.id, relabel=name) for name in relabelled]
-    if splits:
-        routes += [projection.route(x.id, guess=rule.into) for x, rule in projection.open_splits() if x in present]
-    supplied = {route.value for route in routes}
-    return [category.name for value, category in projection.target.categories.items() if value not in supplied]
 
 
 def policy_info(taxonomy: Taxonomy) -> PolicyInfo:

@@ -26,6 +26,11 @@ class ImageFormatChoice(StrEnum):
     webp = "webp"
 
 
+class MismatchChoice(StrEnum):
+    error = "error"
+    skip = "skip"
+
+
 class ResolveChoice(StrEnum):
     context = "context"
     default = "default"
@@ -58,6 +63,9 @@ Ids = Annotated[
 ]
 Relabel = Annotated[
     list[Path] | None, Option("--relabel", help="Instance relabels: a file, a folder or a zip; repeatable.")
+]
+OnMismatch = Annotated[
+    MismatchChoice, Option("--on-mismatch", help="What to do with a relabel whose old class or box does not fit.")
 ]
 Resolve = Annotated[
     ResolveChoice,

@@ -23,6 +23,7 @@ def convert(
     formats: str | Iterable[str] = ("semantic", "panoptic"),
     ids: str = "train",
     relabel: PathLike | Sequence[PathLike] | None = None,
+    on_mismatch: str = "error",
     resolve: str = "context",
     images: str = "link",
     image_format: str | None = None,
@@ -37,7 +38,15 @@ def convert(
     """`labelmerge convert` as a call. `options` are the source's own, such as VEDAI's fold."""
     target, formats, pool = IdSpace(dst, ids), format_names(formats), Workers(workers, executor, progress)
     part = open_part(
-        src, root, target, split=split, relabel=relabel, resolve=resolve, max_size=max_size, options=options
+        src,
+        root,
+        target,
+        split=split,
+        relabel=relabel,
+        on_mismatch=on_mismatch,
+        resolve=resolve,
+        max_size=max_size,
+        options=options,
     )
     return write_dataset(
         [part],

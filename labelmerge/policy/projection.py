@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -78,14 +78,18 @@ class Projection:
         routes = {label.id: self.route(label.id) for label in self.source}
         return frozenset(id_ for id_, route in routes.items() if route.default in names and VOID not in route.classes)
 
-    def unsupplied(self, relabelled: Iterable[str] = (), splits: bool = True) -> list[Category]:
-        """The target's classes that no pixel of this source can get, given the classes that relabels name."""
-        routes = [self.route(label.id) for label in self.source]
+    def unsupplied(
+        self, relabelled: Iterable[str] = (), absent: Collection[str] = (), splits: bool = True
+    ) -> list[str]:
+        """The target's classes that no pixel can get, given the classes that relabels name and the labels that the
+        data lacks."""
+        routes = [self.route(label.id) for label in self.source if label.name not in absent]
         routes += [self.route(self.source.void.id, relabel=name) for name in relabelled]
         for label, rule in self.open_splits() if splits else ():
-            routes += [self.route(label.id, guess=rule.into)] if self.certainly(rule.beside) else []
+            if label.name not in absent and self.certainly(rule.beside):
+                routes.append(self.route(label.id, guess=rule.into))
         supplied = {route.value for route in routes}
-        return [category for value, category in self.target.categories.items() if value not in supplied]
+        return [category.name for value, category in self.target.categories.items() if value not in supplied]
 
     def _find_route(self, source: Label, relabel: str | None, guess: str | None, lacks: frozenset[str]) -> Route:
         if relabel:

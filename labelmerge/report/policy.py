@@ -60,7 +60,7 @@ def print_routes(projection: Projection, only: str | None) -> None:
     if only:
         print(f"As a set of {projection.meeting.name} classes: {', '.join(sorted(route.classes))}")
     elif unsupplied := projection.unsupplied():
-        print(f"{source.name} cannot supply: {', '.join(category.name for category in unsupplied)}")
+        print(f"{source.name} cannot supply: {', '.join(unsupplied)}")
 
 
 def _set_of(label: Label) -> str:

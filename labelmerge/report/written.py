@@ -19,17 +19,17 @@ def summarize(written: Written) -> str:
     ]
     if written.kept:
         lines.append(f"  {written.kept:,} frames were already there and up to date")
+    unified = restore(info.policy.definition).unified
+    by_relabel = [unified[rule.add].name for rule in unified.spec.extensions if rule.out_of != VOID]
     for source in info.sources:
-        lines += _about_source(source)
+        lines += _about_source(source, by_relabel)
     if written.problems:
         lines += [f"Skipped {len(written.problems):,} bad frames:", *(f"  {problem}" for problem in written.problems)]
     return "\n".join(lines)
 
 
-def _about_source(source: SourceInfo) -> Iterator[str]:
+def _about_source(source: SourceInfo, by_relabel: list[str]) -> Iterator[str]:
     yield f"{source.name}: {_frames(source.frames)}, {source.images:,} with an image"
-    unified = restore(source.policy.definition).unified
-    by_relabel = [unified[rule.add].name for rule in unified.spec.extensions if rule.out_of != VOID]
     if wanting := [name for name in source.unsupplied if name in by_relabel]:
         yield f"  cannot supply without --relabel: {', '.join(wanting)}"
     if never := [name for name in source.unsupplied if name not in by_relabel]:

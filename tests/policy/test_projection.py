@@ -62,9 +62,9 @@ def test_fold_stuff_and_ignore_renumber_nothing_and_survive_pickling():
 
 def test_what_a_source_cannot_supply():
     projection = Projection("cityscapes", IdSpace("wd2eval"))
-    assert [c.name for c in projection.unsupplied(["van"])] == ["pickup", "billboard", "streetlight", "roadmarking"]
-    assert "curbterrain" not in {c.name for c in Projection("mvd", IdSpace("wd2")).unsupplied()}
-    assert "curbterrain" in {c.name for c in Projection("idd", IdSpace("wd2")).unsupplied()}
+    assert projection.unsupplied(["van"]) == ["pickup", "billboard", "streetlight", "roadmarking"]
+    assert "curbterrain" not in Projection("mvd", IdSpace("wd2")).unsupplied()
+    assert "curbterrain" in Projection("idd", IdSpace("wd2")).unsupplied()
 
 
 def test_names_match_in_any_spelling():
