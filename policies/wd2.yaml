@@ -26,20 +26,20 @@ splits:
   - split: bikelane
     into: bikelanesidewalk
     beside: [sidewalk]
-    unless_beside: [road, servicelane, crosswalkplain]
+    unless_beside: [road, servicelane, crosswalkplain, crosswalkzebra]
     looking_past: [roadmarking]
 
   - split: manhole
     into: manholesidewalk
     beside: [sidewalk, curbcut]
-    unless_beside: [road, servicelane, crosswalkplain]
-    looking_past: [roadmarking, crosswalkzebra]
+    unless_beside: [road, servicelane, crosswalkplain, crosswalkzebra]
+    looking_past: [roadmarking]
 
   - split: railtrack
     into: tramtrack
-    beside: [road, servicelane, crosswalkplain]
+    beside: [road, servicelane, crosswalkplain, crosswalkzebra]
     unless_beside: [terrain, vegetation, sand, curb, fence, guardrail, wall]  # a bed of its own
-    looking_past: [roadmarking, crosswalkzebra]
+    looking_past: [roadmarking]
 
 # 3. Extensions: 3 more, which only WildDash 2 labels. Other datasets get vans and pickups from relabel files.
 extensions:

@@ -10,7 +10,7 @@ import numpy as np
 from labelmerge.core.frame import Frame
 from labelmerge.errors import UsageError, suggest
 from labelmerge.masks import Runs
-from labelmerge.masks.contacts import connected_regions, cut_at_columns, find_contacts, spread
+from labelmerge.masks.contacts import Contacts, connected_regions, cut_at_columns, find_contacts, spread
 from labelmerge.masks.runs import Array
 from labelmerge.policy import Projection
 from labelmerge.policy.taxonomy import VOID
@@ -69,10 +69,12 @@ class _Rule:
         votes = np.array([0 if label is None else self.votes.get(label, 0) for label in labels])
         if not own.any() or votes.max() < 1:
             return frame
-        runs, step = frame.runs, max(1, frame.runs.width // _COLUMNS)
-        if self.locally:
-            runs = cut_at_columns(runs, own, step)
-        is_new = self._decide(runs, own, votes, np.array([label in self.see_through for label in labels]), step)
+        see_through = np.array([label in self.see_through for label in labels])
+        runs = cut_at_columns(frame.runs, see_through | (own & self.locally), _step(frame.runs))
+        run_votes = votes[runs.values]
+        if see_through.any():  # paint passes on the vote of the surface nearest to it
+            run_votes += _nearest_vote(runs, see_through, run_votes)
+        is_new = (_nearest_vote if self.locally else _region_vote)(runs, own, run_votes) > 0
 
         changed = np.unique(runs.values[is_new])
         twin = np.zeros(len(labels), np.int64)
@@ -80,20 +82,6 @@ class _Rule:
         twins = tuple(frame.segments[index]._replace(guess=self.into) for index in changed)
         values = np.where(is_new, twin[runs.values], runs.values)
         return replace(frame, runs=Runs(runs.width, runs.height, runs.ends, values), segments=frame.segments + twins)
-
-    def _decide(self, runs: Runs, own: Array, votes: Array, see_through: Array, step: int) -> Array:
-        """For each run, whether it becomes the new class."""
-        count, run_votes = len(runs.values), votes[runs.values]
-        if see_through.any():  # a painted line passes on the vote of what lies beyond it
-            lines = find_contacts(runs, see_through)
-            run_votes = run_votes + np.sign(np.bincount(lines.run, lines.length * run_votes[lines.other], count))
-        contacts = find_contacts(runs, own)
-        balance = np.bincount(contacts.run, contacts.length * run_votes[contacts.other], count)
-        links = contacts.where(own[runs.values[contacts.other]])
-        if self.locally:
-            return spread(links, np.sign(balance), step, max(_LEAST_REACH, int(runs.width * _REACH))) > 0
-        regions = connected_regions(links, count)
-        return np.bincount(regions, balance, count)[regions] > 0
 
 
 @dataclass(frozen=True)
@@ -104,3 +92,25 @@ class _Decide:
         for rule in self.rules:
             frame = rule.apply(frame)
         return frame
+
+
+def _step(runs: Runs) -> int:
+    return max(1, runs.width // _COLUMNS)
+
+
+def _poll(runs: Runs, chosen: Array, run_votes: Array) -> tuple[Array, Contacts]:
+    """For each run of the chosen segments, its neighbours' votes weighed by border; and how those runs connect."""
+    contacts = find_contacts(runs, chosen)
+    balance = np.bincount(contacts.run, contacts.length * run_votes[contacts.other], len(run_votes))
+    return balance, contacts.where(chosen[runs.values[contacts.other]])
+
+
+def _nearest_vote(runs: Runs, chosen: Array, run_votes: Array) -> Array:
+    balance, links = _poll(runs, chosen, run_votes)
+    return spread(links, np.sign(balance), _step(runs), max(_LEAST_REACH, int(runs.width * _REACH)))
+
+
+def _region_vote(runs: Runs, chosen: Array, run_votes: Array) -> Array:
+    balance, links = _poll(runs, chosen, run_votes)
+    regions = connected_regions(links, len(run_votes))
+    return np.bincount(regions, balance, len(run_votes))[regions]

@@ -5,6 +5,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from hypothesis.strategies import integers
 from scipy import ndimage
 
+import labelmerge
 from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.masks import Runs
 from labelmerge.masks.contacts import connected_regions, cut_at_columns, find_contacts
@@ -13,9 +14,9 @@ from labelmerge.transforms.project import project
 from labelmerge.transforms.splits import split_resolver
 
 MVD = {".": "road", "s": "sidewalk", "t": "terrain", "-": "general", "#": "car"}
-MVD |= {"c": "curb", "b": "bike-lane", "m": "manhole", "r": "rail-track"}
+MVD |= {"c": "curb", "b": "bike-lane", "m": "manhole", "r": "rail-track", "z": "crosswalk-zebra"}
 WD2 = {"road": ".", "sidewalk": "s", "terrain": "t", "roadmarking": "-", "car": "#", "unlabeled": "?"}
-WD2 |= {"curb": "c", "bikelane": "b", "manhole": "m", "railtrack": "r"}
+WD2 |= {"curb": "c", "bikelane": "b", "manhole": "m", "railtrack": "r", "crosswalkzebra": "z"}
 WD2 |= {"curbterrain": "C", "bikelanesidewalk": "B", "manholesidewalk": "M", "tramtrack": "R"}
 
 
@@ -39,6 +40,10 @@ def resolved(picture, src="mvd", names=MVD, mode="context"):
         pytest.param("...... cccccc ......", id="nothing decides"),
         pytest.param("sssss sMsss sssss ..... ..m.. .....", id="each manhole by itself"),
         pytest.param("ss... smm.. .mm.. .....", id="the longer border"),
+        pytest.param(
+            "s......... ---------- s---mm---- ---------- ..........", id="in a line that ends at the sidewalk"
+        ),
+        pytest.param("szzzzzzs szzmmzzs szzzzzzs", id="in a crossing between sidewalks"),
         pytest.param(".cBBs .cBBs", id="lane behind the curb"),
         pytest.param("..-bbs ..-bbc ..-bbc", id="lane beyond a line"),
         pytest.param(".RR.trrt .RR.trrt .RR..rr.", id="tram, and railway with a crossing"),
@@ -76,3 +81,11 @@ def test_contacts_and_regions_equal_the_dense_ones(mask, step):
     assert contacts.length[runs.values[contacts.other] == 2].sum() == sum(((a == 1) & (b == 2)).sum() for a, b in pairs)
     regions = connected_regions(contacts.where(runs.values[contacts.other] == 1), len(runs.values))
     assert len(set(regions[runs.values == 1])) == ndimage.label(mask == 1)[1]
+
+
+def test_the_real_mapillary_frame(real_data):
+    """In its photograph, one manhole lies in the sidewalk at the right edge, and four in the road or its crossing."""
+    sample = labelmerge.open_dataset("mvd", real_data / "mapillary", dst="wd2", ids="native")[0]
+    [in_sidewalk] = [segment for segment in sample.segments if segment.category_id == 77]
+    assert in_sidewalk.bbox[0] > 3000
+    assert sum(segment.category_id == 41 for segment in sample.segments) == 4
