@@ -31,7 +31,7 @@ def share_to_review(scores, pickups):
 def measures(scores, pickups):
     """The share to review, the share of the others that are met on the way, and the area under the ROC curve."""
     share = share_to_review(scores, pickups)
-    others = (share * len(scores) - math.ceil(RECALL * pickups.sum())) / (~pickups).sum()
+    others = (round(share * len(scores)) - math.ceil(RECALL * pickups.sum())) / (~pickups).sum()
     return share, others, mannwhitneyu(scores[pickups], scores[~pickups]).statistic / pickups.sum() / (~pickups).sum()
 
 

@@ -7,16 +7,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from labelmerge.api.pipeline import Part, PathLike, as_list, open_part
 from labelmerge.core.boxes import OrientedBox
+from labelmerge.core.files import File
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.images import load_image
 from labelmerge.core.json_file import read_json
-from labelmerge.core.relabels import Box, Instance, RuledOut, delta_name
+from labelmerge.core.relabels import Box, Instance, RuledOut, delta_key, delta_name
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs.workers import Workers
 from labelmerge.policy import IdSpace, Label, PolicyLike, Projection, Taxonomy
@@ -69,6 +71,8 @@ class Search:
     min_size: int
     earlier: list[dict[str, Any]]
     """The relabel files to go on from, with all their fields."""
+    seen_boxes: set[tuple[str, Box]]
+    """Instances without an id that those files leave unchanged."""
     left_out: Counter[str] = field(default_factory=Counter)
 
     @property
@@ -82,12 +86,6 @@ class Search:
         self.left_out["frames without an image"] = len(self.part.refs) - len(refs)
         if not refs:
             raise DataError(f"this {self.part.name} data has no images to crop. Add their folder or zip as a --root.")
-        seen_boxes = {
-            (frame["image_id"], tuple(box))
-            for file in self.earlier
-            for frame in file["annotations"]
-            for box in frame.get("seen_boxes", ())
-        }
         task = _Cutter(self.part.pipeline.source, {label.id for label in self.labels}, self.min_size, cut)
         count = 0
         for found, left_out in workers.map_all(task, refs):
@@ -97,7 +95,7 @@ class Search:
                     f"there are over {MAX_CANDIDATES:,} candidates. Raise --min-size, or take one --split."
                 )
             for candidate, crop in found:
-                yield candidate._replace(seen=candidate.seen or candidate.identity in seen_boxes), crop
+                yield candidate._replace(seen=candidate.seen or candidate.identity in self.seen_boxes), crop
         if not count:
             names = listed(label.name for label in self.labels)
             raise DataError(f"no instance of {names} has {self.min_size} pixels a side. Change --labels or --min-size.")
@@ -133,7 +131,19 @@ def open_search(
                 "Review other classes without it, into a second file; `convert` takes both."
             )
     hiding = list(dict.fromkeys(taxonomy[name] for name in labels)) or _labels_hiding(taxonomy, chosen)
-    return Search(part, chosen, hiding, min_size, list(_earlier_files(part, as_list(relabel))))
+    files = list(_earlier_files(part, as_list(relabel)))
+    frames = [frame for file in files for frame in read_json(file, _Progress).annotations]
+    seen_boxes = {(delta_key(str(frame.image_id)), box) for frame in frames for box in frame.seen_boxes}
+    return Search(part, chosen, hiding, min_size, [read_json(file, dict[str, Any]) for file in files], seen_boxes)
+
+
+class _FrameProgress(msgspec.Struct):
+    image_id: str | int
+    seen_boxes: list[Box] = []
+
+
+class _Progress(msgspec.Struct):
+    annotations: list[_FrameProgress]
 
 
 def _key_order(name: str) -> int:
@@ -151,12 +161,12 @@ def _labels_hiding(taxonomy: Taxonomy, classes: Sequence[Label]) -> list[Label]:
     return hiding
 
 
-def _earlier_files(part: Part, paths: Sequence[PathLike]) -> Iterator[dict[str, Any]]:
+def _earlier_files(part: Part, paths: Sequence[PathLike]) -> Iterator[File]:
     ours = {record["sha256"] for record in part.info.relabels}
     for found in (found for path in paths for found in read_relabel_files(path) if found.sha256 in ours):
         if found.mseg_name:
             raise UsageError(f"{found.file}: a review goes on from delta files only. Give MSeg's lists to `convert`.")
-        yield read_json(found.file, dict[str, Any])
+        yield found.file
 
 
 @dataclass(frozen=True)

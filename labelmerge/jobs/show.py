@@ -73,7 +73,7 @@ def _read(pipeline: Pipeline, ref: FrameRef) -> ProjectedFrame:
     try:
         return pipeline.frame(ref)
     except DataError:
-        if "instances" in ref.labels:
+        if {"instances", "panoptic"} & set(ref.labels):
             raise
         return pipeline.frame(ref, instances=False)  # a download of semantic masks alone is still worth a look
 

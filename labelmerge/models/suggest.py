@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from labelmerge.errors import UsageError
+from labelmerge.errors import UsageError, listed
 from labelmerge.jobs.review import Candidate, Search
 from labelmerge.jobs.review_ranking import Ranking, Suggestion
 from labelmerge.jobs.workers import Workers
@@ -33,13 +33,14 @@ def suggest_relabels(
     """
     network, classes = Backbone.load(backbone), [label.name for label in search.classes]
     groups = [imagenet_classes(name, network.class_names) for name in classes]
-    confirmed = {new for by_new in search.part.info.relabelled.values() for new in by_new}
-    for name, group in zip(classes, groups, strict=True):
-        if not group and name not in confirmed:
-            raise UsageError(f"the backbone has no class for '{name}'. Review some first, and give that as --relabel.")
+    clueless = UsageError(f"the backbone has no class for {listed(classes)}. Review some first, and give --relabel.")
+    if not any(groups) and not search.earlier:
+        raise clueless
     crops = search.candidates(model_crop, Workers(workers, executor, progress))
     candidates, embeddings, logits = embed(crops, network, Path(cache) if cache else None)
     truth = np.array([_truth(candidate, classes) for candidate in candidates])
+    if not any(groups) and not any(candidate.relabel in classes for candidate in candidates):
+        raise clueless
     chances = probabilities(zero_shot_odds(logits, groups), embeddings, truth)
     scores, likeliest = chances.sum(axis=1), chances.argmax(axis=1)
     ranking = []

@@ -18,7 +18,7 @@ from labelmerge.errors import UsageError
 from labelmerge.jobs.review import Candidate, View
 from labelmerge.models.backbone import Backbone, batch_length
 
-SIDE = 224
+SIDE = 160
 _MARGIN = 1.15
 _GREY = 124, 116, 104  # ImageNet's mean
 _MARK = "labelmerge_model_labelled"
@@ -48,8 +48,6 @@ def model_crop(view: View) -> NDArray[np.uint8]:
 
 
 def embed(crops: Iterable[tuple[Candidate, NDArray[np.uint8]]], backbone: Backbone, cache: Path | None) -> Features:
-    import torch
-
     weights = hashlib.sha256()
     for tensor in backbone.state_dict().values():
         weights.update(tensor.cpu().numpy().tobytes())
@@ -63,8 +61,7 @@ def embed(crops: Iterable[tuple[Candidate, NDArray[np.uint8]]], backbone: Backbo
                 names.append(hashlib.sha256(crop.tobytes()).hexdigest()[:32])
                 pixels[names[-1]] = crop
             if new := [name for name in pixels if name not in known]:
-                outputs = backbone.embed(torch.from_numpy(np.stack([pixels[name] for name in new])))
-                known.update(zip(new, torch.cat(outputs, dim=1).numpy().astype(np.float16), strict=True))
+                known.update(zip(new, _outputs(backbone, np.stack([pixels[name] for name in new])), strict=True))
     finally:  # an interrupted run has not worked in vain
         if cache and len(known) > before:
             _write_cache(cache, weights.hexdigest(), known)
@@ -72,11 +69,21 @@ def embed(crops: Iterable[tuple[Candidate, NDArray[np.uint8]]], backbone: Backbo
     return Features(candidates, rows[:, :-classes], rows[:, -classes:])
 
 
+def _outputs(backbone: Backbone, pixels: NDArray[np.uint8]) -> NDArray[Any]:
+    """The means of the last two stages, then the logits. The last stage alone says little of a vehicle's parts."""
+    import torch  # `backbone` has checked that it is installed
+
+    with torch.no_grad():
+        means = [stage.mean((2, 3)) for stage in list(backbone.stages(torch.from_numpy(pixels)))[-2:]]
+        outputs = torch.cat([*means, backbone.network.classifier(means[-1])], dim=1)
+    return np.asarray(outputs.cpu().numpy(), np.float16)
+
+
 def _read_cache(path: Path, weights: str) -> dict[str, NDArray[Any]]:
     if not path.exists():
         return {}
     try:
-        with np.lib.npyio.NpzFile(path) as stored:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
             same = stored[_MARK].item() == weights
             return dict(zip(stored["names"].tolist(), stored["rows"], strict=True)) if same else {}
     except (OSError, ValueError, KeyError, zipfile.BadZipFile):

@@ -88,7 +88,8 @@ def _row(candidate: Candidate, crop: str, suggestion: Suggestion | None) -> dict
     entry |= {"old": one.old, "bbox": one.bbox, "area": one.area}
     if one.bbox_vis and one.bbox_vis != one.bbox:
         entry["bbox_vis"] = one.bbox_vis
-    row = {"frame": candidate.image_id, "label": short_name(candidate.label), "crop": crop, "entry": entry}
+    label = short_name(candidate.label)
+    row: dict[str, Any] = {"frame": candidate.image_id, "label": label, "crop": crop, "entry": entry}
     if suggestion and suggestion.bbox == one.bbox:
         row |= {"suggested": suggestion.suggested, "score": suggestion.score}
     return row

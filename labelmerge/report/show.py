@@ -67,9 +67,9 @@ def legend_entries(shown: Sequence[Shown]) -> list[LegendEntry]:
         changed, colors = set(changed_segments(frame, projection)), target_colors(frame)
         for index, (segment, route) in enumerate(zip(frame.segments, frame.routes, strict=True)):
             label = projection.source.by_id[segment.label]
-            name = short_name(route.category.name) if route.category else "ignored"
+            name = route.category.name if route.category else "ignored"
             name += f" ({_cause(segment)})" if index in changed else ""
-            entry = LegendEntry(index in changed, short_name(label.name), label.color, name, colors[index])
+            entry = LegendEntry(index in changed, label.name, label.color, name, colors[index])
             pixels[entry] += frame.areas[index]
     return sorted(+pixels, key=lambda entry: (not entry.changed, -pixels[entry]))
 
@@ -132,7 +132,10 @@ def _draw_legend(entries: Sequence[LegendEntry], width: int, target: bool) -> Im
 
 
 def _legend_row(entry: LegendEntry, target: bool) -> list[tuple[Color, str]]:
-    alike = name_key(entry.label) == name_key(entry.target) and math.dist(entry.label_color, entry.target_color) < 16
+    alike = (
+        name_key(short_name(entry.label)) == name_key(short_name(entry.target))
+        and math.dist(entry.label_color, entry.target_color) < 16
+    )
     if alike or not target:
         return [(entry.label_color, entry.label)]
     return [(entry.label_color, f"{entry.label} >"), (entry.target_color, entry.target)]

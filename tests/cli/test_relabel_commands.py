@@ -137,7 +137,7 @@ def test_it_learns_from_confirmed_examples_without_running_the_network_again(
     assert "Review some first" in relabel(*given, "--classes", "autorickshaw", root=root, expect=2).err
     relabel(*given, root=root)
 
-    monkeypatch.delattr("labelmerge.models.backbone.Backbone.embed")
+    monkeypatch.delattr("labelmerge.models.backbone.Backbone.stages")
     relabel(*given, "--relabel", tmp_path / "done.json", root=root)
     file = json.loads(out.read_text())
     ranked = [(one["image_id"], one["id"]) for one in file["ranking"]]

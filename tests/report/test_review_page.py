@@ -99,6 +99,7 @@ def test_exactly_the_chosen_instances_change(review, cli, tmp_path, request, dat
     press(page, "1", "Space", "u", "2", "z", "ArrowRight", "1", "ArrowLeft", "Backspace")
     page.locator(".tile").nth(5).get_by_role("button", name="pickup").click()
     assert states(page)[:6] == ["van", "unchanged", "unsure", "", "", "pickup"]
+    assert "1 van, 1 pickup, 1 unchanged, 1 unsure" in page.inner_text("#counts")
     press(page, "Enter")
     assert not set(names(page)) & set(tiles)
     file = save(page, tmp_path / "saved.json")
@@ -106,7 +107,8 @@ def test_exactly_the_chosen_instances_change(review, cli, tmp_path, request, dat
 
     expected = masks(cli, "cityscapes", root, tmp_path / "before")
     for (frame, index), value in (tiles[0], VAN), (tiles[5], PICKUP):
-        assert (pixels := cityscapes_pixels(root, frame, index)).any()
+        pixels = cityscapes_pixels(root, frame, index)
+        assert pixels.any()
         expected[frame][pixels] = value
     after = masks(cli, "cityscapes", root, tmp_path / "after", "--relabel", tmp_path / "saved.json")
     assert after.keys() == expected.keys()
@@ -206,7 +208,6 @@ def test_work_survives_a_reload_a_second_tab_and_a_new_page(review, tmp_path):
 
 def test_filters_order_and_suggestions(review, tmp_path):
     page = review("--min-size", "0")
-    page.select_option("[name=order]", "frame")
     last = page.evaluate("page.candidates.at(-1)")
     suggestion = {"image_id": last["frame"], **last["entry"], "suggested": "van", "score": 0.9}
     header = {"labelled_by": "model", "model": "m", "dataset": "cityscapes", "classes": ["van"], "examples": {}}
@@ -224,7 +225,7 @@ def test_filters_order_and_suggestions(review, tmp_path):
     page.check("[value=car]")
     page.locator("[name=least]").press_sequentially("7")
     page.fill("[name=least]", "70")
-    assert 70 <= min(max(map(int, size.split("\N{MULTIPLICATION SIGN}"))) for _, size in captions())
+    assert min(max(map(int, size.split("\N{MULTIPLICATION SIGN}"))) for _, size in captions()) >= 70
     assert not any(states(page))
 
 

@@ -58,7 +58,8 @@ function relist() {
   const [least, wanted] = [Number(filters.least.value), filters.state.value];
   const groups = { all: () => true, undecided: (state) => !state, changed: (state) => state && !state.startsWith("(") };
   const inGroup = groups[wanted] ?? ((state) => state === wanted);
-  listed = page.candidates.filter((one) => labels.has(one.label) && Math.max(...visibleBox(one).slice(2)) >= least && inGroup(work.stateOf(one)));
+  const large = (box) => Math.max(box[2], box[3]) >= least;
+  listed = page.candidates.filter((one) => labels.has(one.label) && large(visibleBox(one)) && inGroup(work.stateOf(one)));
   if (filters.order.value === "score") listed.sort((a, b) => (b.score ?? -1) - (a.score ?? -1));
   if (filters.order.value === "size") listed.sort((a, b) => b.entry.area - a.entry.area);
   cursor = Math.max(0, listed.findIndex((one) => !work.stateOf(one)));
@@ -109,12 +110,8 @@ function drawStates() {
 }
 
 function drawCounts() {
-  const counts = new Map(choices().map(({ state }) => [state, 0]));
-  let decided = 0;
-  for (const candidate of page.candidates) {
-    const state = work.stateOf(candidate);
-    if (state) counts.set(state, (counts.get(state) ?? 0) + 1), decided++;
-  }
+  const counts = new Map([...choices().map(({ state }) => [state, 0]), ...Array.from(work.counts).filter(([, number]) => number)]);
+  const decided = Array.from(counts.values()).reduce((sum, number) => sum + number);
   const parts = Array.from(counts, ([state, number]) => `${count(number)} ${title(state)}`);
   const elsewhere = work.marks.size > decided ? `; ${count(work.marks.size - decided)} more not on this page` : "";
   byId("counts").textContent = `${count(decided)} of ${count(page.candidates.length)}: ${parts.join(", ")}${elsewhere}`;

@@ -25,12 +25,14 @@ class Work {
     this.marks = new Map();
     this.header = { classes: page.classes, fields: {}, complete: null };
     this.history = [];
+    this.counts = new Map(); // of the page's candidates, by state
     this.byFrame = new Map();
     for (const candidate of page.candidates) {
       candidate.name ??= instanceName(candidate.frame, candidate.entry);
       if (!this.byFrame.has(candidate.frame)) this.byFrame.set(candidate.frame, []);
       this.byFrame.get(candidate.frame).push(candidate);
     }
+    this.names = new Set(page.candidates.map((candidate) => candidate.name));
   }
 
   stateOf(candidate) {
@@ -86,7 +88,7 @@ class Work {
     const differing = Array.from(marks).filter(([name, mark]) => (this.marks.get(name) ?? mark).state !== mark.state).length;
     const header = { classes, fields: { ...this.header.fields, ...fields }, complete: complete.length ? declared : this.header.complete };
     this.#apply(marks, header);
-    const here = this.page.candidates.filter((candidate) => marks.has(candidate.name)).length;
+    const here = Array.from(marks.keys()).filter((name) => this.names.has(name)).length;
     return { here, elsewhere: marks.size - here, differing };
   }
 
@@ -141,9 +143,10 @@ class Work {
     const candidates = this.byFrame.get(frame) ?? [];
     const byId = candidates.find(({ entry }) => id !== null && entry.id === Number(id));
     if (byId && !fits(byId)) throw new Error(`Its entry ${id} of ${frame} has another class or box than that instance. It may be for another release.`);
-    const byBox = byId || !boxes.length ? [] : candidates.filter((one) => (id === null || one.entry.id === undefined) && fits(one));
+    if (byId) return byId.name;
+    const byBox = !boxes.length ? [] : candidates.filter((one) => (id === null || one.entry.id === undefined) && fits(one));
     const exact = byBox.find(({ entry }) => `${entry.bbox}` === `${boxes[0]}`);
-    return (byId ?? exact ?? byBox[0])?.name ?? instanceName(frame, { id, bbox: boxes[0] });
+    return (exact ?? byBox[0])?.name ?? instanceName(frame, { id, bbox: boxes[0] });
   }
 
   #labelled(frame, labels) {
@@ -167,6 +170,11 @@ class Work {
   }
 
   #set(name, mark) {
+    if (this.names.has(name)) {
+      const was = this.marks.get(name);
+      if (was) this.counts.set(was.state, this.counts.get(was.state) - 1);
+      if (mark) this.counts.set(mark.state, (this.counts.get(mark.state) ?? 0) + 1);
+    }
     if (mark) this.marks.set(name, mark);
     else this.marks.delete(name);
   }
