@@ -41,7 +41,7 @@ _MODULES = {
     "partial_label_cross_entropy": "models.loss",
     "plan_mix": "jobs.mix",
 }
-__all__ = list(_MODULES)
+__all__ = [name for name, module in _MODULES.items() if not module.startswith("models")]  # `*` must not need torch
 
 
 def __getattr__(name: str) -> Any:
@@ -51,4 +51,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+    return [*_MODULES, "__version__"]

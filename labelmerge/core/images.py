@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -46,7 +45,7 @@ def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | N
 
 @contextmanager
 def _opened(file: File) -> Iterator[Image.Image]:
-    with file.open() as stream, warnings.catch_warnings(action="ignore"):
+    with file.open() as stream:
         try:
             image = Image.open(stream, formats=_FORMATS)
             if image.width * image.height > MAX_PIXELS:

@@ -110,8 +110,6 @@ def _prepare(
     with blamed_on(opened.recipe, "formats"):
         names = names or format_names(opened.recipe.formats)
     for spec, part in zip(opened.recipe.sources, opened.parts, strict=True):
-        if "sets" in names and isinstance(part.pipeline.source, Converted):
-            raise spec.error("label sets cannot be told from a converted folder. Name the source itself as `root`.")
         keys = [ref.key for ref in part.refs if not ref.image and ref.key not in opened.originals]
         if keys and images != "none":
             raise spec.error(

@@ -16,13 +16,14 @@ from labelmerge.api.pipeline import Part, PathLike, policy_info
 from labelmerge.core.dataset_info import ClassInfo, DatasetInfo
 from labelmerge.core.keys import SPLITS
 from labelmerge.core.store import Store
-from labelmerge.errors import LabelmergeError, UsageError, suggest
+from labelmerge.errors import DataError, LabelmergeError, UsageError, suggest
 from labelmerge.jobs.frame_task import Todo, WriteFrame
 from labelmerge.jobs.journal import Journal
 from labelmerge.jobs.out_folder import JOURNAL, OutFolder, locked_folder
 from labelmerge.jobs.workers import Failure, Workers, failed
 from labelmerge.outputs.base import Entry, Settings, Subset
 from labelmerge.outputs.registry import format_names, make_outputs
+from labelmerge.sources.converted import Converted
 
 IMAGE_MODES = ("link", "copy", "none")
 IMAGE_FORMATS = ("jpg", "png", "webp")
@@ -63,6 +64,9 @@ def write_dataset(
     settings = Settings(
         first.projection.target, format_names(formats), projections, images, image_format, first.max_size
     )
+    for source in (part.pipeline.source for part in parts):
+        if "sets" in settings.formats and isinstance(source, Converted):
+            raise DataError(f"{source.folder}: label sets cannot be told from a converted folder. Use its source.")
     outputs = make_outputs(settings)
     info = _describe(parts, settings, options or {})
     _refuse_out_among_sources(Path(out), parts)

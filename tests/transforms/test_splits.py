@@ -86,6 +86,6 @@ def test_contacts_and_regions_equal_the_dense_ones(mask, step):
 def test_the_real_mapillary_frame(real_data):
     """In its photograph, one manhole lies in the sidewalk at the right edge, and four in the road or its crossing."""
     sample = labelmerge.open_dataset("mvd", real_data / "mapillary", dst="wd2", ids="native")[0]
-    [in_sidewalk] = [segment for segment in sample.segments if segment.category_id == 77]
-    assert in_sidewalk.bbox[0] > 3000
-    assert sum(segment.category_id == 41 for segment in sample.segments) == 4
+    [in_sidewalk] = [segment for segment in sample.segments if segment["category_id"] == 77]
+    assert in_sidewalk["bbox"][0] > 3000
+    assert sum(segment["category_id"] == 41 for segment in sample.segments) == 4
