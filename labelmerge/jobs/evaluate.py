@@ -20,7 +20,7 @@ from labelmerge.jobs.evaluate_pairing import pair
 from labelmerge.jobs.evaluate_result import METRICS, Evaluation, NegativeScores, Scores, SourceScores
 from labelmerge.jobs.evaluate_truth import Truth
 from labelmerge.jobs.workers import Workers
-from labelmerge.policy import PolicyLike, load_policy
+from labelmerge.policy import PolicyLike, Taxonomy, load_policy
 from labelmerge.policy.names import name_key
 from labelmerge.scoring import panoptic, semantic, statistics
 from labelmerge.scoring.hazard_table import HazardRow, HazardTable, read_hazard_table
@@ -72,7 +72,7 @@ def evaluate(
         kinds = _KINDS[task][:: -1 if weighted else 1]
         files = truths.list_truth(root, kinds, splits, _path(gt_masks) if gt_masks else None)
         listing = _list_pred(pred, task, files.splits, pred_masks)
-        truth = _open_files(files, listing, src, dst, named=bool(labels or pred_ids))
+        truth = _open_files(files, listing, src, dst, labels, pred_ids)
     notes: list[str] = []
     pairs = _pairs(truth, listing, notes)
     reader = partial(IdReader, truth, labels=labels, ids=pred_ids, projected=bool(dst))
@@ -94,7 +94,9 @@ def evaluate(
     )
 
     def ratios(of: frames.Counts) -> Array:
-        return (panoptic if task == "panoptic" else semantic).ratios(of.by_frame[~negative, : truth.classes.void])
+        return (panoptic.ratios if task == "panoptic" else semantic.ratios)(
+            of.by_frame[~negative, : truth.classes.void]
+        )
 
     ours, names = ratios(counts), truth.classes.names
     keys = [frame.key for frame, skipped in zip(truth.frames, negative, strict=True) if not skipped]
@@ -139,18 +141,27 @@ def _list_pred(path: PathLike, task: str, splits: Sequence[str], masks: PathLike
     return listing
 
 
-def _open_files(files: Listing, pred: Listing, src: PolicyLike | None, dst: PolicyLike | None, named: bool) -> Truth:
-    """A JSON file's categories are the classes, unless `src` is given or the prediction has to be projected."""
+def _open_files(
+    files: Listing,
+    pred: Listing,
+    src: PolicyLike | None,
+    dst: PolicyLike | None,
+    labels: Taxonomy | None,
+    ids: str | None,
+) -> Truth:
+    """A JSON file's categories are the classes, unless `src` or `dst` is given."""
     if files.info:
         return truths.open_converted(files, files.info, src, dst)
     if src:
         return truths.open_json(files, load_policy(src), dst)
     own, predicted = {name_key(c.name) for c in files.categories}, categories_of(pred)
     foreign = any(name_key(c.name) not in own for c in predicted) or (pred.kind == "semantic" and not predicted)
-    taxonomy = known.recognise(files.categories, known.taxonomies()) if dst or named or foreign else None
-    if dst and not taxonomy:
+    space = known.recognise(files.categories, known.taxonomies()) if dst or labels or ids or foreign else None
+    if dst and space:
+        return truths.open_json(files, space.taxonomy, dst)
+    if dst or (labels and not space):
         raise UsageError(f"{files.origin}: its categories are no taxonomy that we know. Name its policy with --src.")
-    return truths.open_json(files, taxonomy, dst)
+    return truths.open_plain_json(files, space)
 
 
 def _pairs(truth: Truth, pred: Listing, notes: list[str]) -> list[frames.Pair]:

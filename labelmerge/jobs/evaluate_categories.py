@@ -11,6 +11,8 @@ from labelmerge.policy import Category, IdSpace, Label, Taxonomy, built_in_names
 from labelmerge.policy.catalog import train_taxonomy
 from labelmerge.scoring.classes import Classes
 
+MAX_CLASSES = 4096
+
 # Where categories fit several taxonomies, the first wins: the coarser before those that extend it.
 _USUAL = ("cityscapes", "wd2eval", "wd2", "mvd", "idd")
 
@@ -26,20 +28,22 @@ def spaces(taxonomy: Taxonomy) -> list[IdSpace]:
     return [IdSpace(taxonomy, "train"), IdSpace(taxonomy, "native")]
 
 
-def recognise(categories: Sequence[CocoCategory], candidates: Iterable[Taxonomy]) -> Taxonomy | None:
-    """The first taxonomy in which these names have these ids."""
+def recognise(categories: Sequence[CocoCategory], candidates: Iterable[Taxonomy]) -> IdSpace | None:
+    """The first space in which these names have these ids."""
     # Cityscapes' own lists have this entry, which has no pixels.
     categories = [category for category in categories if category.name != "license plate"]
     for taxonomy in candidates if categories else ():
         for space in spaces(taxonomy):
             if all((x := space.taxonomy.find(c.name)) and space.labels.get(c.id) == x for c in categories):
-                return space.taxonomy
+                return space
     return None
 
 
-def best_by_name(categories: Sequence[CocoCategory], candidates: Iterable[Taxonomy]) -> Taxonomy:
-    """The first taxonomy that knows the most of these names."""
-    both = (one for taxonomy in candidates for one in (taxonomy, train_taxonomy(taxonomy)))
+def best_fit(categories: Sequence[CocoCategory], first: Sequence[Taxonomy], built_in: bool = True) -> Taxonomy:
+    """The taxonomy in which these names have these ids, or else the first that knows the most of the names."""
+    if space := recognise(categories, taxonomies(first, built_in)):
+        return space.taxonomy
+    both = (one for taxonomy in taxonomies(first, built_in) for one in (taxonomy, train_taxonomy(taxonomy)))
     return max(both, key=lambda taxonomy: len(labels_by_name(categories, taxonomy)))
 
 
@@ -52,10 +56,16 @@ def labels_by_name(categories: Sequence[CocoCategory], taxonomy: Taxonomy) -> di
     }
 
 
-def own_classes(categories: Sequence[CocoCategory], origin: str, all_things: bool) -> Classes:
-    """A file's categories, taken as they are."""
+def required(categories: list[CocoCategory], origin: str) -> list[CocoCategory]:
     if not categories:
         raise DataError(f"{origin}: has no `categories`. Add them: they say what its ids mean.")
+    if len(categories) > MAX_CLASSES:
+        raise DataError(f"{origin}: its {len(categories):,} categories are past the limit of {MAX_CLASSES:,}")
+    return categories
+
+
+def own_classes(categories: Sequence[CocoCategory], all_things: bool) -> Classes:
+    """A file's categories, taken as they are."""
     names = [category.name for category in categories]
     classes = []
     for c in categories:

@@ -81,6 +81,7 @@ def tabulate_all(truth: Truth, pairs: Sequence[Pair], workers: Workers) -> list[
             frames = slice(first, min(first + _BATCH_FRAMES, end))
             batches.append(Batch(index, frames, tables.join(list(islice(results, frames.stop - first)))))
         start = end
+    next(results, None)  # lets the workers go
     return batches
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -90,8 +90,9 @@ class IdReader:
                 )
             return [self._in_space(own)]
         if categories:
-            taxonomy = known.recognise(categories, self._likely(space))
-            taxonomy = taxonomy or known.best_by_name(categories, self._likely(space))
+            sources = [part.supply.projection.source for part in self.truth.parts if part.supply]
+            likely = [self.labels] if self.labels else [space.policy, *sources, *(self.truth.own or ())[:1]]
+            taxonomy = known.best_fit(categories, likely, built_in=not self.labels)
             # Either side's word is enough for a class to have had instances.
             found = known.labels_by_name(categories, taxonomy).items()
             labels = {value: replace(x, thing=x.thing or taxonomy[x.name].thing) for value, x in found}
@@ -102,12 +103,6 @@ class IdReader:
             return [self._vocabulary("the ground truth's category ids", *self.truth.own)]
         both = known.spaces(self.labels or space.policy)
         return [self._in_space(one) for one in both if self.ids in (None, one.ids)]
-
-    def _likely(self, space: IdSpace) -> Iterator[Taxonomy]:
-        if self.labels:
-            return known.taxonomies([self.labels], built_in=False)
-        sources = [part.supply.projection.source for part in self.truth.parts if part.supply]
-        return known.taxonomies([space.policy, *sources, *(self.truth.own or ())[:1]])
 
     def _check_agreement(self, taxonomy: Taxonomy, labels: Mapping[int, Label]) -> None:
         stated = IdSpace(taxonomy, self.ids) if self.ids else None
@@ -123,9 +118,8 @@ class IdReader:
         return found._replace(options=f"--pred-labels {space.name} --pred-ids {space.ids}")
 
     def _vocabulary(self, description: str, taxonomy: Taxonomy, labels: Mapping[int, Label]) -> Vocabulary:
-        space = self.truth.space
-        readings = [part.supply.reading(taxonomy, labels, space) for part in self.truth.parts if part.supply and space]
-        return Vocabulary(description, readings)
+        space, classes, supplies = self.truth.space, self.truth.classes, (part.supply for part in self.truth.parts)
+        return Vocabulary(description, [s.reading(taxonomy, labels, space, classes) for s in supplies if s and space])
 
     def _own_candidates(self) -> list[Vocabulary]:
         """Where the ground truth's categories are all that we know."""

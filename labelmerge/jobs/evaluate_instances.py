@@ -9,7 +9,7 @@ from labelmerge.errors import UsageError
 from labelmerge.jobs.evaluate_files import read_mask
 from labelmerge.jobs.evaluate_frames import Pair, check_truth_ids
 from labelmerge.jobs.evaluate_ids import IdReader
-from labelmerge.jobs.evaluate_objects import drawn_objects, listed_objects
+from labelmerge.jobs.evaluate_objects import drawn_objects, listed_objects, predicted_objects
 from labelmerge.jobs.evaluate_result import Evaluation, SourceScores
 from labelmerge.jobs.evaluate_truth import TruthReader
 from labelmerge.jobs.workers import Workers
@@ -38,7 +38,7 @@ class _ObjectReader:
             return truth, listed_objects(pair.pred, frame.key, size)
         mask = read_mask(pair.pred)
         check_same_size(pair.pred.file, mask.size, size or mask.size)
-        return truth, drawn_objects(mask)
+        return truth, predicted_objects(pair.pred, mask)
 
 
 def evaluate_instances(ids: IdReader, pairs: Sequence[Pair], workers: Workers, notes: list[str]) -> Evaluation:

@@ -77,6 +77,19 @@ def listed_objects(entry: Entry, key: str, size: tuple[int, int] | None) -> list
     return objects
 
 
+class _Scored(msgspec.Struct):
+    score: float | None = None
+
+
+def predicted_objects(entry: Entry, mask: Mask) -> list[Object]:
+    """Of a panoptic prediction, whose segments may have a `score`."""
+    try:
+        segments = decode_json(bytes(entry.segments), list[_Scored])
+    except DataError as error:
+        raise entry.file.error(f"its `segments_info` is {error}") from None
+    return [found._replace(score=s.score) for found, s in zip(drawn_objects(mask), segments, strict=True)]
+
+
 def drawn_objects(mask: Mask, unwanted: Collection[int] = ()) -> list[Object]:
     """The segments that have pixels, but for those with an `unwanted` class id."""
     runs, labels = as_runs(mask.pixels), mask.labels.tolist()

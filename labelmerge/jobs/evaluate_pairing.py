@@ -133,8 +133,8 @@ def _named_after_id(entry: Entry) -> bool:
 def _mismatch(missing: list[str], surplus: list[str], total: int, kind: str) -> str:
     problems = []
     if missing:
-        problems.append(f"{len(missing):,} of {total:,} frames have no prediction: {listed(missing, 5)}.")
+        problems.append(f"No prediction for {len(missing):,} of {total:,} frames: {listed(missing, 5)}.")
     if surplus:
-        problems.append(f"{len(surplus):,} predictions have no frame in the ground truth: {listed(surplus, 5)}.")
+        problems.append(f"Predicted, but not in the ground truth: {listed(surplus, 5)}.")
     naming = "give each the frame's key as its image_id" if kind == "instances" else "name each file after its frame"
     return " ".join([*problems, f"Predict exactly the ground truth's frames (see --split), and {naming}."])

@@ -52,7 +52,7 @@ class Truth:
     origin: str
     classes: Classes
     space: IdSpace | None
-    """None where a file's own categories are the classes."""
+    """None where the classes are a file's own categories, and nothing more is known of them."""
     reading: Reading
     parts: list[TruthPart]
     reader: TruthReader
@@ -72,7 +72,7 @@ class Truth:
     def unscored(self, parts: Sequence[TruthPart]) -> list[str]:
         """The classes that none of these sources can label."""
         each = [part.supply.unscored(self.space) if part.supply and self.space else [] for part in parts]
-        return [name for name in each[0] if all(name in names for names in each)]
+        return [name for name in each[0] if name in self.classes.names and all(name in names for names in each)]
 
 
 def is_native(path: Path, src: PolicyLike | None) -> bool:
@@ -165,20 +165,23 @@ def open_converted(listing: Listing, info: DatasetInfo, src: PolicyLike | None, 
     return Truth(listing.origin, classes, space, reading, parts, reader, listing.splits, own=own)
 
 
-def open_json(listing: Listing, taxonomy: Taxonomy | None, dst: PolicyLike | None) -> Truth:
-    """Without a `taxonomy`, the file's categories are the classes."""
-    frames, categories = with_keys(listing), listing.categories
-    classes = known.own_classes(categories, listing.origin, all_things=listing.kind == "instances")
-    if taxonomy is None:
-        parts = [TruthPart(Path(listing.origin).stem, frames)]
-        return Truth(listing.origin, classes, None, classes.own_reading(), parts, TruthReader(), (), categories)
-
-    space = IdSpace(dst or taxonomy)
-    taxonomy = known.recognise(categories, [taxonomy]) or known.best_by_name(categories, [taxonomy])
+def open_json(listing: Listing, taxonomy: Taxonomy, dst: PolicyLike | None) -> Truth:
+    """A file whose categories name labels of `taxonomy`."""
+    categories, space = known.required(listing.categories, listing.origin), IdSpace(dst or taxonomy)
+    taxonomy = known.best_fit(categories, [taxonomy], built_in=False)
     classes, projection = Classes.of(space), Projection(taxonomy, space)
     labels = known.labels_by_name(categories, taxonomy)
     values = {value: projection.route(label.id).value for value, label in labels.items()}
     reading = {value: Meaning(classes.position(values[value]), label.thing) for value, label in labels.items()}
-    unsupplied = frozenset(c.name for c in space.categories.values() if c.id not in values.values())
-    parts = [TruthPart(taxonomy.name, frames, Supply(projection, unsupplied, splits=False))]
+    parts = [TruthPart(taxonomy.name, with_keys(listing), Supply.of(projection, values.values()))]
     return Truth(listing.origin, classes, space, reading, parts, TruthReader(), (), categories, (taxonomy, labels))
+
+
+def open_plain_json(listing: Listing, space: IdSpace | None) -> Truth:
+    """A file whose categories are the classes. Where they are some of `space`, other labels can be folded into them."""
+    categories = known.required(listing.categories, listing.origin)
+    classes = known.own_classes(categories, all_things=listing.kind == "instances")
+    supply = Supply.of(Projection(space.taxonomy, space), classes.positions) if space else None
+    own = (space.taxonomy, known.labels_by_name(categories, space.taxonomy)) if space else None
+    parts = [TruthPart(Path(listing.origin).stem, with_keys(listing), supply)]
+    return Truth(listing.origin, classes, space, classes.own_reading(), parts, TruthReader(), (), categories, own)

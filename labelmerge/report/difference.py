@@ -17,7 +17,7 @@ from labelmerge.scoring.overlaps import Array, Mask, as_runs
 from labelmerge.scoring.panoptic import match
 
 RIGHT, NEAR, WRONG, EXCLUDED = (152, 238, 196), (250, 214, 60), (128, 16, 24), (0, 0, 0)
-MATCHED, INVENTED, MISSED = (0, 110, 70), (150, 150, 150), (255, 40, 40)
+MATCHED, INVENTED, MISSED = (0, 110, 70), (125, 125, 125), (255, 40, 40)
 _OUTLINE = (255, 255, 255)
 _SIGNATURE = "Software", "labelmerge"
 
@@ -38,7 +38,7 @@ def draw_difference(scene: Scene, size: tuple[int, int] | None = None, instances
         y, x = np.ogrid[: truth.shape[0], : truth.shape[1]]
         edges = _edges(pred, line)
         pixels[matched[pred] & (edges | ((x + y) % (9 * line) < line))] = 4
-        pixels[(things & matching.invented)[pred] & (edges | ((x - y) % (5 * line) < 2 * line))] = 5
+        pixels[(things & matching.invented)[pred] & (edges | ((x - y) % (7 * line) < 2 * line))] = 5
         missed = matching.missed & classes.thing[overlaps.truth.label]
         # Steps of unequal length across and down, so that an edge of any direction is broken into dashes.
         pixels[missed[truth] & _edges(truth, line + 1) & ((x + 2 * y) % (14 * line) < 9 * line)] = 6

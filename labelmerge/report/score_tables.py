@@ -36,7 +36,7 @@ class Row(NamedTuple):
 
 class ScoreTable(NamedTuple):
     title: str
-    headings: Sequence[str]
+    headings: list[str]
     rows: list[Row]
     remark: str = ""
 
@@ -98,7 +98,7 @@ def classes(result: Evaluation) -> ScoreTable:
     intervals = result.intervals.classes if result.intervals else None
     table = _class_table("Classes", result.task, result.scores.classes, intervals)
     for name, source in result.sources.items():
-        table.headings.append(f"{table.headings[1]} {name}")  # type: ignore[attr-defined]
+        table.headings.append(f"{table.headings[1]} {name}")
         for row, own in zip(table.rows, source.scores.classes, strict=True):
             row.cells.append(_scores(own, _COLUMNS[result.task][2])[0])
     lacking = [("The ground truth", result.unscored)]
@@ -114,7 +114,7 @@ def _class_table(title: str, task: str, scored: Sequence[Any], intervals: dict[s
     counts = ("tp", "fp", "fn") if task == "panoptic" else ()
     rows = [Row(one.name, _scores(one, fields) + [_count(getattr(one, name)) for name in counts]) for one in scored]
     for row in rows if intervals else ():
-        row.cells.append(span((intervals and intervals.get(row.name)) or None))
+        row.cells.append(span((intervals or {}).get(row.name)))
     return ScoreTable(title, ["", *headings, *map(str.upper, counts), *["95% interval"] * bool(intervals)], rows)
 
 
@@ -158,7 +158,7 @@ def hazards(result: Evaluation) -> Iterator[ScoreTable]:
 
 def hazards_by_class(result: Evaluation) -> Iterator[ScoreTable]:
     def cell(found: Impact | None) -> Cell:
-        if not found or (found.impact is None and found.p is None):
+        if not found or (found.impact is None and found.p in (None, 1)):
             return Cell(NOT_AVAILABLE)
         p = p_value(found.p)
         return Cell(f"{signed(found.impact).text} ({p.text})", found.impact, p.strong)

@@ -45,7 +45,7 @@ def write_scores_page(result: Evaluation, path: Path) -> None:
 
 
 def _cards(result: Evaluation) -> Iterator[tuple[str, str]]:
-    scores, interval = result.scores, span(result.intervals and result.intervals.score).text
+    scores, interval = result.scores, span(result.intervals.score if result.intervals else None).text
     yield score(result.score).text, result.metric + (f", 95%: {interval}" if interval else "")
     if isinstance(scores, InstanceScores):
         others = {"AP50": scores.ap50, "small": scores.ap_small, "medium": scores.ap_medium, "large": scores.ap_large}

@@ -19,6 +19,8 @@ from labelmerge.scoring.fold import Supply
 from labelmerge.scoring.masks import panoptic_mask
 from labelmerge.scoring.overlaps import Array, Mask, Table, join, project, tabulate
 
+_CACHED_BYTES = 1 << 21
+
 
 class _Scorer:
     counts: Array
@@ -62,10 +64,9 @@ class _Scorer:
             self.classes = Classes.of(space)
             table = value_table(own, space)
             truth = {value: Meaning(self.classes.position(table[value]), x.thing) for value, x in own.labels.items()}
-            unreached = frozenset(c.name for c in space.categories.values() if c.id not in table.values())
             predicted = IdSpace(pred_labels or dst or own.policy, pred_ids or ("train" if pred_labels or dst else ids))
-            supply = Supply(Projection(own.taxonomy, space), unreached, splits=False)
-            pred = dict(supply.reading(predicted.taxonomy, predicted.labels, space))
+            supply = Supply.of(Projection(own.taxonomy, space), table.values())
+            pred = dict(supply.reading(predicted.taxonomy, predicted.labels, space, self.classes))
         ignored = {} if ignore is None else {ignore: Meaning(self.classes.void)}
         self._truth, self._pred = truth | ignored, pred | ignored
         self.reset()
@@ -111,9 +112,11 @@ class SemanticScorer(_Scorer):
         truth, predicted = _shifted(_array(gt), self._truth), _shifted(_array(pred), self._pred)
         if truth.shape != predicted.shape:
             raise DataError(f"pred has the shape {predicted.shape} but gt {truth.shape}. Give class ids, not logits.")
-        size = self.classes.void + 1
+        size, pred_table = self.classes.void + 1, self._tables[1]
+        if 0 < predicted.nbytes <= _CACHED_BYTES:  # most have no void, and a matrix for 256 ids would be the main cost
+            pred_table = pred_table[: max(int(predicted.max()), 0) + 1]
         try:
-            self.counts[int(negative)] += overlap(truth, predicted, size, size, *self._tables)
+            self.counts[int(negative)] += overlap(truth, predicted, size, size, self._tables[0], pred_table)
         except DataError:
             for name, mask, reading in ("gt", gt, self._truth), ("pred", pred, self._pred):
                 _check_ids(name, np.unique(_array(mask)).tolist(), reading)

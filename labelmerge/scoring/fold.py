@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from labelmerge.policy import IdSpace, Label, Projection, Taxonomy
@@ -20,14 +20,20 @@ class Supply:
     """The unified classes that relabels gave it."""
     splits: bool = True
 
+    @classmethod
+    def of(cls, projection: Projection, values: Collection[int]) -> Supply:
+        """For a ground truth that has just these ids of the target, and no relabels or split rules."""
+        lacking = (c.name for value, c in projection.target.categories.items() if value not in values)
+        return cls(projection, frozenset(lacking), splits=False)
+
     def unscored(self, space: IdSpace) -> list[str]:
         """The classes of `space` that it cannot label."""
         stored, onward = self.projection.target, value_table(self.projection.target, space)
         supplied = {onward[value] for value, c in stored.categories.items() if c.name not in self.unsupplied}
         return [category.name for value, category in space.categories.items() if value not in supplied]
 
-    def reading(self, taxonomy: Taxonomy, labels: Mapping[int, Label], space: IdSpace) -> Reading:
-        """What each id of a prediction is scored as. `labels` are of `taxonomy`, by id.
+    def reading(self, taxonomy: Taxonomy, labels: Mapping[int, Label], space: IdSpace, classes: Classes) -> Reading:
+        """What each id of a prediction is scored as. `labels` are of `taxonomy`; `classes` have the ids of `space`.
 
         A label that the ground truth cannot give becomes the source's label that holds it, and then goes the way
         that the ground truth went: Cityscapes has no road markings, so a predicted one is road.
@@ -35,7 +41,7 @@ class Supply:
         stored = self.projection.target
         direct, back = Projection(taxonomy, stored), Projection(taxonomy, any_space(self.projection.source))
         known = self._labels_given(taxonomy)
-        onward, classes = value_table(stored, space), Classes.of(space)
+        onward = value_table(stored, space)
         reading = {}
         for value, label in labels.items():
             route = direct.route(label.id)

@@ -102,7 +102,7 @@ def projected(objects: Sequence[Object], classes: Classes, reading: Reading, is_
         position, was_thing, _ = reading[found.label]
         if classes.single[position] and is_truth:
             singles.setdefault(position, []).append(found)
-        elif classes.thing[position] and (is_truth or not found.crowd):
+        elif classes.thing[position]:
             kept.append(found._replace(label=position, crowd=is_truth and (found.crowd or not was_thing)))
     return kept + [Object(label, mask.merge([part.rle for part in parts])) for label, parts in singles.items()]
 

@@ -44,6 +44,9 @@ class Segments(NamedTuple):
     def take(self, chosen: Array) -> Segments:
         return Segments(self.frame[chosen], self.label[chosen], self.crowd[chosen])
 
+    def followed_by(self, other: Segments) -> Segments:
+        return Segments(*(np.concatenate(pair) for pair in zip(self, other, strict=True)))
+
 
 class Overlaps(NamedTuple):
     """Cell i says that segment `rows[i]` of `truth` and segment `columns[i]` of `pred` share `pixels[i]`."""
@@ -85,7 +88,7 @@ def tabulate(truth: Mask, pred: Mask, name: object = "pred") -> Table:
     if rows * columns <= _MAX_DENSE_CELLS:
         dense = overlap(truth.pixels, pred.pixels, rows, columns).reshape(-1)
         cells = (dense > 0).nonzero()[0]
-        return Table(truth.labels, truth.crowd, pred.labels, cells, dense[cells])
+        return Table(truth.labels, truth.crowd, pred.labels, cells, dense[cells].astype(np.int32))
     pieces, in_pred = intersect(as_runs(truth.pixels), as_runs(pred.pixels))
     cells, pixels = _added_up(pieces.values * columns + in_pred, np.diff(pieces.ends, prepend=0))
     return Table(truth.labels, truth.crowd, pred.labels, cells, pixels)

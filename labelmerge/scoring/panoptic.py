@@ -144,8 +144,7 @@ def forgive(overlaps: Overlaps, classes: Classes, whole_intruders: bool = False)
     home = np.where(partner >= 0, partner, stuff[truth.frame, truth.label])
     home = np.where(home >= 0, home, len(pred.label) + np.arange(len(home)))
     filled = intrudes | (pred.label[columns] == classes.void)
-    extended = Segments(*(np.concatenate(pair) for pair in zip(pred, truth, strict=True)))
-    return with_cells(overlaps, truth, extended, rows, np.where(filled, home[rows], columns))
+    return with_cells(overlaps, truth, pred.followed_by(truth), rows, np.where(filled, home[rows], columns))
 
 
 def _hide(labels: Array, void: int) -> Array:

@@ -66,8 +66,7 @@ def count_negative(overlaps: Overlaps, classes: Classes) -> Array:
     """As `count`, after giving each pixel that is predicted void its ground truth."""
     _, truth, pred, rows, columns, _ = overlaps
     filled = np.where(pred.label[columns] == classes.void, len(pred.label) + rows, columns)
-    extended = pred._make(np.concatenate(pair) for pair in zip(pred, truth, strict=True))
-    return count(overlaps._replace(pred=extended, columns=filled), classes)
+    return count(overlaps._replace(pred=pred.followed_by(truth), columns=filled), classes)
 
 
 def confusion(overlaps: Overlaps, classes: Classes, frames: Array) -> Array:

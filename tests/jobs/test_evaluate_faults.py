@@ -49,12 +49,12 @@ def test_pairs_that_are_found(gt, frames, edit):
 @pytest.mark.parametrize(
     ("frames", "edit", "message"),
     [
-        ({"ulm_01": FRAMES["ulm_01"]}, None, "1 of 2 frames have no prediction: ulm_02"),
-        (FRAMES | {"ulm_03": FRAMES["ulm_01"]}, None, "no frame in the ground truth: ulm_03"),
+        ({"ulm_01": FRAMES["ulm_01"]}, None, "No prediction for 1 of 2 frames: ulm_02"),
+        (FRAMES | {"ulm_03": FRAMES["ulm_01"]}, None, "not in the ground truth: ulm_03"),
         (FRAMES | {"ulm_01_pred": FRAMES["ulm_01"]}, None, "both predictions of the frame ulm_01"),
-        ({"ulm_01": FRAMES["ulm_01"], "ulm_02_1": FRAMES["ulm_02"]}, bare, "no prediction: ulm_02"),
-        (dict(zip(["bonn_01", "bonn_02"], FRAMES.values(), strict=True)), bare, "no prediction: ulm_01"),
-        (dict(zip("ab", FRAMES.values(), strict=True)), None, "no prediction: ulm_01"),
+        ({"ulm_01": FRAMES["ulm_01"], "ulm_02_1": FRAMES["ulm_02"]}, bare, "No prediction .*: ulm_02"),
+        (dict(zip(["bonn_01", "bonn_02"], FRAMES.values(), strict=True)), bare, "No prediction .*: ulm_01"),
+        (dict(zip("ab", FRAMES.values(), strict=True)), None, "No prediction .*: ulm_01"),
         (dict(reversed(FRAMES.items())), string_ids, "is the frame ulm_02 by 'ulm_02.png' but ulm_01"),
         (FRAMES, lambda d: second(d).update(image_id=1), "id '1' is repeated.*ulm_02"),
         (FRAMES | {"ulm_02": ([5, 5], {5: SKY})}, None, "ulm_02.png: is 2x1 but its ground truth is 4x1"),

@@ -7,6 +7,7 @@ from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from labelmerge import DataError, convert, evaluate
+from tests.submissions import CAR, ROAD, write_panoptic
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
 
@@ -57,7 +58,7 @@ def test_ap_equals_pycocotools_from_every_kind_of_ground_truth(converted, detect
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"image_id": 999}, "no frame in the ground truth: 999"),
+        ({"image_id": 999}, "not in the ground truth: 999"),
         ({"category_id": 77}, "frame .* has the class id 77"),
         ({"segmentation": None}, "frame .* needs masks"),
         ({"segmentation": [[1, 2, 3, 4]]}, "frame .* neither RLE nor polygons"),
@@ -68,3 +69,14 @@ def test_ap_equals_pycocotools_from_every_kind_of_ground_truth(converted, detect
 def test_faults(converted, detections, tmp_path, change, message):
     with pytest.raises(DataError, match=message):
         evaluate(converted, saved(tmp_path / "results.json", [*detections, detections[0] | change]), "instance")
+
+
+@pytest.mark.parametrize(("false_score", "expected"), [(0.1, 1), (0.9, 0.5)])
+def test_panoptic_segments_rank_by_their_score(tmp_path, false_score, expected):
+    def with_scores(document):
+        for segment, score in zip(document["annotations"][0]["segments_info"], (false_score, 0.5), strict=True):
+            segment["score"] = score
+
+    gt = write_panoptic(tmp_path / "gt.json", [([1, 1, 2, 2], {1: ROAD, 2: CAR})])
+    pred = write_panoptic(tmp_path / "pred.json", [([1, 1, 2, 2], {1: CAR, 2: CAR})], edit=with_scores)
+    assert evaluate(gt, pred, "instance").score == pytest.approx(expected)
