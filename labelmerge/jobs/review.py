@@ -79,6 +79,14 @@ class Search:
     def taxonomy(self) -> Taxonomy:
         return self.part.pipeline.source.taxonomy
 
+    def check_frame_names(self) -> None:
+        """An entry for one of two frames that a delta file cannot tell apart would change both."""
+        first: dict[str, str] = {}
+        for ref in self.part.refs:
+            name = self.part.pipeline.source.delta_key(ref)
+            if first.setdefault(name, ref.key) != ref.key:
+                raise DataError(f"a relabel file would call both {first[name]} and {ref.key} '{name}'. Rename one.")
+
     def candidates(self, cut: Callable[[View], Crop], workers: Workers) -> Iterator[tuple[Candidate, Crop]]:
         """In the order of the frames. `left_out` is complete when this ends."""
         refs = [ref for ref in self.part.refs if ref.image]

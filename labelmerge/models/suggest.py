@@ -31,6 +31,7 @@ def suggest_relabels(
 
     `cache` is a file that keeps the network's outputs for the next call.
     """
+    search.check_frame_names()
     network, classes = Backbone.load(backbone), [label.name for label in search.classes]
     groups = [imagenet_classes(name, network.class_names) for name in classes]
     clueless = UsageError(f"the backbone has no class for {listed(classes)}. Review some first, and give --relabel.")

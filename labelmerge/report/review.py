@@ -43,6 +43,7 @@ def write_review(
         raise UsageError(f"--out {out}: the review is a web page, so end its name in .html")
     if ranking and ranking.dataset != search.taxonomy.name:
         raise DataError(f"the suggestions are for {ranking.dataset}, not {search.taxonomy.name}. Check --suggestions.")
+    search.check_frame_names()
     folder = CropFolder(out.with_name(f"{out.stem}_crops"))
     found = search.candidates(outlined_crop, Workers(workers, executor, progress))
     crops = [(candidate, folder.add(jpeg)) for candidate, jpeg in found]

@@ -88,8 +88,9 @@ def _tiles(item: Shown, cell: tuple[int, int], photos: bool, target: bool) -> li
         tiles.append(Tile(_with_boxes(photo, frame, colors), "image"))
     elif photos:
         tiles.append(Tile(Image.new("RGB", size, "#e9ebee"), "no image"))
-    white = [OUTLINE] * len(colors)
-    tiles.append(Tile(_with_boxes(draw_labels(frame, colors, size, marked=changed), frame, white), source))
+    white, labels = [OUTLINE] * len(colors), projection.source.name
+    caption = source if source == labels else f"{source}, in the labels of {labels}"
+    tiles.append(Tile(_with_boxes(draw_labels(frame, colors, size, marked=changed), frame, white), caption))
     if target:
         picture = draw_labels(frame, target_colors(frame), size, outlined=target_instances(frame), marked=changed)
         ignored = frame.ignored_pixels / math.prod(frame.size)

@@ -79,6 +79,11 @@ def test_labels_alone_cannot_be_reviewed(relabel, example_data, tmp_path):
     assert "no images" in relabel("review", tmp_path / "page.html", root=tmp_path / "labels", expect=1).err
 
 
+def test_frames_that_share_a_name_in_relabel_files_are_refused(relabel, tmp_path, monkeypatch):
+    monkeypatch.setattr("labelmerge.sources.cityscapes.Cityscapes.delta_key", lambda source, ref: ref.group)
+    assert "would call both" in relabel("review", tmp_path / "page.html", expect=1).err
+
+
 def delta(changed, unchanged, new="van"):
     frames = [{"image_id": one.image_id, "segments_info": [], "seen": [one.instance.id]} for one in unchanged]
     for one in changed:
