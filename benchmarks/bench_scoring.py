@@ -33,7 +33,7 @@ def cases(data, scratch):
     small = per_frame(panoptic(shrink=4), 12, 4812), per_frame(call(hotcoco_pq, shrink=4), 12, 2412)
     yield Case("PQ from files, 512x256", small[0], "hotcoco", small[1])
     native = partial(semantic, "cityscapes", "--src", "cityscapes")
-    yield Case("mIoU from files", per_frame(native("--no-iiou"), 12, 2412), "vernier", vernier, 3)
+    yield Case("mIoU from files, --no-iiou", per_frame(native("--no-iiou"), 12, 2412), "vernier", vernier, 3)
     yield Case("mIoU and iIoU from files", per_frame(native(), 12, 2412), "vernier (mIoU alone)", vernier)
 
     def converted(formats):

@@ -174,19 +174,26 @@ def _pairs(truth: Truth, pred: Listing, notes: list[str]) -> list[frames.Pair]:
 
 
 def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[HazardRow | None]:
+    """A table may cover more frames or fewer. Both at once is what a mistyped name looks like."""
     rows: list[HazardRow | None] = [None] * len(truth.frames)
+    unused = []
     for name, row in table.rows.items():
-        if (index := truth.names.find(name, any_suffix=False)) is not None:
-            if earlier := rows[index]:
-                raise DataError(f"{table.path}: '{earlier.frame}' and '{name}' are the same frame. Keep one row.")
+        if (index := truth.names.find(name, any_suffix=False)) is None:
+            unused.append(repr(name))
+        elif earlier := rows[index]:
+            raise DataError(f"{table.path}: '{earlier.frame}' and '{name}' are the same frame. Keep one row.")
+        else:
             rows[index] = row
-    if not any(rows):
-        example = f"It has '{next(iter(table.rows))}', and keys look like '{truth.frames[0].key}'."
-        raise DataError(f"{table.path}: names none of the ground truth's frames. {example}")
-    if lacking := [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]:
-        notes.append(f"The hazard table lacks {len(lacking):,} frames, which are in no subset: {listed(lacking, 3)}.")
-    if unused := len(table.rows) - (len(rows) - len(lacking)):
-        notes.append(f"{unused:,} rows of the hazard table are for frames that the ground truth lacks.")
+    lacking = [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]
+    if lacking and unused:
+        raise DataError(
+            f"{table.path}: has no row for {listed(lacking, 3)}, and the ground truth has no frame {listed(unused, 3)}. "
+            "Correct the names, or give each frame a row, with blanks for what is unknown."
+        )
+    if lacking:
+        notes.append(f"In no subset, since the hazard table lacks them: {listed(lacking, 3)}.")
+    if unused:
+        notes.append(f"In the hazard table but not in the ground truth: {listed(unused, 3)}.")
     if any(row and row.model_labelled for row in rows):
         notes.append("The hazard levels are model-labelled.")
     return rows

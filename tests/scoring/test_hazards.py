@@ -59,7 +59,12 @@ def test_the_command_shows_them(files, cli, tmp_path):
     assert (saved["frames"], saved["negative"]["pq"], saved["negative"]["ordinary"]["pq"]) == (12, 1, 0.52)
 
 
-def test_a_table_of_other_frames_is_refused(files):
-    files[2].write_text("frame,blur\nother,low\n")
-    with pytest.raises(DataError, match=r"names none.*'other'.*'frame0'"):
+def test_a_table_may_have_more_frames_or_fewer_but_no_mistyped_one(files):
+    text = files[2].read_text()
+    files[2].write_text(text + "\nother,low")
+    assert any("'other'" in note for note in evaluate(*files[:2], hazards=files[2]).notes)
+    files[2].write_text(text.rpartition("\n")[0])
+    assert any("frame12" in note for note in evaluate(*files[:2], hazards=files[2]).notes)
+    files[2].write_text(text.replace("frame12", "fram12"))
+    with pytest.raises(DataError, match=r"no row for frame12.*no frame 'fram12"):
         evaluate(*files[:2], hazards=files[2])
