@@ -13,7 +13,7 @@ from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
 from labelmerge.errors import UsageError
 from labelmerge.jobs import audit_balance as balance
-from labelmerge.jobs.audit_counts import CountFrame, Tally, has_instances, merged
+from labelmerge.jobs.audit_counts import CountFrame, Tally, merged
 from labelmerge.jobs.audit_duplicates import find_duplicates
 from labelmerge.jobs.audit_result import Audit, ClassAudit, Example, Shift, Weights
 from labelmerge.jobs.audit_summary import Counted, conflicts, describe_class, describe_source, flows
@@ -127,7 +127,7 @@ class _Census:
         for rare in sorted((found for found in classes if found.pixels), key=lambda c: c.pixels)[:RAREST_CLASSES]:
             (_, pixels), part, ref = self.best[rare.id]
             rare.example = Example(ref.key, pixels)
-            frames[ref.key] = part.pipeline.frame(ref, has_instances(ref))
+            frames[ref.key] = part.pipeline.frame(ref, part.pipeline.source.has_instances(ref))
         return frames
 
 

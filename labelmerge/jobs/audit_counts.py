@@ -18,15 +18,6 @@ _AREA_EDGES = [side * side for side in SIZE_EDGES]
 Path = tuple[int, int, frozenset[int], Step]
 """A source label, the value it got, the classes it may be, and what decided."""
 
-SEMANTIC_ROLES = ("labels", "semantic", "mask")
-"""What the sources call a mask of classes without instances."""
-
-
-def has_instances(ref: FrameRef) -> bool:
-    """False for a frame that has a semantic mask and no file of instances beside it."""
-    roles = ref.labels.keys()
-    return roles.isdisjoint(SEMANTIC_ROLES) or not roles.isdisjoint(("instances", "panoptic"))
-
 
 class FrameCounts(NamedTuple):
     flow: dict[Path, int]
@@ -47,7 +38,7 @@ class CountFrame:
         self.scenery = scenery(pipeline.source.taxonomy)
 
     def __call__(self, ref: FrameRef) -> FrameCounts:
-        with_instances = has_instances(ref)
+        with_instances = self.pipeline.source.has_instances(ref)
         frame = self.pipeline.frame(ref, with_instances)
         flow: dict[Path, int] = {}
         pixels: dict[int, int] = {}

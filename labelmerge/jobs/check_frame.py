@@ -10,7 +10,6 @@ from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.core.json_file import read_json
 from labelmerge.errors import DataError, listed
-from labelmerge.jobs.audit_counts import SEMANTIC_ROLES, has_instances
 from labelmerge.jobs.audit_duplicates import fingerprint, scenery
 from labelmerge.jobs.check_files import TRAIN_IDS, Values, check_photo, check_size, diagnose
 from labelmerge.jobs.check_panoptic import check_segments
@@ -69,7 +68,7 @@ class CheckFrame:
         labels = self.source.taxonomy.by_id
         lost = sum(a for s, a in zip(frame.segments, frame.areas, strict=True) if labels[s.label].train_id == IGNORE)
         untrainable = lost / sum(frame.areas)
-        alone = len(frames) == 1 and not has_instances(ref) and not self.by_colour and not self.converted
+        alone = len(frames) == 1 and not (self.source.has_instances(ref) or self.by_colour or self.converted)
         values = {segment.label for segment in frame.segments}
         suspect = alone and untrainable > 0.5 and len(values) > 3 and values <= self.values.train_ids
         return FrameCheck(result, fingerprint(frame, self.scenery), untrainable, main if suspect else None)
@@ -87,7 +86,8 @@ class CheckFrame:
                     result.report("orphan", file, "is not among the annotations of the panoptic JSON")
                     return None
                 check_segments(result, file, rows, mask, None)
-            return self.source.read(ref._replace(labels={role: file}), role not in SEMANTIC_ROLES)
+            alone = ref._replace(labels={role: file})
+            return self.source.read(alone, self.source.has_instances(alone))
         except DataError as error:
             if file.suffix != ".png":
                 result.report("unknown value" if role == "boxes" else _json_fault(file), file, error)

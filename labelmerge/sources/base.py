@@ -13,6 +13,9 @@ from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError
 from labelmerge.policy import Taxonomy
 
+NO_SPLIT = "frames left out because their folder is not named train, val or test"
+_SEMANTIC_ROLES = frozenset({"labels", "semantic", "mask"})
+
 
 class Source(ABC):
     """Reads one native layout. It is sent to workers, so it stays small: per-frame data belongs in the refs."""
@@ -46,6 +49,11 @@ class Source(ABC):
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         """Without `instances`, a source may read a cheaper file in which each label is one segment."""
 
+    def has_instances(self, ref: FrameRef) -> bool:
+        """False for a frame that has a mask of classes and no file of instances beside it."""
+        roles = ref.labels.keys()
+        return roles.isdisjoint(_SEMANTIC_ROLES) or not roles.isdisjoint(("instances", "panoptic"))
+
     def inputs(self, ref: FrameRef, instances: bool) -> Iterable[File]:
         """The files on which `read` depends, so that a rerun can tell whether they changed."""
         return ref.labels.values()
@@ -66,6 +74,14 @@ class Source(ABC):
     def instances(self, frame: Frame) -> list[Instance]:
         """Those of `objects` that are single, visible instances."""
         return [one for one in self.objects(frame) if one.segment is not None and frame.segments[one.segment].instance]
+
+    def note(self, what: str, count: int) -> None:
+        if count:
+            self.notes[what] = count
+
+    def note_unlabelled(self, count: int) -> None:
+        """Most layouts have no list of frames, so images are the only sign of a half-unpacked download."""
+        self.note("images left out because they have no labels", count)
 
     def unknown_value(self, file: File, value: int) -> DataError:
         hint = "These look like train ids, not the dataset's own." if value == 255 else "Check --src and the file."
