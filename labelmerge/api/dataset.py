@@ -12,15 +12,13 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmerge.api.inputs import in_splits, input_kind, open_parts, refuse_settings
-from labelmerge.api.pipeline import Part, PathLike, open_part
-from labelmerge.api.recipe_parts import open_recipe
+from labelmerge.api.inputs import input_kind, open_parts
+from labelmerge.api.order import in_order
+from labelmerge.api.pipeline import Part, PathLike
 from labelmerge.api.sample import Origin, Sample, StoredSets
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import SPLITS
 from labelmerge.core.label_sets import LabelSets
-from labelmerge.errors import UsageError
-from labelmerge.policy import Category, IdSpace, PolicyLike, Taxonomy
+from labelmerge.policy import Category, IdSpace, PolicyLike
 from labelmerge.sources.converted import Converted
 
 Transform = Callable[[Sample], Any]
@@ -32,12 +30,11 @@ class Dataset:
     def __init__(self, parts: Sequence[Part], sets: LabelSets | StoredSets, transform: Transform | None) -> None:
         self.target: IdSpace = parts[0].pipeline.projection.target
         self.transform = transform
+        parts = [part for part in parts if part.refs]
         self._origins = [Origin(part.name, part.pipeline) for part in parts]
         self._sets = sets
-        frames = [(number, ref) for number, part in enumerate(parts) for ref in part.refs]
-        frames.sort(key=lambda frame: (SPLITS.index(frame[1].split), frame[1].key))
         # Two buffers, not a list of objects: a forked worker would copy every page whose reference counts it touches.
-        packed = [pickle.dumps(frame, pickle.HIGHEST_PROTOCOL) for frame in frames]
+        packed = [pickle.dumps(frame, pickle.HIGHEST_PROTOCOL) for frame in in_order(parts)]
         self._offsets = np.cumsum([0, *map(len, packed)])
         self._packed = b"".join(packed)
 
@@ -109,34 +106,22 @@ def open_dataset(
     A sample equals what `convert` or `mix` writes with the same arguments. `dst` is by default the source's own
     taxonomy, or the recipe's or folder's target. `transform` turns a sample into what a `DataLoader` can batch.
     """
-    if max_size is not None and max_size < 1:
-        raise UsageError(f"max_size must be 1 or more, not {max_size}")
-    kind = input_kind(dataset)
-    if isinstance(dataset, Taxonomy) or kind == "source":
-        part = open_part(
-            dataset,
-            root,
-            dst,
-            ids=ids or "train",
-            split=split,
-            relabel=relabel,
-            relabels_complete=relabels_complete,
-            on_mismatch=on_mismatch,
-            resolve=resolve,
-            max_size=max_size,
-            options=options,
-        )
-        return Dataset([part], _sets([part], changed=bool(relabel or max_size)), transform)
-    refuse_settings(dataset, kind, relabels_complete=relabels_complete, on_mismatch=on_mismatch != "error")
-    if kind == "recipe":
-        given = {"root": root, "dst": dst, "ids": ids, "relabel": relabel, "options": options}
-        refuse_settings(dataset, kind, **given, resolve=resolve != "context")
-        parts = open_recipe(dataset, max_size).parts
-        # The sets are numbered over all sources, also those that have no frame in this split.
-        return Dataset(in_splits(parts, split, dataset), _sets(parts, changed=True), transform)
-    refuse_settings(dataset, kind, max_size=max_size)
-    parts = open_parts(dataset, root, dst, ids=ids, split=split, relabel=relabel, resolve=resolve, options=options)
-    return Dataset(parts, _sets(parts, changed=False), transform)
+    parts = open_parts(
+        dataset,
+        root,
+        dst,
+        ids=ids,
+        split=split,
+        relabel=relabel,
+        relabels_complete=relabels_complete,
+        on_mismatch=on_mismatch,
+        resolve=resolve,
+        max_size=max_size,
+        options=options,
+        keep_empty=True,  # sets are numbered over all sources, also those that have no frame in this split
+    )
+    changed = bool(relabel or max_size) or input_kind(dataset) == "recipe"
+    return Dataset(parts, _sets(parts, changed), transform)
 
 
 def _sets(parts: Sequence[Part], changed: bool) -> LabelSets | StoredSets:

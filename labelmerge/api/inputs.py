@@ -15,6 +15,7 @@ from labelmerge.core.keys import SPLITS, split_name
 from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.policy import IdSpace, PolicyLike, Taxonomy, built_in_names
 from labelmerge.policy.catalog import ALIASES
+from labelmerge.transforms.resize import check_max_size
 
 
 def open_parts(
@@ -25,21 +26,29 @@ def open_parts(
     ids: str | None = None,
     split: str | Iterable[str] | None = None,
     relabel: PathLike | Sequence[PathLike] | None = None,
+    relabels_complete: bool = False,
+    on_mismatch: str = "error",
     resolve: str = "context",
+    max_size: int | None = None,
     options: Mapping[str, Any] | None = None,
+    keep_empty: bool = False,
 ) -> list[Part]:
-    """`dataset` is a source's name or policy, a recipe file or a converted folder. Every part has frames."""
+    """`dataset` is a source's name or policy, a recipe file or a converted folder.
+
+    Every part has frames, unless `keep_empty` asks for all of a recipe's sources.
+    """
+    check_max_size(max_size)
     kind = input_kind(dataset)
+    given: dict[str, Any] = {"relabel": relabel, "relabels_complete": relabels_complete, "options": options}
     if isinstance(dataset, Taxonomy) or kind == "source":
-        part = open_part(
-            dataset, root, dst, ids=ids or "train", split=split, relabel=relabel, resolve=resolve, options=options
-        )
-        return [part]
-    given = {"root": root, "relabel": relabel, "resolve": resolve != "context", "options": options}
+        given |= {"on_mismatch": on_mismatch, "resolve": resolve, "max_size": max_size}
+        return [open_part(dataset, root, dst, ids=ids or "train", split=split, **given)]
+    given |= {"root": root, "on_mismatch": on_mismatch != "error", "resolve": resolve != "context"}
     if kind == "recipe":
         refuse_settings(dataset, kind, **given, dst=dst, ids=ids)
-        return in_splits(open_recipe(dataset).parts, split, dataset)
-    refuse_settings(dataset, kind, **given)
+        parts = _in_splits(open_recipe(dataset, max_size).parts, split, dataset)
+        return [part for part in parts if part.refs or keep_empty]
+    refuse_settings(dataset, kind, **given, max_size=max_size)
     return open_converted(dataset, dst, ids, split)
 
 
@@ -63,8 +72,8 @@ def refuse_settings(dataset: PathLike, kind: str, **given: object) -> None:
         raise UsageError(f"{dataset} is a {kind}, which settles {listed(names)} itself. Leave that out.")
 
 
-def in_splits(parts: Sequence[Part], split: str | Iterable[str] | None, dataset: PathLike) -> list[Part]:
-    """The frames of the named splits, or of all, and only the parts that have some."""
+def _in_splits(parts: Sequence[Part], split: str | Iterable[str] | None, dataset: PathLike) -> list[Part]:
+    """The frames of the named splits, or of all."""
     present = [name for name in SPLITS if any(ref.split == name for part in parts for ref in part.refs)]
     wanted = set()
     for name in as_list(split) or present:
@@ -73,5 +82,4 @@ def in_splits(parts: Sequence[Part], split: str | Iterable[str] | None, dataset:
         if known not in present:
             raise DataError(f"{dataset}: has no {known} frames, only {listed(present)}")
         wanted.add(known)
-    narrowed = (replace(part, refs=[ref for ref in part.refs if ref.split in wanted]) for part in parts)
-    return [part for part in narrowed if part.refs]
+    return [replace(part, refs=[ref for ref in part.refs if ref.split in wanted]) for part in parts]

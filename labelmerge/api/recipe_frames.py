@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,8 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from labelmerge.api.recipe import Recipe, RecipeSource
 from labelmerge.core.frame import FrameRef
+
+_REPEAT = re.compile(r"(-r[1-9]\d*)+$")
 
 
 @dataclass
@@ -110,7 +113,8 @@ def _shuffled(names: Iterable[str], seed: int, purpose: str) -> list[str]:
 
 
 def _group(ref: FrameRef) -> str:
-    return ref.group or ref.key
+    """A mix that serves as a source may hold repeats, which belong with their original."""
+    return ref.group or _REPEAT.sub("", ref.key)
 
 
 def _rounded(number: Decimal) -> int:

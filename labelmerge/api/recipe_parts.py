@@ -9,12 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from labelmerge.api.order import place
 from labelmerge.api.pipeline import Part, PathLike, open_part
 from labelmerge.api.recipe import Recipe, RecipeSource, blamed_on, locate, locate_policy
 from labelmerge.api.recipe_frames import Share, choose_frames
-from labelmerge.core.keys import SPLITS
 from labelmerge.policy import IdSpace
+from labelmerge.policy.catalog import restore
 from labelmerge.policy.yaml_file import read_yaml
+from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import check_keys
 from labelmerge.transforms.relabel_plan import count_relabels
 
@@ -41,7 +43,7 @@ def open_recipe(path: PathLike, max_size: int | None = None) -> Mix:
         if name.casefold() in map(str.casefold, names[:number]):
             raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
     shares = [
-        Share(spec, part.refs, _scenes(spec, part, folder), part.pipeline.source.taxonomy.spec.layout == _COARSE)
+        Share(spec, part.refs, _scenes(spec, part, folder), _layout(part) == _COARSE)
         for spec, part in zip(recipe.sources, parts, strict=True)
     ]
     choose_frames(recipe, shares)
@@ -85,10 +87,18 @@ def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | Non
         )
 
 
+def _layout(part: Part) -> object:
+    """A folder converted from one source still has that source's frames."""
+    source = part.pipeline.source
+    if not isinstance(source, Converted):
+        return source.taxonomy.spec.layout
+    first, *others = source.info.sources
+    return None if others else restore(first.policy.definition).spec.layout
+
+
 def _scenes(spec: RecipeSource, part: Part, folder: Path) -> Hashable:
     """A published dataset's key names one photograph, wherever it lies. A user's `0001` may name any."""
-    layout = part.pipeline.source.taxonomy.spec.layout
-    if isinstance(layout, str):
+    if isinstance(layout := _layout(part), str):
         return "cityscapes" if layout == _COARSE else layout
     return frozenset(os.path.realpath(locate(text, folder, spec)) for text in spec.root) or part.name
 
@@ -101,7 +111,7 @@ def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> 
         for number in range(2, share.copies.get(ref.key, 1) + 1):
             refs.append(ref._replace(key=f"{key}-r{number}"))
             originals[refs[-1].key] = key
-    refs.sort(key=lambda ref: (SPLITS.index(ref.split), ref.key))
+    refs.sort(key=place)
     amounts = {"fraction": share.spec.fraction, "repeat": share.spec.repeat, "holdout": share.holdout}
     options = part.info.options | {key: float(value) for key, value in amounts.items() if value}
     if share.spec.count is not None:

@@ -72,7 +72,8 @@ def _needs_turning(file: File, image: Image.Image, mask_size: tuple[int, int]) -
     """Whether the mask was drawn on the rotated image. Only the sizes can tell."""
     orientation = _orientation(image)
     turned_size = image.size[::-1] if orientation in _QUARTER_TURNS else image.size
-    if mask_size not in (image.size, turned_size):
+    # Pillow turns a TIFF by itself, so that one fits only as it is.
+    if mask_size != image.size and (mask_size != turned_size or image.format == "TIFF"):
         raise file.error(f"is {image.width}x{image.height} but its mask is {mask_size[0]}x{mask_size[1]}")
     if orientation != 1 and turned_size == image.size:
         raise file.error(

@@ -6,9 +6,9 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO
 
-from labelmerge.core.files import File
 from labelmerge.core.tree import STATE_FOLDER
 
 SCRATCH = f"{STATE_FOLDER}/scratch"
@@ -17,8 +17,17 @@ SCRATCH = f"{STATE_FOLDER}/scratch"
 class Store:
     """Paths are relative to the folder and use `/`."""
 
-    def __init__(self, root: str) -> None:
+    def __init__(self, root: str, scratch: str | None = None) -> None:
         self.root = root
+        self.scratch = scratch or f"{root}/{SCRATCH}/{os.urandom(8).hex()}"
+
+    def take_over(self) -> None:
+        """Comes before any writing. Tasks of an earlier run that a cluster is still working on can write no more."""
+        folder = Path(self.path(SCRATCH))
+        for earlier in list(folder.glob("*")):
+            earlier.rename(f"{earlier}.over")  # at one stroke, which removing it is not
+        shutil.rmtree(folder, ignore_errors=True)
+        os.makedirs(self.scratch)
 
     def path(self, relative: str) -> str:
         return f"{self.root}/{relative}"
@@ -34,9 +43,6 @@ class Store:
             yield stream
         self._publish(scratch, relative)
 
-    def copy(self, relative: str, source: File) -> None:
-        self.write(relative, source.read_bytes())
-
     def link(self, relative: str, target: str) -> None:
         """`target` is absolute, or relative to the link. Where the file system has no links, this copies."""
         scratch = self._scratch()
@@ -47,7 +53,7 @@ class Store:
         self._publish(scratch, relative)
 
     def _scratch(self) -> str:
-        return f"{self.root}/{SCRATCH}/{os.urandom(8).hex()}"
+        return f"{self.scratch}/{os.urandom(8).hex()}"
 
     def _publish(self, scratch: str, relative: str) -> None:
         try:

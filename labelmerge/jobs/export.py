@@ -13,7 +13,7 @@ from labelmerge.api.pipeline import PathLike
 from labelmerge.api.remapper import SCHEME_IN_NAME, Remapper
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.files import File
-from labelmerge.core.store import SCRATCH, Store
+from labelmerge.core.store import Store
 from labelmerge.core.tree import STATE_FOLDER, Tree, is_junk
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs.workers import Workers
@@ -65,7 +65,7 @@ def export(
         raise UsageError(f"{out}: overlaps the predictions. Choose an --out beside them.")
     _clear(folder, overwrite)
     store = Store(str(folder))
-    (folder / SCRATCH).mkdir(parents=True, exist_ok=True)
+    store.take_over()
     store.write(_WRITTEN, "".join(f"{name}\n" for name in files).encode(errors="surrogateescape"))
     for _ in pool.map_all(_ExportMask(remap, store), list(files.items())):
         pass

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,13 +18,17 @@ from labelmerge.jobs.journal import Done
 from labelmerge.outputs.base import Output
 from labelmerge.version import __version__
 
-_IMAGE_SAMPLE = 1 << 14
-
 
 class Todo(NamedTuple):
     part: int
     ref: FrameRef
-    earlier_stamp: int | None
+    repeats: Sequence[FrameRef] = ()
+    """Frames of a mix whose files are links to this one's."""
+    earlier_stamp: int | None = None
+
+    @property
+    def refs(self) -> tuple[FrameRef, ...]:
+        return self.ref, *self.repeats
 
 
 @dataclass(frozen=True)
@@ -31,34 +36,38 @@ class WriteFrame:
     pipelines: Sequence[Pipeline]
     outputs: Sequence[Output]
     store: Store
-    with_images: bool
 
     def __call__(self, todo: Todo) -> Done | None:
         """None if an earlier run's files for this frame are all there and still right."""
         pipeline, ref = self.pipelines[todo.part], todo.ref
         instances = any(output.needs_instances for output in self.outputs)
-        stamp = self._stamp(pipeline, ref, instances)
-        if stamp == todo.earlier_stamp and self._is_written(ref):
+        inputs = self._checksum_inputs(pipeline, ref, instances)
+        unchanged = todo.earlier_stamp is not None and todo.earlier_stamp == self._stamp(todo, inputs)
+        if unchanged and not any(output.is_stale(ref, self.store) for output in self.outputs):
             return None
         frame = pipeline.frame(ref, instances)
         records = [output.write(frame, self.store) for output in self.outputs]
-        return Done(ref.key, stamp, *frame.size, frame.ignored_pixels, dict(frame.notes), records)
+        for repeat in todo.repeats:
+            for path, target in zip(self.paths([repeat]), self.paths([ref]), strict=True):
+                self.store.link(path, os.path.relpath(target, os.path.dirname(path)))
+        return Done(ref.key, self._stamp(todo, inputs), *frame.size, frame.ignored_pixels, dict(frame.notes), records)
 
-    def paths(self, ref: FrameRef) -> Iterator[str]:
-        for output in self.outputs:
-            yield from output.paths(ref)
+    def paths(self, refs: Iterable[FrameRef]) -> Iterator[str]:
+        return (path for ref in refs for output in self.outputs for path in output.paths(ref))
 
-    def _is_written(self, ref: FrameRef) -> bool:
-        present = all(os.path.exists(path) and os.path.getsize(path) for path in map(self.store.path, self.paths(ref)))
-        return present and not any(output.is_stale(ref, self.store) for output in self.outputs)
-
-    def _stamp(self, pipeline: Pipeline, ref: FrameRef, instances: bool) -> int:
-        """Made from content rather than dates, which copies and archives do not keep."""
-        stamp: int = crc32(msgspec.msgpack.encode([__version__, ref.split, ref.extra, ref.relabels]))
+    def _checksum_inputs(self, pipeline: Pipeline, ref: FrameRef, instances: bool) -> int:
+        """Of content rather than dates, which copies and archives do not keep."""
+        checksum: int = crc32(msgspec.msgpack.encode([__version__, ref.split, ref.extra, ref.relabels]))
         for file in pipeline.source.inputs(ref, pipeline.reads_instances(ref, instances)):
-            stamp = crc32(file.read_bytes(), stamp)
-        if self.with_images and ref.image:
-            # Reading all of a photograph would cost more than converting its labels. An edit changes its length.
-            with ref.image.open() as stream:
-                stamp = crc32(b"%d " % ref.image.size() + stream.read(_IMAGE_SAMPLE), stamp)
+            checksum = crc32(file.read_bytes(), checksum)
+        for output in self.outputs:
+            checksum = crc32(output.inputs(ref), checksum)
+        return checksum
+
+    def _stamp(self, todo: Todo, inputs: int) -> int:
+        """Adds the sizes of the written files, which tell if one was lost, cut short or replaced."""
+        stamp = inputs
+        for path in self.paths(todo.refs):
+            with suppress(OSError):
+                stamp = crc32(b"%d " % os.path.getsize(self.store.path(path)), stamp)
         return stamp

@@ -16,7 +16,7 @@ _HEADER = struct.Struct("<II")  # length and CRC-32 of the entry that follows
 class Done(msgspec.Struct, array_like=True):
     key: str
     stamp: int
-    """A digest of the frame's inputs."""
+    """A checksum of the frame's inputs and of its files' sizes."""
     width: int
     height: int
     ignored_pixels: int
@@ -40,9 +40,11 @@ class Journal:
             self._note(_DECODER.decode(entry[_HEADER.size :]).key, len(entry))
         self._stream.truncate(self._end)  # a kill may have cut the last entry short
 
-    def get(self, key: str) -> Done | None:
-        entry = self._read(self._positions[key]) if key in self._positions else None
-        return _DECODER.decode(entry[_HEADER.size :]) if entry else None
+    def __contains__(self, key: str) -> bool:
+        return key in self._positions
+
+    def __getitem__(self, key: str) -> Done:
+        return _DECODER.decode(self._read(self._positions[key])[_HEADER.size :])
 
     def add(self, done: Done) -> None:
         body = msgspec.msgpack.encode(done)
@@ -57,7 +59,7 @@ class Journal:
 
     def copy_to(self, stream: IO[bytes], keys: Iterable[str]) -> None:
         for key in keys:
-            stream.write(self._read(self._positions[key]) or b"")
+            stream.write(self._read(self._positions[key]))
 
     def close(self) -> None:
         self._stream.close()
@@ -67,11 +69,12 @@ class Journal:
         self._end += length
         self._entries += 1
 
-    def _read(self, position: int) -> bytes | None:
+    def _read(self, position: int) -> bytes:
+        """The entry there, or nothing if it is not whole."""
         self._stream.seek(position)
         header = self._stream.read(_HEADER.size)
         if len(header) < _HEADER.size:
-            return None
+            return b""
         length, checksum = _HEADER.unpack(header)
         body = self._stream.read(length) if length <= self._file_size else b""
-        return header + body if body and zlib.crc32(body) == checksum else None
+        return header + body if body and zlib.crc32(body) == checksum else b""

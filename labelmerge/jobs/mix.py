@@ -17,7 +17,6 @@ from labelmerge.api.recipe import blamed_on
 from labelmerge.api.recipe_parts import Mix, open_recipe
 from labelmerge.core.tree import STATE_FOLDER
 from labelmerge.errors import listed
-from labelmerge.jobs.repeats import RepeatLinker
 from labelmerge.jobs.workers import Workers
 from labelmerge.jobs.write_dataset import Written, write_dataset
 from labelmerge.outputs.base import Settings
@@ -76,9 +75,10 @@ def mix(
         image_format=image_format or opened.recipe.image_format,
         overwrite=overwrite,
         skip_bad=skip_bad,
-        workers=RepeatLinker(workers, executor, progress, opened.originals),
+        workers=Workers(workers, executor, progress),
         per_source=True,
         options={"seed": opened.recipe.seed},
+        originals=opened.originals,
     )
     return Mixed(**vars(written), conflicts=_unsettled(opened.parts, names))
 

@@ -47,9 +47,8 @@ class OutFolder(Store):
                 f"{self.root}: was made with other options, policies or relabels. "
                 "Pass --overwrite to replace it, or choose another --out."
             )
-        shutil.rmtree(self.path(SCRATCH), ignore_errors=True)
-        os.mkdir(self.path(SCRATCH))
         self._claim([*planned, FILE_NAME])
+        self.take_over()
         Path(self.path(FILE_NAME)).unlink(missing_ok=True)
         if overwrite or earlier != settings:
             Path(self.path(JOURNAL)).unlink(missing_ok=True)

@@ -12,7 +12,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -101,26 +101,47 @@ class Workers:
             yield from _in_order(self.executor, task, batches, ahead=4 * count)
         elif min(count, len(rest)) > 1:
             with _pool(min(count, len(rest))) as pool:
-                yield from _in_order(pool, task, batches, ahead=4 * count)
+                yield from _in_order(pool, task, batches, 4 * count, _break_if_a_worker_died)
         else:
             for batch in batches:
                 yield from _run_batch(task, batch)
 
 
-def _in_order(executor: Executor, task: bytes, batches: Iterable[Sequence[Any]], ahead: int) -> Iterator[Any]:
+def _in_order(
+    executor: Executor,
+    task: bytes,
+    batches: Iterable[Sequence[Any]],
+    ahead: int,
+    while_waiting: Callable[[Any], None] = lambda executor: None,
+) -> Iterator[Any]:
     pending: deque[Future[list[Any]]] = deque()
+
+    def oldest() -> list[Any]:
+        while not wait([pending[0]], timeout=1).done and not pending[0].done():  # `wait` can miss a cancellation
+            while_waiting(executor)
+        return pending.popleft().result()
+
     try:
         for batch in batches:
             pending.append(executor.submit(_run_batch, task, batch))
             if len(pending) >= ahead:
-                yield from pending.popleft().result()
+                yield from oldest()
         while pending:
-            yield from pending.popleft().result()
+            yield from oldest()
     except BrokenExecutor:
         raise LabelmergeError("a worker died, perhaps for lack of memory. Run again, with fewer --workers.") from None
     finally:
         for future in pending:
             future.cancel()
+
+
+def _break_if_a_worker_died(pool: Any) -> None:
+    """If one dies while it sends a result, the pool waits for the rest for ever, unless all writing ends close."""
+    processes = list((pool._processes or {}).values())
+    if not all(process.is_alive() for process in processes):
+        for process in processes:
+            process.kill()
+        pool._result_queue._writer.close()
 
 
 @contextmanager

@@ -67,6 +67,10 @@ class Output(ABC):  # noqa: B024 - a format may have only one of the two steps
         """Returns a small record for `finish`. It is kept with the dataset, so that a rerun can skip the frame."""
         return b""
 
+    def inputs(self, ref: FrameRef) -> bytes:
+        """What `write` reads besides the frame's labels, so that a rerun can tell whether it changed."""
+        return b""
+
     def is_stale(self, ref: FrameRef, store: Store) -> bool:
         """Whether files of an earlier run are outdated although they exist and the frame's inputs are the same."""
         return False

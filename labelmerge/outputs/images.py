@@ -9,6 +9,7 @@ from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.store import Store
 from labelmerge.outputs.base import Output
 
+_HEADER_BYTES = 1 << 14
 _JPEG = {"format": "JPEG", "quality": 95}
 _ENCODINGS: dict[str, dict[str, Any]] = {
     ".jpg": _JPEG,
@@ -39,8 +40,18 @@ class Images(Output):
         elif self.settings.images == "link" and not image.member:
             store.link(path, image.path)
         else:
-            store.copy(path, image)
+            store.write(path, image.read_bytes())
         return b""
+
+    def inputs(self, ref: FrameRef) -> bytes:
+        settings = self.settings
+        if not (image := ref.image):
+            return b""
+        if settings.images == "copy" or settings.max_size or settings.image_format or image.member:
+            return image.read_bytes()
+        # A link shows any edit by itself, and reading a whole photograph would cost more than converting its labels.
+        with image.open() as stream:
+            return b"%d " % image.size() + stream.read(_HEADER_BYTES)
 
     def is_stale(self, ref: FrameRef, store: Store) -> bool:
         """A link is outdated when the source has moved."""

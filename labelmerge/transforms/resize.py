@@ -5,6 +5,12 @@ from __future__ import annotations
 from dataclasses import replace
 
 from labelmerge.core.frame import Frame
+from labelmerge.errors import UsageError
+
+
+def check_max_size(max_size: int | None) -> None:
+    if max_size is not None and max_size < 1:
+        raise UsageError(f"max_size must be 1 or more, not {max_size}")
 
 
 def shrink(frame: Frame, max_size: int) -> Frame:

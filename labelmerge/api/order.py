@@ -1,0 +1,19 @@
+"""The one order of a dataset's frames, whether they are written or streamed."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from labelmerge.api.pipeline import Part
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.keys import SPLITS
+
+
+def place(ref: FrameRef) -> tuple[int, str]:
+    return SPLITS.index(ref.split), ref.key
+
+
+def in_order(parts: Sequence[Part]) -> list[tuple[int, FrameRef]]:
+    """Each frame with the number of its part."""
+    frames = ((number, ref) for number, part in enumerate(parts) for ref in part.refs)
+    return sorted(frames, key=lambda frame: place(frame[1]))
