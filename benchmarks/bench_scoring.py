@@ -34,19 +34,19 @@ def cases(data, scratch):
     yield Case("PQ from files, 512x256", small[0], "hotcoco", small[1])
     native = partial(semantic, "cityscapes", "--src", "cityscapes")
     yield Case("mIoU from files, --no-iiou", per_frame(native("--no-iiou"), 12, 2412), "vernier", vernier, 3)
-    yield Case("mIoU and iIoU from files", per_frame(native(), 12, 2412), "vernier (mIoU alone)", vernier)
+    yield Case("mIoU and iIoU from files", per_frame(native(), 12, 2412), "vernier (mIoU alone)", vernier, 3)
 
     def converted(formats):
         def command(frames, _):
-            if not (out := files(frames) / formats).exists():
+            if not (out := files(frames) / f"converted-{formats}").exists():
                 source = "--src", "cityscapes", "--root", files(frames) / "cityscapes"
                 run(labelmerge("convert", *source, "--dst", "cityscapes", "--format", formats, "--out", out))
-            return semantic(formats)(frames, None)
+            return semantic(out.name)(frames, None)
 
         return per_frame(command, 12, 2412)
 
     yield Case("mIoU from a converted folder", converted("semantic"), "vernier", vernier, 3)
-    yield Case("mIoU and iIoU from a converted folder", converted("panoptic"), "vernier (mIoU alone)", vernier)
+    yield Case("mIoU and iIoU from a converted folder", converted("panoptic"), "vernier (mIoU alone)", vernier, 3)
     everything, plain = (per_frame(call(our_pq, extras), 120, 1320) for extras in ("extras", "plain"))
     yield Case("PQ with supercategories, hazards and negative frames", everything, "PQ alone", plain, 0.8)
 

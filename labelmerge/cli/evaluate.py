@@ -87,8 +87,8 @@ def evaluate(
         if output and any(given and output.resolve() == given.resolve() for given in (gt, pred, compare, hazards)):
             raise UsageError(f"{output} is an input, and would be replaced. Write the result elsewhere.")
     if task is Task.vedai:
-        own = {name: value for name, value in context.params.items() if name in _VEDAI_ONLY}
-        return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, **own | {"plots": plots})
+        own = {name: value for name, value in context.params.items() if name in _VEDAI_ONLY - {"plots"}}
+        return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, plots=plots, **own)
 
     import msgspec
 

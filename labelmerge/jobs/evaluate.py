@@ -187,7 +187,7 @@ def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[Haz
     lacking = [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]
     if lacking and unused:
         raise DataError(
-            f"{table.path}: has no row for {listed(lacking, 3)}, and the ground truth has no frame {listed(unused, 3)}. "
+            f"{table.path}: has no row for {listed(lacking, 3)}, and there is no frame {listed(unused, 3)}. "
             "Correct the names, or give each frame a row, with blanks for what is unknown."
         )
     if lacking:
