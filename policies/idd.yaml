@@ -52,7 +52,8 @@ labels:
   - {id: 32, name: vegetation,            color: [107, 142,  35]}
   - {id: 33, name: sky,                   color: [ 70, 130, 180]}
   - {id: 34, name: fallback background,   color: [169, 187, 214], means: unlabeled, holds: [mountain]}
-  - {id: 35, name: unlabeled,             color: [  0,   0,   0], holds: [static, dynamic, ground, boat, snow]}
+  - {id: 35, name: unlabeled,             color: [  0,   0,   0], holds: [static, dynamic, ground, boat, snow],
+     aliases: [ground]}  # some polygons have this name, which IDD's own table lacks
   - {id: 36, name: ego vehicle,           color: [  0,   0,   0], thing: false, holds: [dashcammount]}
   - {id: 37, name: rectification border,  color: [  0,   0,   0], means: overlay}
   - {id: 38, name: out of roi,            color: [  0,   0,   0]}

@@ -83,7 +83,8 @@ labels:
   - {id: 31, name: onrails,          color: [  0,  80, 100], supercategory: vehicle,      thing: true}
   - {id: 32, name: motorcycle,       color: [  0,   0, 230], supercategory: vehicle,      thing: true}
   - {id: 33, name: bicycle,          color: [119,  11,  32], supercategory: vehicle,      thing: true}
-  - {id: 34, name: pickup,           color: [ 40,   0, 100], supercategory: vehicle,      thing: true}
+  - {id: 34, name: pickup,           color: [ 40,   0, 100], supercategory: vehicle,      thing: true,
+     aliases: [pickup-truck]}
   - {id: 35, name: van,              color: [  0,  40, 120], supercategory: vehicle,      thing: true}
   - {id: 36, name: billboard,        color: [174,  64,  67], supercategory: object,       thing: true}
   - {id: 37, name: streetlight,      color: [210, 170, 100], supercategory: object,       thing: true}

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
+from typing import Annotated
 
 import msgspec
 
 from labelmerge.core.files import File
 from labelmerge.core.json_file import MAX_INDEX_BYTES, read_json
-from labelmerge.core.tables import Row, read_table
+from labelmerge.core.tables import Row, Table, read_table
 from labelmerge.errors import DataError
 from labelmerge.policy.draft import ListedClass
+from labelmerge.policy.schema import MAX_LABELS
+
+MAX_TEXT_BYTES = 1 << 20
+_WHOLE = re.compile(r"(\d{1,9})([.,]0*)?")
+_NUMBERED = re.compile(r"^\d+[\s,;:=.]|[\t,;:=]\s*\d+$")
 
 
 class _JsonClass(msgspec.Struct):
@@ -21,9 +28,12 @@ class _JsonClass(msgspec.Struct):
     instances: bool | None = None
 
 
+_JsonClasses = Annotated[list[_JsonClass], msgspec.Meta(max_length=MAX_LABELS)]
+
+
 class _JsonFile(msgspec.Struct):
-    categories: list[_JsonClass] = []
-    labels: list[_JsonClass] = []
+    categories: _JsonClasses = []
+    labels: _JsonClasses = []
 
 
 def read_class_list(path: Path) -> list[ListedClass]:
@@ -35,8 +45,11 @@ def read_class_list(path: Path) -> list[ListedClass]:
             ListedClass(n if c.id is None else c.id, c.name, c.color, c.instances if c.isthing is None else c.isthing)
             for n, c in enumerate(listing.categories or listing.labels)
         ]
+    elif file.size() > MAX_TEXT_BYTES:
+        raise file.error(f"is past the limit of {MAX_TEXT_BYTES >> 20} MB for a list of classes")
     elif file.suffix in (".csv", ".tsv"):
         table = read_table(path, ["name"], ["id", "r", "g", "b"])
+        _refuse_unnamed_ids(table)
         classes = [_from_row(path, position, row) for position, row in enumerate(table.rows)]
     else:
         try:
@@ -44,16 +57,28 @@ def read_class_list(path: Path) -> list[ListedClass]:
         except UnicodeDecodeError:
             raise file.error("is not UTF-8 text. Save it as UTF-8.") from None
         classes = [ListedClass(position, name) for position, name in enumerate(names)]
+        if numbered := next((one.name for one in classes if _NUMBERED.search(one.name)), None):
+            raise file.error(f"'{numbered}' is more than a name. Give ids and colours in a .csv file: id,name,r,g,b")
     if not classes:
         raise file.error("lists no classes. Give a CSV with a `name` column, COCO categories, or one name a line.")
     return classes
 
 
+def _refuse_unnamed_ids(table: Table) -> None:
+    """Counting the rows instead would give every class a wrong id, and nothing later could tell."""
+    for column in () if "id" in table.columns else table.columns:
+        if column not in ("name", "r", "g", "b") and any(_WHOLE.fullmatch(row.cells[column]) for row in table.rows):
+            raise DataError(
+                f"{table.path}: has numbers under '{column}' and no column 'id'. "
+                "Name the column of mask values 'id' and those of colours 'r', 'g' and 'b', or remove this one."
+            )
+
+
 def _from_row(path: Path, position: int, row: Row) -> ListedClass:
     def number(column: str) -> int:
-        if not row.cells[column].isdecimal():
+        if not (whole := _WHOLE.fullmatch(row.cells[column])):
             raise DataError(f"{path}, line {row.line}: {column} is '{row.cells[column]}'. Give a whole number.")
-        return int(row.cells[column])
+        return int(whole[1])
 
     color = tuple(map(number, "rgb")) if row.cells.keys() >= set("rgb") else None
     return ListedClass(number("id") if "id" in row.cells else position, row.cells["name"], color)

@@ -13,6 +13,9 @@ from labelmerge.errors import DataError
 
 ImageId = int | str
 
+MAX_SEGMENTS_BYTES = 32 << 20
+"""The limit for one frame's `segments_info`. Real ones have some tens of kB."""
+
 
 class CocoSegment(msgspec.Struct, gc=False):
     id: int
@@ -62,6 +65,8 @@ def read_panoptic(file: File) -> CocoPanoptic:
 
 def decode_segments(text: msgspec.Raw | bytes) -> list[CocoSegment]:
     """`text` is an annotation's `segments_info`, which is cheap to send to a worker. The caller names the file."""
+    if len(text) > MAX_SEGMENTS_BYTES:
+        raise DataError(f"its `segments_info` is past the limit of {MAX_SEGMENTS_BYTES >> 20} MB")
     try:
         return decode_json(bytes(text), list[CocoSegment])
     except DataError as error:

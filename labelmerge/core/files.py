@@ -16,7 +16,10 @@ from labelmerge.errors import DataError
 
 MAX_BYTES = 256 << 20
 """The limit for the files of one frame. The largest real ones, photographs, have some tens of MB."""
+MAX_RATIO = 200
+"""How far a large file of an archive may be compressed. Real JSON reaches about 30."""
 _LARGE_BYTES = 8 << 20
+_BOMB_BYTES = 32 << 20
 
 T = TypeVar("T")
 
@@ -50,17 +53,15 @@ class File(NamedTuple):
 
     def size(self) -> int:
         try:
-            return open_archive(self.path).getinfo(self.member).file_size if self.member else os.stat(self.path).st_size
+            return self._info().file_size if self.member else os.stat(self.path).st_size
         except OSError as error:
             raise self._unreadable(error) from None
-        except KeyError:
-            raise self.error("is not in the archive") from None
 
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """For reading a part. Errors of reading, here or in the `with` block, become ours."""
         try:
-            with open_archive(self.path).open(self.member) if self.member else open(self.path, "rb") as stream:
+            with self._open_member() if self.member else open(self.path, "rb") as stream:
                 yield stream
         except _READ_ERRORS as error:
             raise self._unreadable(error) from None
@@ -84,6 +85,21 @@ class File(NamedTuple):
         except DataError as error:
             raise self.error(error) from None
 
+    def _info(self) -> zipfile.ZipInfo:
+        try:
+            return open_archive(self.path).getinfo(self.member)
+        except KeyError:
+            raise self.error("is not in the archive") from None
+
+    def _open_member(self) -> IO[bytes]:
+        info = self._info()
+        # zipfile unpacks bzip2 and LZMA without a bound, whatever size the archive states.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise self.error("is compressed by another method than deflate. Unpack the archive first.")
+        if info.file_size > max(_BOMB_BYTES, MAX_RATIO * info.compress_size):
+            raise self.error(f"unpacks to {info.file_size >> 20:,} MB, past the limit of {MAX_RATIO} times its size")
+        return open_archive(self.path).open(info)
+
     def _unreadable(self, error: Exception) -> DataError:
         return self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}")
 
@@ -95,6 +111,8 @@ def open_archive(path: str) -> zipfile.ZipFile:
     except (zipfile.BadZipFile, NotImplementedError, ValueError):
         if path.lower().endswith((".tar", ".gz", ".tgz")):
             raise DataError(f"{path}: a tar archive can only be read from its start. Unpack it first.") from None
+        if not path.lower().endswith(".zip"):
+            raise DataError(f"{path}: neither a folder nor a zip archive. Give the folder that holds it.") from None
         raise DataError(f"{path}: not a complete zip archive. Download it again, or unpack it.") from None
 
 

@@ -17,7 +17,8 @@ _SUFFIXES = re.compile(
     r"(_(leftImg8bit|gtFine|gtCoarse|(label|instance)[a-z0-9]*Ids|train_id|polygons|panoptic|pred|prediction|color))+$",
     re.IGNORECASE,
 )
-_SAFE_KEY = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]{0,199}")
+_SAFE_KEY = re.compile(r"[^./\\\x00-\x1f\ud800-\udfff][^/\\\x00-\x1f\ud800-\udfff]*")
+MAX_KEY_BYTES = 200
 
 
 def split_name(name: str) -> str | None:
@@ -32,4 +33,4 @@ def frame_key(file_name: str) -> str:
 
 def is_safe_key(key: str) -> bool:
     """Keys become file names and lines of lists, so they may not be hidden, leave a folder or break a line."""
-    return bool(_SAFE_KEY.fullmatch(key))
+    return bool(_SAFE_KEY.fullmatch(key)) and len(key.encode()) <= MAX_KEY_BYTES

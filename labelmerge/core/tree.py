@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -17,6 +18,7 @@ STATE_FOLDER = ".labelmerge"
 
 MAX_EXTRA_FOLDERS = 2
 MAX_WALK_DEPTH = 6
+_EXTENSION = re.compile(r"\.[a-zA-Z]+$")
 
 
 class Found(NamedTuple):
@@ -32,8 +34,8 @@ class Tree:
 
     def __init__(self, roots: Iterable[str | os.PathLike[str]]) -> None:
         self.roots = list(dict.fromkeys(os.path.abspath(os.path.expanduser(root)) for root in roots))
-        self.unreadable: dict[str, None] = {}
-        """What went wrong with archives and folders that we only looked into on the off chance."""
+        self.unreadable: dict[str, str] = {}
+        """What went wrong, by path, with archives and folders that we only looked into on the off chance."""
         self._folders: list[_Folder] = []
         for root in self.roots:
             if not os.path.exists(root):
@@ -49,15 +51,20 @@ class Tree:
         """Steps up from any root with one of these names, such as gtFine, so that the images beside it are found."""
         inner = {name.lower() for name in names}
         roots = [os.path.dirname(root) if os.path.basename(root).lower() in inner else root for root in self.roots]
-        return self if roots == self.roots else Tree(roots)
+        if roots == self.roots:
+            return self
+        wider = Tree(roots)
+        wider.unreadable = self.unreadable
+        return wider
 
     def find(self, *patterns: str) -> list[Found]:
         """Files that match any pattern, in any letter case, sorted. `{ext}` is an image extension; `*` and other
         `{fields}` are any text within a name.
 
         Patterns start at a root or, if nothing matches there, in the folders and archives up to two levels below.
+        An archive beside its unpacked copy supplies the files that the copy lacks.
         """
-        compiled = [[_compile(part) for part in pattern.split("/")] for pattern in patterns]
+        compiled = [[_compile(part) for part in pattern.removeprefix("./").split("/")] for pattern in patterns]
         found: dict[str, Found] = {}
         for root in self._folders:
             for match in self._search(root, compiled, MAX_EXTRA_FOLDERS):
@@ -75,18 +82,19 @@ class Tree:
 
     def _search(self, folder: _Folder, patterns: list[list[_Matcher]], levels: int) -> list[Found]:
         found = [match for parts in patterns for match in _walk(folder, parts, {}, "")]
-        if found or not levels:
-            return found
-        for child in folder.entries.values():
-            if isinstance(child, _Folder) and self._worth_searching(child):
-                found += self._search(child, patterns, levels - 1)
+        unpacked = bool(found)
+        for child in folder.entries.values() if levels else ():
+            if isinstance(child, _Archive if unpacked else _Folder) and self._worth_searching(child):
+                below = self._search(child, patterns, levels - 1)
+                if not unpacked or _overlap(found, below):
+                    found += below
         return found
 
     def _worth_searching(self, folder: _Folder) -> bool:
         try:
             return bool(folder.entries) and not os.path.isdir(os.path.join(folder.path, STATE_FOLDER))
         except DataError as error:
-            self.unreadable[str(error)] = None
+            self.unreadable[folder.path] = str(error)
             return False
 
 
@@ -134,7 +142,8 @@ class _Archive(_Folder):
 
 
 def _node(entry: os.DirEntry[str]) -> _Folder | File:
-    if entry.is_dir():
+    # A broken link without an extension stood for a folder. As one, it fails when listed and cannot hide frames.
+    if entry.is_dir() or (not entry.is_file() and entry.is_symlink() and not _EXTENSION.search(entry.name)):
         return _Folder(entry.path)
     return _Archive(entry.path) if entry.name.lower().endswith(".zip") else File(entry.path)
 
@@ -158,11 +167,13 @@ def _walk(folder: _Folder, parts: list[_Matcher], fields: dict[str, str], prefix
     matches, *rest = parts
     for name, entry in folder.entries.items():
         if match := matches(name):
+            # A frame's files share one copy of its key.
+            matched = fields | {field: sys.intern(text) for field, text in match.groupdict().items()}
             if isinstance(entry, File):
                 if not rest:
-                    yield Found(entry, fields | match.groupdict(), prefix + name)
+                    yield Found(entry, matched, prefix + name)
             elif rest and not isinstance(entry, _Archive):
-                yield from _walk(entry, rest, fields | match.groupdict(), f"{prefix}{name}/")
+                yield from _walk(entry, rest, matched, f"{prefix}{name}/")
 
 
 def _all_files(folder: _Folder, prefix: str, levels: int, visited: set[str]) -> Iterator[tuple[str, File]]:
@@ -177,6 +188,10 @@ def _all_files(folder: _Folder, prefix: str, levels: int, visited: set[str]) -> 
                     continue
                 visited.add(real)
             yield from _all_files(entry, f"{prefix}{name}/", levels - 1, visited)
+
+
+def _overlap(first: list[Found], second: list[Found]) -> bool:
+    return bool(second) and not {match.relative for match in first}.isdisjoint(match.relative for match in second)
 
 
 def _same_file(first: File, second: File) -> bool:

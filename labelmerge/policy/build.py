@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable
 
 from labelmerge.errors import listed, suggest
 from labelmerge.policy.names import name_key, short_name
-from labelmerge.policy.schema import IGNORE, UNDECIDED, LabelSpec, PolicySpec
+from labelmerge.policy.schema import IGNORE, UNDECIDED, LabelSpec, MaskLayout, PolicySpec
 from labelmerge.policy.taxonomy import VOID, Label, Taxonomy
 from labelmerge.policy.yaml_file import YamlModel
 
@@ -26,6 +26,8 @@ def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False) -> 
         means.append(void)
     _refuse_repeats(specs, "name", lambda label: {name_key(name): name for name in (label.name, *label.aliases)})
     _refuse_repeats(specs, "id", lambda label: {_id_of(label): label.id})
+    if isinstance(spec.layout, MaskLayout) and spec.layout.encoding == "color":
+        _refuse_repeats(spec.labels, "colour", lambda x: {x.color: list(x.color)} if x.color else {})
     holds, extras = _place_classes(spec, specs, means, parent) if parent else ([{m} for m in means], None)
     train_ids = _train_ids(specs, void=next(i for i, classes in enumerate(holds) if void in classes))
     labels = []

@@ -38,7 +38,7 @@ def draft_policy(name: str, classes: Sequence[ListedClass], over: Taxonomy, over
         f"# A draft. Replace each `means: '{UNDECIDED}'` with a label of {over.name}, or with {VOID}, and say under",
         "# `holds` what else your annotators put under a label. Then run: labelmerge policy check <this file>",
         "format: 1",
-        f"name: {_text(name)}",
+        f"name: {_text(_policy_name(name))}",
         f"over: {_text(over_reference)}",
         f"otherwise: {VOID}",
         _LAYOUT,
@@ -56,6 +56,10 @@ def draft_policy(name: str, classes: Sequence[ListedClass], over: Taxonomy, over
             remark = f"  # perhaps {' or '.join(map(_text, near))}" if near else ""
         lines.append(f"  - {{{', '.join(fields)}}}{remark}")
     return Draft("\n".join(lines) + "\n", undecided)
+
+
+def _policy_name(name: str) -> str:
+    return re.sub(r"\W+", "-", name).strip("-")[:64] or "draft"
 
 
 def _text(value: str) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints
 
 from labelmerge.policy.yaml_file import YamlModel
 
@@ -13,6 +13,7 @@ IGNORE = 255
 """The train id of pixels that teach nothing."""
 UNDECIDED = "?"
 """What a drafted label `means` until someone decides."""
+MAX_LABELS = 4096
 
 
 def _as_list(value: Any) -> Any:
@@ -27,8 +28,16 @@ def _from_hex(value: Any) -> Any:
     return value
 
 
+def _with_keys(patterns: list[str]) -> list[str]:
+    for pattern in patterns:
+        if "{key}" not in pattern:
+            raise ValueError(f"the pattern '{pattern}' needs {{key}} for a frame's name")
+    return patterns
+
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Names = Annotated[list[Name], BeforeValidator(_as_list, json_schema_input_type=list[str] | str)]
+Patterns = Annotated[Names, AfterValidator(_with_keys)]
 Byte = Annotated[int, Field(ge=0, le=255)]
 Color = Annotated[tuple[Byte, Byte, Byte], BeforeValidator(_from_hex, json_schema_input_type=list[Byte] | str)]
 Split = Literal["train", "val", "test"]
@@ -83,8 +92,8 @@ class ExtensionRule(YamlModel):
 class MaskLayout(YamlModel):
     """A folder of semantic masks. Patterns take {split}, {key}, {group} and *."""
 
-    masks: Names = Field(description="Such as 'labels/{split}/{key}.png'. Several patterns are alternatives.")
-    images: Names = Field([], description="Such as 'images/{split}/{key}.jpg'.")
+    masks: Patterns = Field(description="Such as 'labels/{split}/{key}.png'. Several patterns are alternatives.")
+    images: Patterns = Field([], description="Such as 'images/{split}/{key}.jpg'.")
     encoding: Literal["index", "color"] = Field("index", description="Whether pixels hold ids or colours.")
     splits: dict[Name, Split] = Field({}, description="The dataset's own split names, where they are unusual.")
 
@@ -103,4 +112,4 @@ class PolicySpec(YamlModel):
     union: list[UnionRule] = []
     splits: list[SplitRule] = []
     extensions: list[ExtensionRule] = []
-    labels: list[LabelSpec] = Field([], max_length=4096)
+    labels: list[LabelSpec] = Field([], max_length=MAX_LABELS)

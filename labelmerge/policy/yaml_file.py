@@ -28,7 +28,8 @@ class Place:
         """An error at the line of `value` within this mapping, or else at its first line."""
         if self.node is None:
             return DataError(f"{self.file}: {message}")
-        node = next((scalar for scalar in _scalars(self.node) if scalar.value == str(value)), self.node)
+        scalars = () if value is None else _scalars(self.node)
+        node = next((scalar for scalar in scalars if scalar.value == str(value)), self.node)
         return DataError(f"{self.file}:{node.start_mark.line + 1}: {message}")
 
 
@@ -80,7 +81,10 @@ def _compose(path: Path) -> yaml.Node:
         if len(text) > MAX_BYTES:
             raise DataError(f"{path}: larger than the limit of {MAX_BYTES >> 20} MB for a YAML file")
         depth = 0
-        for event in yaml.parse(text, yaml.CSafeLoader):  # libyaml's composer would overflow its stack
+        # libyaml's composer would overflow its stack, and take 400 bytes a value.
+        for count, event in enumerate(yaml.parse(text, yaml.CSafeLoader)):
+            if count > 2 * MAX_VALUES:
+                raise DataError(f"{path}: past the limit of {MAX_VALUES:,} values")
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > MAX_DEPTH:
                 raise DataError(f"{path}: nested deeper than the limit of {MAX_DEPTH} levels")
@@ -152,5 +156,5 @@ def _explain(error: ValidationError, data: _PlacedDict) -> DataError:
         return value.place.error(f"the key '{problem['loc'][-1]}' is missing")
     if isinstance(value, _PlacedDict) and cause:
         return value.place.error(str(cause))
-    shown = f" is '{value}'" if isinstance(value, str) else " is empty" if value is None else ""
+    shown = f" is '{value[:80]}'" if isinstance(value, str) else " is empty" if value is None else ""
     return place.error(f"'{key}'{shown}: {cause or problem['msg'].replace('Input', 'it', 1)}", key)

@@ -12,7 +12,7 @@ from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.core.keys import split_name
 from labelmerge.core.relabels import Instance
 from labelmerge.core.tree import Tree
-from labelmerge.sources.base import Source
+from labelmerge.sources.base import NO_SPLIT, Source
 from labelmerge.sources.label_png import read_segments
 from labelmerge.sources.polygons import polygon_objects, read_polygons
 
@@ -23,12 +23,26 @@ _REDRAW_SLACK = 3  # pixels by which a shipped mask may pass its polygon's box
 
 class Cityscapes(Source):
     kind = "gtFine"
+    labelled_folders: ClassVar[tuple[str, ...]] = ("train", "val")
     expects = "gtFine/<split>/<city>/*_gtFine_labelIds.png"
     placeholder_splits: ClassVar[tuple[str, ...]] = ("test",)
     mseg_name: ClassVar[str | None] = "cityscapes"
 
     def scan(self, tree: Tree) -> Iterator[FrameRef]:
         tree = tree.around(self.kind)
+        if not (frames := self._label_files(tree)):
+            return
+        photos = tree.around("leftImg8bit").find("leftImg8bit/{split}/{city}/{key}_leftImg8bit.{ext}")
+        images = {photo.fields["key"]: photo.file for photo in photos}
+        expected = {photo.fields["key"] for photo in photos if photo.fields["split"].lower() in self.labelled_folders}
+        self.note_unlabelled(len(expected - {key for _, _, key in frames}))
+        self.note(NO_SPLIT, sum(not split_name(folder) for folder, _, _ in frames))
+        for (folder, city, key), files in frames.items():
+            if split := split_name(folder):
+                yield FrameRef(key, split, files, images.get(key), city)
+
+    def _label_files(self, tree: Tree) -> dict[tuple[str, str, str], dict[str, File]]:
+        """By split folder, city and key, and then by role."""
         patterns = [f"{{split}}/{{city}}/{{key}}_{self.kind}_{ending}" for ending in ROLES.values()]
         found = tree.find(*(f"{self.kind}/{pattern}" for pattern in patterns)) or tree.find(*patterns)
         role_of = {ending.lower(): role for role, ending in ROLES.items()}
@@ -38,13 +52,7 @@ class Cityscapes(Source):
             frames.setdefault((fields["split"], fields["city"], fields["key"]), {})[role] = file
         if self.taxonomy.built_in:  # IDD has the same tree, and its tools write masks of the same names with other ids
             frames = {name: files for name, files in frames.items() if not _IDD_FRAME.fullmatch("/".join(name[1:]))}
-        if not frames:
-            return
-        photos = tree.find("leftImg8bit/{split}/{city}/{key}_leftImg8bit.{ext}")
-        images = {photo.fields["key"]: photo.file for photo in photos}
-        for (folder, city, key), files in frames.items():
-            if split := split_name(folder):
-                yield FrameRef(key, split, files, images.get(key), city)
+        return frames
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         role = self._role(ref, instances)
@@ -104,4 +112,5 @@ def _within_polygon(one: Instance) -> bool:
 class CityscapesCoarse(Cityscapes):
     mseg_name = None
     kind = "gtCoarse"
+    labelled_folders = ("train", "train_extra", "val")
     expects = "gtCoarse/<split>/<city>/*_gtCoarse_labelIds.png"

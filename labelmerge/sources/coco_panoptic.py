@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterator
 
+import msgspec
+
 from labelmerge.core.coco import CocoPanoptic, read_panoptic
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.core.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.core.keys import frame_key, split_name
 from labelmerge.core.relabels import delta_key
 from labelmerge.core.tree import IMAGE_EXTENSIONS, Tree
@@ -17,6 +21,7 @@ from labelmerge.sources.base import Source, keys_apart
 from labelmerge.sources.panoptic_png import Meanings, read_panoptic_png
 
 _NOT_PHOTOS = re.compile(r"(^|[/_-])(pan|sem|seg|label|mask|gt|annot|inst|colou?r|depth|stuff)", re.IGNORECASE)
+_RELABEL = re.compile(rb'"old"\s*:')
 _PEEK_BYTES = 1 << 22
 
 Listing = dict[str, dict[str, File]]
@@ -47,7 +52,8 @@ class CocoPanopticFolder(Source):
         if not index.annotations:
             return
         meanings = self._meanings(file, index)
-        if not (split := _split_in(path)):
+        # A root may itself be a split's folder.
+        if not (split := _split_in(path) or split_name(os.path.basename(os.path.dirname(str(file))))):
             note = "frames put in train because their JSON file's name has no split"
             self.notes[note] = self.notes.get(note, 0) + len(index.annotations)
         names = [posixpath.basename(frame.file_name) for frame in index.annotations]
@@ -90,15 +96,17 @@ class CocoPanopticFolder(Source):
 
 def _is_panoptic(file: File) -> bool:
     """Tells the index from COCO's other JSON files without parsing those."""
-    tail = b""
+    tail, lists_images = b"", False
     with file.open() as stream:
         while block := stream.read(_PEEK_BYTES):
             text = tail + block
             if b'"segments_info"' in text:
-                return b'"old"' not in text  # a relabel file
+                return not _RELABEL.search(text)
             if b'"segmentation"' in text or b'"caption"' in text:
                 return False
-            tail = block[-32:]
+            tail, lists_images = block[-32:], lists_images or b'"images"' in text
+    if lists_images:  # an index that was cut short before its annotations must not pass for some other file
+        read_json(file, msgspec.Raw, MAX_INDEX_BYTES)
     return False
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.core.keys import split_name
 from labelmerge.core.relabels import Instance, delta_key
-from labelmerge.core.tree import Tree
+from labelmerge.core.tree import Found, Tree
 from labelmerge.errors import DataError
 from labelmerge.masks import draw_polygons
-from labelmerge.sources.base import Source
+from labelmerge.sources.base import NO_SPLIT, Source
 from labelmerge.sources.polygons import polygon_objects, read_polygons
 
 _CITYSCAPES_KEY = re.compile(r".+_\d{6}_\d{6}")
@@ -38,8 +38,11 @@ class Idd(Source):
             found = [match for match in found if not _CITYSCAPES_KEY.fullmatch(match.fields["stem"])]
         if not found:
             return
-        photos = tree.find("leftImg8bit/{split}/{drive}/{stem}_leftImg8bit.{ext}")
-        images = {(photo.fields["drive"], photo.fields["stem"]): photo.file for photo in photos}
+        photos = tree.around("leftImg8bit").find("leftImg8bit/{split}/{drive}/{stem}_leftImg8bit.{ext}")
+        images = {_name(photo): photo.file for photo in photos}
+        expected = {_name(photo) for photo in photos if split_name(photo.fields["split"]) in ("train", "val")}
+        self.note_unlabelled(len(expected.difference(map(_name, found))))
+        self.note(NO_SPLIT, sum(not split_name(match.fields["split"]) for match in found))
         for file, fields, _ in found:
             if split := split_name(fields["split"]):
                 drive, stem = fields["drive"], fields["stem"]
@@ -74,3 +77,7 @@ class Idd(Source):
         segment_of = {segment.source_id: index for index, segment in enumerate(frame.segments)}
         segments = [segment_of.get(index) for index in range(len(kinds))]
         return polygon_objects(frame, file, polygons, segments, [bool(kind and kind.group) for kind in kinds])
+
+
+def _name(found: Found) -> tuple[str, str]:
+    return found.fields["drive"], found.fields["stem"]

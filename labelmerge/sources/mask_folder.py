@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from pathlib import PurePath
 
 from labelmerge.core.files import File
 from labelmerge.core.frame import Frame, FrameRef, Segment
@@ -27,24 +28,28 @@ class MaskFolder(Source):
 
     def scan(self, tree: Tree) -> list[FrameRef]:
         layout = self.layout
-        for pattern in (*layout.masks, *layout.images):
-            if "{key}" not in pattern:
-                raise self.taxonomy.spec.error(f"the pattern '{pattern}' needs {{key}} for a frame's name", pattern)
         masks = tree.find(*layout.masks)
-        if masks and layout.encoding == "color":
-            self._by_colour  # noqa: B018 - a fault of the policy is told once, not for every frame
         taken = {mask.file for mask in masks}
         images = {_identity(found.fields): found.file for found in tree.find(*layout.images) if found.file not in taken}
         own_splits = {name.lower(): split for name, split in layout.splits.items()}
+
+        def split_of(folder: str) -> str | None:
+            return own_splits.get(folder) or split_name(folder or "train")
+
         refs = []
-        for file, fields, _ in masks:
+        for file, fields, relative in masks:
             folder, group, name = _identity(fields)
-            if not (split := own_splits.get(folder) or split_name(folder or "train")):
+            folder = folder or _split_folder(file, relative)
+            if not (split := split_of(folder)):
                 raise file.error(f"'{folder}' is no split. Under `layout`, add `splits: {{{folder}: train}}`.")
             options = ((s, g, name) for s in (folder, "") for g in (group, ""))
             image = next(filter(None, map(images.get, options)), None)
             key = name if name.startswith(f"{group}_") or not group else f"{group}_{name}"
             refs.append(FrameRef(key, split, {"mask": file}, image, group))
+        splits = {ref.split for ref in refs}
+        paired = {ref.image for ref in refs}
+        expected = (file for (folder, _, _), file in images.items() if not folder or split_of(folder) in splits)
+        self.note_unlabelled(sum(file not in paired for file in expected))
         return [ref._replace(extra=ref.key) for ref in keys_apart(refs)]
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
@@ -78,14 +83,14 @@ class MaskFolder(Source):
     @cached_property
     def _by_colour(self) -> dict[int, int]:
         """Only colours that the policy states: one inherited from a class says nothing about the files."""
-        labels: dict[int, int] = {}
-        for spec in self.taxonomy.spec.labels:
-            if spec.color:
-                label = self.taxonomy[spec.name]
-                if (owner := labels.setdefault(int.from_bytes(bytes(spec.color), "little"), label.id)) != label.id:
-                    other = self.taxonomy.by_id[owner].name
-                    raise spec.error(f"'{label.name}' has the colour of '{other}', so masks cannot tell them apart")
-        return labels
+        stated = (self.taxonomy[label.name] for label in self.taxonomy.spec.labels if label.color)
+        return {int.from_bytes(bytes(label.color), "little"): label.id for label in stated}
+
+
+def _split_folder(file: File, relative: str) -> str:
+    """A pattern without {split} may match under both train/ and val/, whose frames must not all become train."""
+    folders = PurePath(str(file)).parent.parts[::-1][: relative.count("/") + 1]
+    return next(filter(split_name, folders), "").lower()
 
 
 def _identity(fields: dict[str, str]) -> tuple[str, str, str]:

@@ -63,7 +63,12 @@ class Mvd(Source):
         # The JSON file is by far the largest, and says nothing that instances/ does not.
         wanting = {split for (split, _), files in frames.items() if "panoptic" in files and "instances" not in files}
         rows = self._panoptic_rows(tree, folder, wanting, config)
-        images = {photo.fields["key"]: photo.file for _, photo in _in_splits(tree, "images/{key}.{ext}")}
+        photos = list(_in_splits(tree, "images/{key}.{ext}"))
+        images = {photo.fields["key"]: photo.file for _, photo in photos}
+        expected = {photo.fields["key"] for split, photo in photos if split != "test"}
+        labelled = {key for _, key in frames}
+        self.note_unlabelled(len(expected - labelled))
+        self.note("frames of the panoptic JSON left out because they have no PNG", len(rows.keys() - labelled))
         for (split, key), files in frames.items():
             yield FrameRef(key, split, files, images.get(key), extra=rows.get(key))
 

@@ -19,7 +19,7 @@ from labelmerge.policy.names import name_key
 MAX_POLYGONS = 10_000
 MAX_VERTICES = 10_000
 MAX_FRAME_VERTICES = 250_000
-MAX_FILE_BYTES = 64 << 20
+MAX_FILE_BYTES = 32 << 20
 
 
 class Polygon(msgspec.Struct, gc=False):

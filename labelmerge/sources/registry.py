@@ -49,14 +49,29 @@ def open_source(
 
 
 def list_frames(source: Source, tree: Tree) -> list[FrameRef]:
-    refs = sorted(source.scan(tree), key=lambda ref: (SPLITS.index(ref.split), ref.key))
+    refs = list(source.scan(tree)) or _from_split_folders(source, tree)
+    refs.sort(key=lambda ref: (SPLITS.index(ref.split), ref.key))
     if not refs:
-        problems = "".join(f"\n{problem}" for problem in tree.unreadable)
+        problems = "".join(f"\n{problem}" for problem in tree.unreadable.values())
         others = _datasets_in(tree)
         fix = f"This looks like {others[0]}: pass --src {others[0]}, or point" if len(others) == 1 else "Point"
         raise DataError(f"{tree}: no {source.asked_for} labels here. {fix} --root at {source.wanted()}.{problems}")
     check_keys(refs)
+    damaged = [path for path in tree.unreadable if path.lower().endswith(".zip")]
+    source.note("zip archives passed over because they cannot be read", len(damaged))
+    if (zipped := sum(any(file.member for file in ref.labels.values()) for ref in refs)) < len(refs):
+        source.note("frames read from a zip archive because they are not unpacked", zipped)
     return refs
+
+
+def _from_split_folders(source: Source, tree: Tree) -> list[FrameRef]:
+    """A root such as gtFine/val is read from above, where configs and images lie, and gives only its own frames."""
+    inner = [root for root in tree.roots if split_name(os.path.basename(root))]
+    if not inner:
+        return []
+    above = Tree(os.path.dirname(root) if root in inner else root for root in tree.roots)
+    inside = tuple(os.path.join(root, "") for root in tree.roots)
+    return [ref for ref in source.scan(above) if _where(ref).startswith(inside)]
 
 
 def _datasets_in(tree: Tree) -> list[str]:
@@ -100,7 +115,10 @@ def choose_splits(source: Source, refs: list[FrameRef], names: Iterable[str]) ->
         wanted.add(split)
     wanted = wanted or set(present) - set(source.placeholder_splits)
     if not wanted:
-        raise DataError(f"this {source.asked_for} data has only {listed(present)} frames, which have no real labels")
+        raise DataError(
+            f"this {source.asked_for} data has only {listed(present)} frames, which have no real labels. "
+            f"Pass --split {present[0]} to read them anyway."
+        )
     return [ref for ref in refs if ref.split in wanted]
 
 

@@ -80,8 +80,7 @@ class Wilddash(Cityscapes):
         images = {photo.fields["key"]: photo.file for photo in photos}
         stems = [frame.file_name.rpartition("/")[2].rpartition(".")[0] for frame in index.annotations]
         splits = self._read_splits(tree, stems)
-        if unlisted := len(masks.keys() - set(stems)):
-            self.notes["masks left out because panoptic.json does not list them"] = unlisted
+        self.note("masks left out because panoptic.json does not list them", len(masks.keys() - set(stems)))
         for stem, frame in zip(stems, index.annotations, strict=True):
             if split := splits.get(stem.lower()):
                 mask = masks.get(stem) or file.beside(f"panoptic/{stem}.png")

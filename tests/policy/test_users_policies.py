@@ -136,3 +136,18 @@ def test_faults_name_file_line_and_fix(policy, old, new, message):
 def test_files_that_are_no_policy(policy, text, message):
     with pytest.raises(DataError, match=message):
         load_policy(policy(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("? &a [*a, *a]\n: b", "a key must be plain text"),
+        ("name: a\nlabels: [" + "a," * 500_000 + "]", "past the limit"),
+        ("name: a\nextends: camvid\nlayout: {masks: 'm/*.png'}", ":3: .*needs {key}"),
+    ],
+    ids=["a key that holds itself", "too many values", "a pattern without a key"],
+)
+def test_loading_alone_refuses(tmp_path, text, message):
+    (tmp_path / "a.yaml").write_text(text)
+    with pytest.raises(DataError, match=message):
+        load_policy(tmp_path / "a.yaml")

@@ -54,7 +54,7 @@ def test_a_grey_mask_that_an_optimiser_gave_a_palette_is_refused(tmp_path):
 def test_labels_of_one_colour_are_refused(tmp_path):
     save(tmp_path / "a.png", [[9, 8, 7]])
     src = policy(tmp_path, "{masks: '{key}.png', encoding: color}", LABELS.replace("1, 2, 3", "9, 8, 7"))
-    with pytest.raises(DataError, match="'car' has the colour of 'road'"):
+    with pytest.raises(DataError, match=r"'car' repeats the colour \[9, 8, 7\] of 'road'"):
         masks(src, tmp_path)
 
 
