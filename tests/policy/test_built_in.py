@@ -118,3 +118,7 @@ def test_the_published_schema_is_current_and_accepts_our_files():
         jsonschema.validate(yaml.safe_load((FOLDER / f"{name}.yaml").read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"name": "x", "lables": []}, schema)
+
+
+def test_pickup_answers_to_the_name_in_the_official_relabel_notes():
+    assert load_policy("wd2")["pickup-truck"].id == 34
