@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from labelmerge.cli import options as o
+from labelmerge.cli.result_files import check_outputs
 from labelmerge.errors import UsageError
 
 _THRESHOLD = "Repeat factors raise the classes that occur in less than this share of the frames."
@@ -41,6 +42,7 @@ def audit(
     from labelmerge.report.audit import print_audit, write_audit_csv
 
     dataset, root = chosen_dataset(path, src, root)
+    check_outputs([json, csv, html], dataset, root, dst, *relabel or ())
     with connected(scheduler, workers) as (executor, count):
         result = audit(
             dataset,

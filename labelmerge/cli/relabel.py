@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from labelmerge.cli import options as o
+from labelmerge.cli.result_files import check_outputs
 
 if TYPE_CHECKING:
     from labelmerge.jobs.review import Search
@@ -54,6 +55,7 @@ def review(
     from labelmerge.jobs.review_ranking import read_ranking
     from labelmerge.report.review import write_review
 
+    check_outputs([out], src, root)
     ranking = read_ranking(suggestions) if suggestions else None
     search = _search(src, root, split, classes, labels, min_size, relabel, fold=fold, band=band, resolution=resolution)
     with connected(scheduler, workers) as (executor, count):

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from labelmerge.cli import options as o
 from labelmerge.cli.audit import chosen_dataset
+from labelmerge.cli.result_files import check_outputs
 from labelmerge.errors import UsageError
 
 DEFAULT_OUT = Path("show.png")
@@ -60,6 +61,7 @@ def show(
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out {out}: the picture is a PNG, so end its name in .png")
     dataset, root = chosen_dataset(path, src, root)
+    check_outputs([out], dataset, root)
     options = o.source_options(fold=fold, band=band, resolution=resolution)
     parts = open_parts(
         dataset, root, dst, ids=ids and ids.value, split=split, relabel=relabel, resolve=resolve.value, options=options

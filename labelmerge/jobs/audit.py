@@ -7,11 +7,11 @@ from concurrent.futures import Executor
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from labelmerge.api.inputs import open_parts
-from labelmerge.api.pipeline import Part, PathLike
+from labelmerge.api.inputs import input_kind, open_parts
+from labelmerge.api.pipeline import Part, PathLike, as_list
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
-from labelmerge.errors import UsageError
+from labelmerge.errors import DataError, UsageError
 from labelmerge.jobs import audit_balance as balance
 from labelmerge.jobs.audit_counts import CountFrame, Tally, merged
 from labelmerge.jobs.audit_duplicates import find_duplicates
@@ -50,7 +50,20 @@ def audit(
     if not 0 <= repeat_threshold <= 1:
         raise UsageError(f"the repeat threshold is a share of the frames, from 0 to 1, not {repeat_threshold}")
     pool = Workers(workers, executor, progress)
-    parts = open_parts(dataset, root, dst, ids=ids, split=split, relabel=relabel, resolve=resolve, options=options)
+    roots, splits = as_list(root), as_list(split)
+    try:
+        parts = open_parts(
+            dataset, roots, dst, ids=ids, split=splits, relabel=relabel, resolve=resolve, options=options
+        )
+    except DataError:
+        # A relabel would not say which of two frames with one key it means.
+        if relabel or input_kind(dataset) != "source":
+            raise
+        from labelmerge.jobs.audit_listing import open_with_duplicates
+
+        if not (part := open_with_duplicates(dataset, roots, dst, ids or "train", splits, resolve, options)):
+            raise
+        parts = [part]
     census = _Census(parts, pool)
     target, sources = parts[0].pipeline.projection.target, census.sources
     categories = list(target.categories.values())
@@ -68,10 +81,10 @@ def audit(
         flow=[flow for source in sources for flow in flows(source)],
         conflicts=conflicts(sources),
         shifts=[
-            *(shift for name, splits in groups for shift in balance.split_shifts(name, splits, categories)),
+            *(shift for group in groups for shift in balance.split_shifts(*group, categories)),
             *_source_shifts(sources, categories),
         ],
-        missing=[lack for name, splits in groups for lack in balance.missing(name, splits, categories)],
+        missing=[lack for group in groups for lack in balance.missing(*group, categories)],
         duplicates=find_duplicates(parts, census.fingerprints),
         weights=census.weights(max(target.categories) + 1, repeat_threshold),
         example_frames=census.add_examples(classes),
@@ -122,12 +135,12 @@ class _Census:
         return balance.weights(splits, merged(tallies[split] for split in splits), values, frames, threshold)
 
     def add_examples(self, classes: Sequence[ClassAudit]) -> dict[str, ProjectedFrame]:
-        """Gives each of the rarest classes its example, and returns those frames."""
+        """Gives each of the rarest classes its example, and returns those frames by class."""
         frames = {}
         for rare in sorted((found for found in classes if found.pixels), key=lambda c: c.pixels)[:RAREST_CLASSES]:
             (_, pixels), part, ref = self.best[rare.id]
             rare.example = Example(ref.key, pixels)
-            frames[ref.key] = part.pipeline.frame(ref, part.pipeline.source.has_instances(ref))
+            frames[rare.name] = part.pipeline.frame(ref, part.pipeline.source.has_instances(ref))
         return frames
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 import numpy as np
@@ -53,27 +53,26 @@ def _hash_runs(ends: Array, values: Array, labels: Array) -> np.uint64:
 def find_duplicates(parts: Sequence[Part], fingerprints: Sequence[int | None]) -> list[Duplicate]:
     """`fingerprints` are in the order of the parts' frames."""
     by_mask = list(_across_splits(parts, fingerprints, "mask"))
-    known = {frame.key: number for number, group in enumerate(by_mask) for frame in group.frames}
-    by_key = _across_splits(parts, _photographs(parts), "key") if len(parts) > 1 else ()
+    known = {frame: number for number, group in enumerate(by_mask) for frame in group.frames}
+    by_key = _across_splits(parts, list(_photographs(parts)), "key")
     # A group that the masks have already shown needs no second mention.
-    return by_mask + [group for group in by_key if len({known.get(f.key, f.key) for f in group.frames}) > 1]
+    return by_mask + [group for group in by_key if len({known.get(frame, frame) for frame in group.frames}) > 1]
 
 
-def _photographs(parts: Sequence[Part]) -> Iterator[Hashable]:
+def _photographs(parts: Sequence[Part]) -> Iterator[int]:
     """A published dataset's key names one photograph, in every copy and release. A user's `0001` may name any."""
-    for part in parts:
+    for number, part in enumerate(parts):
         layout = restore(part.info.policy.definition).spec.layout
-        dataset = layout.removesuffix("-coarse") if isinstance(layout, str) else None
+        dataset = layout.removesuffix("-coarse") if isinstance(layout, str) else number
         for ref in part.refs:
-            yield dataset and (dataset, ref.key.removeprefix(f"{part.name}-"))
+            yield hash((dataset, ref.key.removeprefix(f"{part.name}-").casefold()))
 
 
 def _across_splits(
-    parts: Sequence[Part], marks: Iterable[Hashable], same: Literal["mask", "key"]
+    parts: Sequence[Part], marks: Sequence[int | None], same: Literal["mask", "key"]
 ) -> Iterator[Duplicate]:
-    marks = list(marks)
-    first_split: dict[Hashable, str] = {}
-    groups: dict[Hashable, list[FrameName]] = {}
+    first_split: dict[int, str] = {}
+    groups: dict[int | None, list[FrameName]] = {}
     for mark, ref in zip(marks, (ref for part in parts for ref in part.refs), strict=True):
         if mark is not None and first_split.setdefault(mark, ref.split) != ref.split:
             groups[mark] = []

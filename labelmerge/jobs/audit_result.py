@@ -123,7 +123,7 @@ class Missing(Struct):
     classes: list[str]
 
 
-class FrameName(Struct):
+class FrameName(Struct, frozen=True):
     source: str
     split: str
     key: str
@@ -163,7 +163,7 @@ class Audit(Struct, kw_only=True):
     duplicates: list[Duplicate]
     weights: Weights
     example_frames: Mapping[str, ProjectedFrame]
-    """The frames that the classes name as their `example`. They are not part of the JSON."""
+    """By class, the frame that it names as its `example`. They are not part of the JSON."""
 
     def __getitem__(self, name: str) -> ClassAudit:
         return {found.name: found for found in self.classes}[name]

@@ -21,13 +21,14 @@ from labelmerge.core.keys import SPLITS, split_name
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs.check_frame import CheckFrame
 from labelmerge.jobs.check_listing import Listing, list_converted, list_source
-from labelmerge.jobs.check_panoptic import check_panoptic, is_panoptic_json
+from labelmerge.jobs.check_panoptic import check_index, check_panoptic, is_panoptic_json
 from labelmerge.jobs.check_result import Check
-from labelmerge.jobs.check_strays import find_strays
+from labelmerge.jobs.check_strays import find_indexes, find_strays
 from labelmerge.jobs.workers import Failure, Workers
 from labelmerge.policy import PolicyLike, Taxonomy, built_in_names, load_policy
 from labelmerge.policy.catalog import ALIASES
 from labelmerge.policy.yaml_file import read_yaml
+from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import choose_splits
 
 
@@ -140,6 +141,9 @@ def _check_frames(
             suspects.append(frame.suspect)
         elif frame.untrainable is not None:
             untrainable.append(frame.untrainable)
+    if not isinstance(source, Converted):
+        for index in find_indexes(refs):
+            check_index(result, *index)
     # In coarse annotations, a few frames are mostly void and happen to have only low ids.
     if len(suspects) >= len(untrainable) or median(untrainable) < 0.2:
         for file in suspects:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import os
 import warnings
+from collections.abc import Container
 from dataclasses import dataclass
 
 from PIL import ExifTags, Image, UnidentifiedImageError
@@ -15,9 +16,13 @@ from labelmerge.jobs.check_result import Check, Fault, Kind
 from labelmerge.masks import decode_png, read_header
 from labelmerge.masks.chunks import read_stream
 from labelmerge.policy import IdSpace
+from labelmerge.policy.schema import IGNORE
 from labelmerge.sources.label_png import Content
 
+Size = tuple[int, int]
+
 TRAIN_IDS = "holds train ids, not the label ids of {}. Restore the original file."
+COLOURED = "is a colour picture where label ids should be. Restore the original."
 _FORMATS = ("PNG", "JPEG", "WEBP", "BMP", "TIFF")
 
 
@@ -51,7 +56,7 @@ def diagnose(file: File, content: Content, error: DataError, values: Values | No
         data = file.read_bytes()
         header = read_header(data)
         if content == "labels" and header.kind in ("rgb", "rgba"):
-            return fault("flattened palette", "is a colour picture where label ids should be. Restore the original.")
+            return fault("flattened palette", COLOURED)
         found = set(decode_png(data).index()[1].tolist())
     except DataError as damage:
         return fault("unreadable", damage)
@@ -59,8 +64,13 @@ def diagnose(file: File, content: Content, error: DataError, values: Values | No
         return fault("bit depth")
     if content == "colours" and header.kind not in ("rgb", "rgba"):
         return fault("bit depth")
+    if content == "instances" and values:
+        if IGNORE in found and {value // 1000 or value for value in found} <= values.train_ids:
+            return fault("train ids", TRAIN_IDS.format(values.name))
+        if max(found) < 256:
+            return fault("bit depth", "has no value above 255, so its ids lost their upper byte. Restore the original.")
     if content != "labels" or values is None:
-        return fault("bit depth" if content == "instances" and max(found) < 256 else "unknown value")
+        return fault("unknown value")
     if found <= values.valid:  # the reader has missed the palette that vouches for them
         return fault("flattened palette")
     if len(found) > 1 and found <= values.train_ids and len(found & values.valid) > 1:
@@ -73,31 +83,29 @@ def diagnose(file: File, content: Content, error: DataError, values: Values | No
     )
 
 
-def check_size(result: Check, file: File, size: tuple[int, int], other: str, wanted: tuple[int, int]) -> bool:
+def check_size(result: Check, file: File, size: Size, other: str, wanted: Size) -> None:
     if size != wanted:
         kind: Kind = "rotation" if size == wanted[::-1] else "size"
         result.report(kind, file, f"is {size[0]}x{size[1]}, but {other} {wanted[0]}x{wanted[1]}")
-    return size == wanted
 
 
-def check_photo(result: Check, file: File, mask_size: tuple[int, int] | None) -> None:
-    """Reads the whole file, since a truncated image has a good header."""
+def check_photo(result: Check, file: File, mask_sizes: Container[Size]) -> Size | None:
+    """Reads the whole file, since a truncated image has a good header. Returns its size."""
     result.files += 1
     if not os.path.exists(file.path):
         result.report("orphan", file, "is a link to a file that is not there")
-        return
+        return None
     try:
         size, turned = _read_photo(file)
     except DataError as error:
         result.report("unreadable", file, error)
-        return
-    if turned and mask_size in (None, size, size[::-1]):
+        return None
+    if turned:
         result.report("rotation", file, "has an EXIF rotation, which some loaders apply and others do not")
-    elif mask_size:
-        check_size(result, file, size, "its mask is", mask_size)
+    return size[::-1] if turned and size[::-1] in mask_sizes else size
 
 
-def _read_photo(file: File) -> tuple[tuple[int, int], bool]:
+def _read_photo(file: File) -> tuple[Size, bool]:
     """Its size as stored, and whether its EXIF tag asks to turn it."""
     data = file.read_bytes()
     try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +13,10 @@ from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.core.json_file import read_json
 from labelmerge.errors import DataError, listed
 from labelmerge.jobs.audit_duplicates import fingerprint, scenery
-from labelmerge.jobs.check_files import TRAIN_IDS, Values, check_photo, check_size, diagnose
+from labelmerge.jobs.check_files import COLOURED, TRAIN_IDS, Size, Values, check_photo, check_size, diagnose
 from labelmerge.jobs.check_panoptic import check_segments
 from labelmerge.jobs.check_result import Check, Kind
-from labelmerge.masks import decode_png, overlap
+from labelmerge.masks import decode_png, overlap, read_header
 from labelmerge.policy import IdSpace
 from labelmerge.policy.schema import IGNORE, MaskLayout
 from labelmerge.sources.base import Source
@@ -50,20 +52,21 @@ class CheckFrame:
         # Cityscapes' polygons only name its objects: redrawn, they would differ from the masks at the edges.
         outlines = ref.labels.get("polygons") if isinstance(self.source, Cityscapes) else None
         readable = ((role, file) for role, file in ref.labels.items() if file != outlines)
-        frames = {file: frame for role, file in readable if (frame := self._read(result, ref, role))}
+        found = {file: frame for role, file in readable if (frame := self._read(result, ref, role))}
         richest_first = (ref.labels[role] for role in (*_CONTENT, *ref.labels) if role in ref.labels)
-        main = next((file for file in richest_first if file in frames), None)
-        size = frames[main].size if main else None
-        for file, frame in frames.items():
-            if main and file != main and check_size(result, file, frame.size, f"{main.name} is", frames[main].size):
-                self._compare(result, file, frame, main, frames[main])
-        for file in [*further, outlines] if outlines else further:
-            self._check_further(result, file, size)
+        frames = {file: found[file] for file in richest_first if file in found}
+        sizes: dict[File, Size | None] = {file: frame.size for file, frame in frames.items()}
+        sizes |= {file: self._check_further(result, file) for file in filter(None, (*further, outlines))}
         if ref.image:
-            check_photo(result, ref.image, size)
-        if not main or ref.split in self.source.placeholder_splits:
+            sizes[ref.image] = check_photo(result, ref.image, sizes.values())
+        usual = _check_sizes(result, {file: size for file, size in sizes.items() if size})
+        if not (fitting := [file for file in frames if sizes[file] == usual]):
             return FrameCheck(result)
-        frame = frames[main]
+        main, frame = fitting[0], frames[fitting[0]]
+        for file in fitting[1:]:
+            self._compare(result, file, frames[file], main, frame)
+        if ref.split in self.source.placeholder_splits:
+            return FrameCheck(result)
         result.add(Check(notes=dict(frame.notes)))
         labels = self.source.taxonomy.by_id
         lost = sum(a for s, a in zip(frame.segments, frame.areas, strict=True) if labels[s.label].train_id == IGNORE)
@@ -113,25 +116,33 @@ class CheckFrame:
         problem = f"differs from {other_file} in {wrong:,} pixels, most of them '{mine}' here and '{theirs}' there"
         result.report("masks disagree", file, problem)
 
-    def _check_further(self, result: Check, file: File, size: tuple[int, int] | None) -> None:
+    def _check_further(self, result: Check, file: File) -> Size | None:
         """Polygons beside masks, or a mask in another scheme: no conversion takes pixels from them."""
         try:
             if file.suffix == ".json":
                 polygons, _ = read_polygons(file, self.source.taxonomy)
-                own_size = polygons.width, polygons.height
-            else:
-                runs = file.parse(decode_png)
-                own_size = runs.width, runs.height
-                is_level3 = file.name.lower().endswith("_labellevel3ids.png")
-                if is_level3 and (unknown := set(runs.index()[1].tolist()) - self.values.train_ids):
-                    result.report(
-                        "unknown value", file, f"has values that are no level-3 ids: {listed(sorted(unknown))}"
-                    )
+                return polygons.width, polygons.height
+            runs = file.parse(decode_png)
         except DataError as error:
             result.report(_json_fault(file), file, error)
-            return
-        if size:
-            check_size(result, file, own_size, "the frame is", size)
+            return None
+        if file.name.lower().endswith("_labellevel3ids.png"):
+            if file.parse(read_header).kind in ("rgb", "rgba"):
+                result.report("flattened palette", file, COLOURED)
+            elif unknown := set(runs.index()[1].tolist()) - self.values.train_ids:
+                result.report("unknown value", file, f"has values that are no level-3 ids: {listed(sorted(unknown))}")
+        return runs.width, runs.height
+
+
+def _check_sizes(result: Check, sizes: Mapping[File, Size]) -> Size | None:
+    """Blames the files that differ from most of the frame's, and returns the size of those. A tie goes to the first."""
+    if not sizes:
+        return None
+    usual = mode(sizes.values())
+    witness = next(file for file, size in sizes.items() if size == usual)
+    for file, size in sizes.items():
+        check_size(result, file, size, f"{witness.name} is", usual)
+    return usual
 
 
 def _json_fault(file: File) -> Kind:

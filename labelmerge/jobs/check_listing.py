@@ -1,10 +1,11 @@
-"""Lists a dataset's frames for a check, going on past the faults at which other commands stop."""
+"""Lists a dataset's frames for a check or an audit, going on past the faults at which other commands stop."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from labelmerge.api.pipeline import PathLike
@@ -17,6 +18,7 @@ from labelmerge.jobs.check_result import Check
 from labelmerge.policy import PolicyLike, load_policy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
+from labelmerge.sources.mask_folder import MaskFolder
 from labelmerge.sources.mvd import Mvd
 from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for
 
@@ -42,6 +44,8 @@ def list_source(
         source = reader_for(taxonomy)(taxonomy, name, dict(options or {}))
         known = len(result.faults)
         refs = _scan_past_faults(result, source, tree)
+        if not refs and isinstance(source, MaskFolder):
+            refs = _scan_split_by_split(source, tree)
         _report_keys(result, refs)
         if len(result.faults) == known:
             result.report("layout", str(tree), error)
@@ -53,27 +57,26 @@ def list_source(
 class _PartialTree(Tree):
     """Shows a source only some of the files."""
 
-    def __init__(self, tree: Tree, shows: Callable[[Found], bool]) -> None:
-        super().__init__(tree.roots)
-        self.shows = shows
+    def __init__(self, whole: Tree, shows: Callable[[Found], bool]) -> None:
+        super().__init__(whole.roots)
+        self.whole, self.shows = whole, shows
 
     def around(self, *names: str) -> Tree:
-        wider = super().around(*names)
-        return self if wider is self else _PartialTree(wider, self.shows)
+        return _PartialTree(self.whole.around(*names), self.shows)
 
     def find(self, *patterns: str) -> list[Found]:
-        return list(filter(self.shows, super().find(*patterns)))
+        return list(filter(self.shows, self.whole.find(*patterns)))
 
 
 def _scan_past_faults(result: Check, source: Source, tree: Tree) -> list[FrameRef]:
-    """VEDAI's text files are parsed while listing, which stops at the first bad one. Hide that, and list again."""
+    """Listing stops at the first bad text file of VEDAI's or JSON file of MVD's. Hide that, and list again."""
     hidden: set[str] = set()
     partial = _PartialTree(tree, lambda found: str(found.file) not in hidden)
     while len(hidden) < MAX_HIDDEN:
         try:
-            return sorted(source.scan(partial), key=lambda ref: (SPLITS.index(ref.split), ref.key))
+            return _in_order(source.scan(partial))
         except DataError as error:
-            blamed = re.match(r"(.+?\.txt)(, line \d+)?: ", str(error))
+            blamed = re.match(r"(.+?(?:\.txt|panoptic_\w+\.json))(, line \d+)?: ", str(error))
             if not blamed or blamed[1] in hidden:
                 return []
             hidden.add(blamed[1])
@@ -82,18 +85,38 @@ def _scan_past_faults(result: Check, source: Source, tree: Tree) -> list[FrameRe
     return []
 
 
+def _scan_split_by_split(source: MaskFolder, tree: Tree) -> list[FrameRef]:
+    """Its reader refuses a mask that two splits have under one name. Only such copies keep the same key here."""
+
+    def scan(folder: str | None) -> list[FrameRef]:
+        return source.scan(_PartialTree(tree, lambda found: found.fields.get("split", folder) == folder))
+
+    try:
+        folders = dict.fromkeys(found.fields.get("split") for found in tree.find(*source.layout.masks))
+        refs = _in_order(ref for folder in folders for ref in scan(folder))
+        keys = Counter(ref.key for ref in refs)
+        contents = [(ref.key, keys[ref.key] > 1 and hash(ref.labels["mask"].read_bytes())) for ref in refs]
+    except DataError:
+        return []
+    copies = Counter(contents)
+    return [
+        ref if keys[ref.key] == 1 or copies[content] > 1 else ref._replace(key=f"{ref.split}_{ref.key}")
+        for ref, content in zip(refs, contents, strict=True)
+    ]
+
+
+def _in_order(refs: Iterable[FrameRef]) -> list[FrameRef]:
+    return sorted(refs, key=lambda ref: (SPLITS.index(ref.split), ref.key))
+
+
 def _with_panoptic_rows(result: Check, source: Mvd, tree: Tree, refs: list[FrameRef]) -> list[FrameRef]:
     """MVD's reader leaves the panoptic JSON unread where it finds instances/, so we list once more without that."""
     without = _PartialTree(tree, lambda found: "/instances/" not in found.relative.lower())
-    try:
-        rows = {ref.key: ref.extra for ref in source.scan(without)}
-    except DataError as error:
-        result.report("panoptic", str(tree), error)
-        rows = {}
+    rows = {ref.key: ref.extra for ref in _scan_past_faults(result, source, without)}
     indexed = {ref.split for ref in refs if rows.get(ref.key)}
 
     def completed(ref: FrameRef) -> FrameRef:
-        if ref.split in indexed or "instances" not in ref.labels:
+        if ref.split in indexed or ref.labels.keys() == {"panoptic"}:
             return ref._replace(extra=rows.get(ref.key))
         return ref._replace(labels={role: file for role, file in ref.labels.items() if role != "panoptic"})
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -16,10 +17,10 @@ from labelmerge.core.files import File
 from labelmerge.core.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.core.tree import is_junk
 from labelmerge.errors import DataError, listed
-from labelmerge.jobs.check_files import check_size, diagnose
+from labelmerge.jobs.check_files import Size, check_size, diagnose
 from labelmerge.jobs.check_result import Check
 from labelmerge.jobs.workers import Workers
-from labelmerge.masks import Runs
+from labelmerge.masks import Runs, read_header
 from labelmerge.sources.label_png import read_segments
 
 T = TypeVar("T")
@@ -36,9 +37,17 @@ class _Lists(msgspec.Struct):
 
 
 class _Entry(NamedTuple):
-    png: File
+    name: str
     rows: bytes
-    size: tuple[int, int] | None
+    size: Size | None
+
+
+class _Index(NamedTuple):
+    entries: list[_Entry]
+    things: Mapping[int, int | None]
+    """Whether each category has instances. A submission defines none."""
+    complete: bool
+    """Whether a PNG that it does not name is a stray."""
 
 
 def is_panoptic_json(path: Path) -> bool:
@@ -47,15 +56,42 @@ def is_panoptic_json(path: Path) -> bool:
 
 def check_panoptic(path: Path, folder: Path | None, pool: Workers) -> Check:
     """Without `folder`, the PNGs are looked for beside the JSON."""
-    file, result = File(str(path)), Check(files=1)
+    file, result = File(str(path)), Check()
+    index = _read_index(result, file)
+    names = {entry.name for entry in index.entries}
+    folder = folder or _png_folder(path, names)
+    if index.complete and folder != path.parent:
+        for name in sorted(set(_pngs(folder)) - names):
+            result.report("orphan", str(folder / name), f"is not among the annotations of {file.name}")
+    for found in pool.map_all(_CheckEntry(file.name, folder, index.things), index.entries):
+        result.add(found)
+    return result
+
+
+def check_index(result: Check, file: File, folder: File, pngs: Collection[File]) -> None:
+    """What a source's reader passes over in its JSON: the lists, the sizes, and frames whose PNG is gone."""
+    blamed, by_name = {fault.file for fault in result.faults}, {png.name: png for png in pngs}
+    for entry in () if str(file) in blamed else _read_index(result, file).entries:
+        name = os.path.basename(entry.name)
+        if (path := f"{folder}/{name}") in blamed:
+            continue
+        if not (png := by_name.get(name)):
+            result.report("orphan", path, f"is missing, though {file.name} lists it")
+        elif entry.size:
+            with suppress(DataError):  # a PNG of a frame that was not asked for
+                header = png.parse(read_header)
+                check_size(result, png, (header.width, header.height), f"{file.name} says", entry.size)
+
+
+def _read_index(result: Check, file: File) -> _Index:
+    result.files += 1
     try:
         lists = read_json(file, _Lists, MAX_INDEX_BYTES)
         if lists.annotations is None and not lists.segments_info:
             raise file.error("has no `annotations`, so it is not COCO panoptic JSON")
     except DataError as error:
         result.report("unreadable", file, error)
-        return result
-    whole = lists.annotations is not None
+        return _Index([], {}, False)
     texts = lists.annotations if lists.annotations is not None else [msgspec.Raw(file.read_bytes())]
     annotations = _decoded(result, file, "annotations", texts, CocoAnnotation)
     images = _decoded(result, file, "images", lists.images, CocoImage)
@@ -69,21 +105,11 @@ def check_panoptic(path: Path, folder: Path | None, pool: Workers) -> Check:
         _match_images(result, file, annotations, images)
     if not texts:
         result.report("panoptic", file, "has no annotations at all")
-
-    names = {annotation.file_name for annotation in annotations}
-    folder = folder or _png_folder(path, names)
-    if whole and all_read and folder != path.parent:
-        for name in sorted(set(_pngs(folder)) - names):
-            result.report("orphan", str(folder / name), f"is not among the annotations of {file.name}")
-    sizes: dict[object, tuple[int, int]] = {i.id: (i.width, i.height) for i in images if i.width and i.height}
-    entries = [
-        _Entry(File(str(folder / a.file_name)), bytes(a.segments_info), sizes.get(a.image_id)) for a in annotations
-    ]
-    known = categories and len(categories) == len(lists.categories)
-    things = {category.id: category.isthing for category in categories} if known else {}
-    for found in pool.map_all(_CheckEntry(file.name, things), entries):
-        result.add(found)
-    return result
+    sizes: dict[object, Size] = {i.id: (i.width, i.height) for i in images if i.width and i.height}
+    entries = [_Entry(a.file_name, bytes(a.segments_info), sizes.get(a.image_id)) for a in annotations]
+    things = {category.id: category.isthing for category in categories}
+    known = len(categories) == len(lists.categories)
+    return _Index(entries, things if known else {}, all_read and lists.annotations is not None)
 
 
 def _decoded(result: Check, file: File, name: str, texts: Sequence[msgspec.Raw], kind: type[T]) -> list[T]:
@@ -129,11 +155,11 @@ def _png_folder(path: Path, names: Collection[str]) -> Path:
 @dataclass(frozen=True)
 class _CheckEntry:
     json_name: str
+    folder: Path
     things: Mapping[int, int | None]
-    """Whether each category has instances. A submission defines none."""
 
     def __call__(self, entry: _Entry) -> Check:
-        result, png, mask = Check(frames=1), entry.png, None
+        result, png, mask = Check(frames=1), File(str(self.folder / entry.name)), None
         if not os.path.lexists(png.path):
             result.report("orphan", png, f"is missing, though {self.json_name} lists it")
         else:

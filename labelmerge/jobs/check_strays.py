@@ -42,6 +42,17 @@ def find_strays(result: Check, chosen: Sequence[FrameRef], everything: Iterable[
     return further
 
 
+def find_indexes(refs: Iterable[FrameRef]) -> Iterator[tuple[File, File, list[File]]]:
+    """Each panoptic JSON that lies among the frames' PNGs or is named like their folder; that folder; its files."""
+    listings = _Listings()
+    for folder in sorted({_parent(ref.labels["panoptic"]) for ref in refs if "panoptic" in ref.labels}):
+        files = listings.children(folder)
+        inside = [file for file in files if re.fullmatch(r"panoptic.*\.json", file.name, re.IGNORECASE)]
+        beside = [file for file in listings.children(_parent(folder)) if file.name == f"{folder.name}.json"]
+        if indexes := inside or beside:
+            yield indexes[0], folder, files
+
+
 def _stems(name: str) -> Iterator[str]:
     return (name[: cut.start()] for cut in re.finditer(r"[_.]", name))
 

@@ -89,12 +89,17 @@ class Search:
 
     def candidates(self, cut: Callable[[View], Crop], workers: Workers) -> Iterator[tuple[Candidate, Crop]]:
         """In the order of the frames. `left_out` is complete when this ends."""
-        refs = [ref for ref in self.part.refs if ref.image]
+        source = self.part.pipeline.source
+        usable = list(filter(source.has_instances, self.part.refs))
+        refs = [ref for ref in usable if ref.image]
         self.left_out.clear()
-        self.left_out["frames without an image"] = len(self.part.refs) - len(refs)
+        self.left_out["frames with a semantic mask only"] = len(self.part.refs) - len(usable)
+        self.left_out["frames without an image"] = len(usable) - len(refs)
+        if not usable:
+            raise DataError(f"this {self.part.name} data has only semantic masks, and relabels name single instances")
         if not refs:
             raise DataError(f"this {self.part.name} data has no images to crop. Add their folder or zip as a --root.")
-        task = _Cutter(self.part.pipeline.source, {label.id for label in self.labels}, self.min_size, cut)
+        task = _Cutter(source, {label.id for label in self.labels}, self.min_size, cut)
         count = 0
         for found, left_out in workers.map_all(task, refs):
             self.left_out.update(left_out)

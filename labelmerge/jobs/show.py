@@ -63,19 +63,15 @@ def choose_frames(
             marks = [f"any {having}"] * bool(having) + ["a segment that a relabel or a split rule changed"] * changed
             raise DataError(f"no frame has {' and '.join(marks)}")
         chosen = sorted(pool[:count], key=lambda item: (item[0], item[1].key))
-    return [Shown(parts[n].name, parts[n].pipeline.projection, _read(parts[n].pipeline, ref)) for n, ref in chosen]
+    return [_shown(parts[number], ref) for number, ref in chosen]
 
 
 _Item = tuple[int, FrameRef]
 
 
-def _read(pipeline: Pipeline, ref: FrameRef) -> ProjectedFrame:
-    try:
-        return pipeline.frame(ref)
-    except DataError:
-        if {"instances", "panoptic"} & set(ref.labels):
-            raise
-        return pipeline.frame(ref, instances=False)  # a download of semantic masks alone is still worth a look
+def _shown(part: Part, ref: FrameRef) -> Shown:
+    pipeline = part.pipeline
+    return Shown(part.name, pipeline.projection, pipeline.frame(ref, pipeline.source.has_instances(ref)))
 
 
 def _by_key(parts: Sequence[Part], keys: Sequence[str]) -> list[_Item]:

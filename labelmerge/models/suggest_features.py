@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import os
 import zipfile
 from collections.abc import Iterable
 from itertools import islice
@@ -93,5 +94,10 @@ def _read_cache(path: Path, weights: str) -> dict[str, NDArray[Any]]:
 def _write_cache(path: Path, weights: str, known: dict[str, NDArray[Any]]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     arrays: dict[str, Any] = {_MARK: weights, "names": list(known), "rows": np.array(list(known.values()))}
-    with path.open("wb") as stream:
-        np.savez(stream, **arrays)
+    scratch = path.with_name(f".{path.name}.{os.urandom(4).hex()}")  # a second Ctrl-C must not cost the old cache
+    try:
+        with scratch.open("xb") as stream:
+            np.savez(stream, **arrays)
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

@@ -19,6 +19,7 @@ UNKNOWN = -1
 # Standard deviations of what examples may add to ImageNet's log-odds: by embedding, by a constant and by rescaling.
 _EMBEDDING_PRIOR, _BIAS_PRIOR, _SCALE_PRIOR = 4.0, 4.0, 0.5
 _UNNAMED_ODDS = -4.0
+_SAMPLE = 20_000
 
 
 def imagenet_classes(name: str, class_names: Sequence[str]) -> list[int]:
@@ -46,12 +47,15 @@ def probabilities(odds: Floats, embeddings: Floats, truth: NDArray[np.int64]) ->
             others = np.flatnonzero(~known)[:: max(1, int((~known).sum()) // 2000)]
             weights[others] = min(1, known.sum() / max(1, len(others)))
         used = weights > 0
-        spread = embeddings.std(axis=0) + 0.1 * embeddings.std() + 1e-9
-        features = (embeddings - embeddings.mean(axis=0)) / (spread * embeddings.shape[1] ** 0.5)
+        # Neither the statistics nor the scores copy all embeddings, which may fill gigabytes.
+        sample = embeddings[:: 1 + len(embeddings) // _SAMPLE]
+        mean, spread = sample.mean(axis=0), (sample.std(axis=0) + 0.1 * sample.std() + 1e-9) * sample.shape[1] ** 0.5
+        features = (embeddings[used] - mean) / spread
         centred = odds - odds.mean(axis=0)
         targets = np.where(known, truth, odds.shape[1])[used]
-        slopes, bias, scale = _fit(odds[used], centred[used], features[used], targets, weights[used])
-        odds = odds + features @ slopes.astype(features.dtype) + bias + centred * scale
+        slopes, bias, scale = _fit(odds[used], centred[used], features, targets, weights[used])
+        slopes = (slopes / spread[:, None]).astype(embeddings.dtype)
+        odds = odds + (embeddings @ slopes - mean @ slopes) + bias + centred * scale
     result: Floats = softmax(_with_rest(odds), axis=1)[:, :-1]
     return result
 

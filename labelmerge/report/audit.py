@@ -7,7 +7,7 @@ from pathlib import Path
 
 from labelmerge.core.tables import Cell, write_table
 from labelmerge.errors import listed
-from labelmerge.jobs.audit_result import SIZE_EDGES, Audit, Counts
+from labelmerge.jobs.audit_result import SIZE_EDGES, Audit, Conflict, Counts
 from labelmerge.report.terminal import print_table
 
 MAX_LISTED = 10
@@ -26,8 +26,8 @@ def print_audit(audit: Audit) -> None:
             _share(found),
             f"{found.frames:,}",
             "" if not found.thing else "n/a" if found.instances is None else f"{found.instances:,}",
-            _percent(found.crowd_share),
-            _percent(found.uncertain_share),
+            _percent(found.crowd_share or None),
+            _percent(found.uncertain_share or None),
             *(_share(counts) for counts in found.by_source if mixed),
         ]
         for found in audit.classes
@@ -53,7 +53,7 @@ def _findings(audit: Audit) -> Iterator[str]:
         yield from (f"  {note}: {count:,}" for note, count in source.notes.items())
     yield from _section(
         "Conflicts, worst first, with recipe lines that settle them",
-        [f"{c.summary} (about {c.pixels:,} pixels)\n    {' | '.join(c.remedies)}" for c in audit.conflicts],
+        [_conflict(conflict) for conflict in audit.conflicts],
     )
     yield from _section(
         "Shift, as the share of pixels that would have to change class",
@@ -67,6 +67,16 @@ def _findings(audit: Audit) -> Iterator[str]:
         "Duplicates across splits",
         [f"same {d.same}: {listed(f'{frame.key} ({frame.split})' for frame in d.frames)}" for d in audit.duplicates],
     )
+
+
+def _conflict(conflict: Conflict) -> str:
+    pixels = f" (about {roughly(conflict.pixels)} pixels)" if conflict.pixels else ""
+    return f"{conflict.summary}{pixels}\n       " + "\n    or ".join(conflict.remedies)
+
+
+def roughly(count: int) -> str:
+    """Two digits, which is all that an estimate is good for."""
+    return f"{round(count, 2 - len(str(count))):,}"
 
 
 def _section(title: str, lines: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ from PIL import Image
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.errors import DataError
 from labelmerge.jobs.audit_result import Audit, ClassAudit
+from labelmerge.report.audit import roughly
 from labelmerge.report.page import css_color, data_url, write_page
 from labelmerge.report.picture import draw_labels, load_photo, target_colors, target_instances
 
@@ -34,6 +35,7 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str]) -> None:
         chart_data=_chart_data(audit),
         pictures=list(_pictures(audit)),
         max_duplicates=MAX_DUPLICATES,
+        roughly=roughly,
     )
 
 
@@ -51,7 +53,7 @@ def _chart_data(audit: Audit) -> dict[str, Any]:
 def _pictures(audit: Audit) -> Iterator[_Picture]:
     for rare in sorted(audit.classes, key=lambda found: found.pixels):
         if rare.example:
-            frame = audit.example_frames[rare.example.key]
+            frame = audit.example_frames[rare.name]
             marked = [index for index, route in enumerate(frame.routes) if route.value == rare.id]
             size, window = _close_up(frame, max(marked, key=frame.areas.__getitem__))
             photo, outlined = _photo(frame, size), target_instances(frame)

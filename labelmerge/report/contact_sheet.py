@@ -26,10 +26,15 @@ class Tile:
 def contact_sheet(
     title: str, sections: Mapping[str, Sequence[Tile]], columns: int = 6, cell: tuple[int, int] = (256, 144)
 ) -> Image.Image:
-    """Draws each section's heading and then its tiles, `columns` to a row, each fitted into `cell` undistorted."""
+    """Draws each section's heading and then its tiles, `columns` to a row, each fitted into `cell` undistorted.
+
+    A section whose pictures are all flatter than the cell gets lower rows.
+    """
     lines = max((len(tile.caption.splitlines()) for tiles in sections.values() for tile in tiles), default=0)
-    step_x, step_y = cell[0] + _GAP, cell[1] + lines * _LINE_HEIGHT + _GAP
-    heights = [_HEADING_HEIGHT + math.ceil(len(tiles) / columns) * step_y for tiles in sections.values()]
+    step_x, below = cell[0] + _GAP, lines * _LINE_HEIGHT + _GAP
+    cells = [_lowered(cell, tiles) for tiles in sections.values()]
+    rows = [math.ceil(len(tiles) / columns) for tiles in sections.values()]
+    heights = [_HEADING_HEIGHT + count * (own[1] + below) for count, own in zip(rows, cells, strict=True)]
     top = _GAP + _HEADING_HEIGHT
     sheet = Image.new("RGB", (_GAP + columns * step_x, top + sum(heights)), _PAPER)
     draw = ImageDraw.Draw(sheet)
@@ -39,14 +44,14 @@ def contact_sheet(
         draw.text((x, y), _shortened(text, font, room), fill=colour, font=font)
 
     write(_GAP, _GAP, title, 20, _INK, sheet.width - 2 * _GAP)
-    for (heading, tiles), height in zip(sections.items(), heights, strict=True):
+    for (heading, tiles), own, height in zip(sections.items(), cells, heights, strict=True):
         write(_GAP, top + 5, heading, 17, _INK, sheet.width - 2 * _GAP)
         for index, tile in enumerate(tiles):
-            x, y = _GAP + index % columns * step_x, top + _HEADING_HEIGHT + index // columns * step_y
-            sheet.paste(ImageOps.pad(tile.image.convert("RGB"), cell, color=_BACKDROP), (x, y))
-            draw.rectangle((x - 1, y - 1, x + cell[0], y + cell[1]), outline=_FAINT_INK)  # white pictures need an edge
+            x, y = _GAP + index % columns * step_x, top + _HEADING_HEIGHT + index // columns * (own[1] + below)
+            sheet.paste(ImageOps.pad(tile.image.convert("RGB"), own, color=_BACKDROP), (x, y))
+            draw.rectangle((x - 1, y - 1, x + own[0], y + own[1]), outline=_FAINT_INK)  # white pictures need an edge
             for number, line in enumerate(tile.caption.splitlines()):
-                write(x, y + cell[1] + 2 + number * _LINE_HEIGHT, line, 13, _FAINT_INK, cell[0])
+                write(x, y + own[1] + 2 + number * _LINE_HEIGHT, line, 13, _FAINT_INK, own[0])
         top += height
     return sheet
 
@@ -68,6 +73,11 @@ def is_sheet(path: Path) -> bool:
             return image.info.get("Software") == _SIGNATURE
     except OSError:
         return False
+
+
+def _lowered(cell: tuple[int, int], tiles: Sequence[Tile]) -> tuple[int, int]:
+    tallest = max((round(cell[0] * tile.image.height / tile.image.width) for tile in tiles), default=0)
+    return cell[0], max(1, min(cell[1], tallest))
 
 
 def _shortened(text: str, font: ImageFont.FreeTypeFont | ImageFont.ImageFont, room: int) -> str:

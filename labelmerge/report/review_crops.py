@@ -28,7 +28,7 @@ def outlined_crop(view: View) -> bytes:
     x, y, width, height = view.bbox
     scale = max(_MARGIN * width / SIZE[0], _MARGIN * height / SIZE[1], 1 / _MAX_ZOOM)
     across, down = math.ceil(SIZE[0] * scale), math.ceil(SIZE[1] * scale)
-    left, top = round(x + (width - across) / 2), round(y + (height - down) / 2)
+    left, top = _start(x + width / 2, across, view.photo.width), _start(y + height / 2, down, view.photo.height)
     crop = view.photo.crop((left, top, left + across, top + down)).resize(SIZE, reducing_gap=1.5)
 
     window = view.indexes[max(top, 0) : top + down, max(left, 0) : left + across]
@@ -40,6 +40,12 @@ def outlined_crop(view: View) -> bytes:
     encoded = io.BytesIO()
     crop.save(encoded, "JPEG", quality=80)
     return encoded.getvalue()
+
+
+def _start(centre: float, length: int, limit: int) -> int:
+    """Where a window around `centre` starts. At the photo's edge it moves in, to show surroundings and not black."""
+    lowest, highest = sorted((0, limit - length))
+    return min(max(round(centre - length / 2), lowest), highest)
 
 
 class CropFolder:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFont
 
 from labelmerge.core.frame import Frame, Segment
+from labelmerge.errors import UsageError
 from labelmerge.jobs.show import Shown, changed_segments
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.report.contact_sheet import Tile, contact_sheet
@@ -27,6 +28,7 @@ from labelmerge.report.picture import (
 )
 
 ONE_FRAME_SIDE, SHEET_SIDE, LEAST_SIDE = 900, 560, 320
+MAX_PIXELS = 150_000_000
 _MARGIN, _ROW, _SWATCH, _INK = 10, 24, 16, "#1c1e21"
 
 
@@ -44,6 +46,9 @@ def draw_sheet(shown: Sequence[Shown], longest: int | None = None, target: bool 
     sizes = [fitted(item.frame.size, longest) for item in shown]
     cell = max(min(LEAST_SIDE, longest), *(width for width, _ in sizes)), max(height for _, height in sizes)
     photos = any(item.frame.ref.image for item in shown)
+    columns = photos + 1 + target
+    if len(shown) * columns * math.prod(cell) > MAX_PIXELS:
+        raise UsageError(f"the sheet would have over {MAX_PIXELS:,} pixels. Lower --frames or --max-size.")
     sections = {
         f"{item.frame.ref.key}   {item.frame.ref.split}, {item.frame.size[0]}x{item.frame.size[1]}": _tiles(
             item, cell, photos, target
@@ -52,7 +57,7 @@ def draw_sheet(shown: Sequence[Shown], longest: int | None = None, target: bool 
     }
     space = shown[0].projection.target
     title = ", ".join(dict.fromkeys(item.source for item in shown)) + f" to {space.name}, {space.ids} ids" * target
-    sheet = contact_sheet(title, sections, photos + 1 + target, cell)
+    sheet = contact_sheet(title, sections, columns, cell)
     legend = _draw_legend(legend_entries(shown), sheet.width, target)
     whole = Image.new("RGB", (sheet.width, sheet.height + legend.height))
     whole.paste(sheet)
@@ -114,29 +119,32 @@ def _with_boxes(picture: Image.Image, frame: Frame, colors: Sequence[Color]) -> 
 
 def _draw_legend(entries: Sequence[LegendEntry], width: int, target: bool) -> Image.Image:
     font = ImageFont.load_default(14)
-    rows = [_legend_row(entry, target) for entry in entries]
+    rows = {_legend_row(entry, target): entry.changed for entry in entries}
     step = max(sum(_SWATCH + 14 + font.getlength(text) for _, text in row) for row in rows) + 14
     length = math.ceil(len(rows) / max(1, int((width - _MARGIN) // step)))
     legend = Image.new("RGB", (width, (length + 1) * _ROW + 2 * _MARGIN), "white")
     draw = ImageDraw.Draw(legend)
     note = "White edge: an instance." + " Yellow halo: changed." * any(entry.changed for entry in entries)
     draw.text((_MARGIN, _MARGIN), note, _INK, font)
-    for number, (entry, row) in enumerate(zip(entries, rows, strict=True)):
+    for number, (row, changed) in enumerate(rows.items()):
         x, y = _MARGIN + number // length * step, _MARGIN + (number % length + 1) * _ROW
         for color, text in row:
-            if entry.changed:
+            if changed:
                 draw.rectangle((x - 3, y - 3, x + _SWATCH + 3, y + _SWATCH + 3), MARK, IGNORED)
-            draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), color, None if entry.changed else "#888")
+            draw.rectangle((x, y, x + _SWATCH, y + _SWATCH), color, None if changed else "#888")
             draw.text((x + _SWATCH + 7, y), text, _INK, font)
             x += _SWATCH + 14 + font.getlength(text)
     return legend
 
 
-def _legend_row(entry: LegendEntry, target: bool) -> list[tuple[Color, str]]:
+def _legend_row(entry: LegendEntry, target: bool) -> tuple[tuple[Color, str], ...]:
+    """Labels that keep their name and colour go by the class's name, so that a mix lists `road` once."""
     alike = (
         name_key(short_name(entry.label)) == name_key(short_name(entry.target))
         and math.dist(entry.label_color, entry.target_color) < 16
     )
-    if alike or not target:
-        return [(entry.label_color, entry.label)]
-    return [(entry.label_color, f"{entry.label} >"), (entry.target_color, entry.target)]
+    if not target:
+        return ((entry.label_color, entry.label),)
+    if alike:
+        return ((entry.target_color, entry.target),)
+    return (entry.label_color, f"{entry.label} >"), (entry.target_color, entry.target)

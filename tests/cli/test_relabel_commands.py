@@ -36,13 +36,15 @@ def test_candidates_are_the_cars_and_trucks_of_the_instance_masks(example_data, 
     assert sorted((one.key, one.instance.area) for one in found) == sorted(expected)
 
 
-@pytest.mark.parametrize("left", [0, 100])
-def test_the_outline_surrounds_the_instance_and_no_other(left):
+@pytest.mark.parametrize(("left", "shift"), [(4, -20), (100, 0)])
+def test_the_outline_surrounds_the_instance_and_no_other(left, shift):
     indexes = np.zeros((200, 300), np.uint16)
     indexes[70:130, left : left + 92], indexes[70:130, left + 97 : left + 130] = 1, 2
     jpeg = outlined_crop(View(Image.new("RGB", (300, 200), "navy"), indexes, 1, (left, 70, 92, 60), None))
     rows, columns = np.nonzero(np.array(Image.open(io.BytesIO(jpeg)).convert("L")) > 128)
     # Drawn twice as large, in the middle of 240x180: 184x120, and 2 pixels of outline.
+    # Near the photo's edge, the crop starts at that edge.
+    columns -= shift
     assert [columns.min(), columns.max(), rows.min(), rows.max()] == pytest.approx([26, 213, 28, 151], abs=1)
 
 
@@ -77,6 +79,12 @@ def test_bad_options(relabel, tmp_path, more, code, message):
 def test_labels_alone_cannot_be_reviewed(relabel, example_data, tmp_path):
     shutil.copytree(example_data / "cityscapes/gtFine", tmp_path / "labels/gtFine")
     assert "no images" in relabel("review", tmp_path / "page.html", root=tmp_path / "labels", expect=1).err
+
+
+def test_semantic_masks_alone_cannot_be_reviewed(relabel, example_data, tmp_path):
+    ignore = shutil.ignore_patterns("*instanceIds.png", "*.json")
+    root = shutil.copytree(example_data / "cityscapes", tmp_path / "data", ignore=ignore)
+    assert "only semantic masks" in relabel("review", tmp_path / "page.html", root=root, expect=1).err
 
 
 def test_frames_that_share_a_name_in_relabel_files_are_refused(relabel, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@ import json
 import math
 import shutil
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -139,6 +140,27 @@ def test_duplicates_are_found_by_content_and_blank_frames_are_not(tiny):
         write_frame(tiny, split, f"unlabelled_{split}", [[3, 0, 0, 3], [3, 1, 1, 3]])
     [group] = labelmerge.audit("cityscapes", tiny, "wd2eval").duplicates
     assert (group.same, [frame.key for frame in group.frames]) == ("mask", ["a", "copy", "semantic"])
+
+
+def test_a_key_in_two_splits_is_reported_and_both_frames_are_counted(tiny):
+    write_frame(tiny, "val", "a", [[ROAD, ROAD, ROAD, ROAD], [26000, 26001, CAR, STATIC]])
+    write_frame(tiny, "val", "b", [[24000] * 8])
+    audit = labelmerge.audit("cityscapes", tiny, "wd2eval")
+    assert [(group.same, [(frame.split, frame.key) for frame in group.frames]) for group in audit.duplicates] == [
+        ("mask", [("train", "a"), ("val", "a")]),
+        ("key", [("train", "b"), ("val", "b")]),
+    ]
+    assert (audit.frames, audit["car"].instances, audit["van"].status) == (5, 4, "cannot label")
+    shutil.copytree(tiny / "gtFine/val/town", tiny / "gtFine/val/again")
+    with pytest.raises(ValueError, match="are both the frame"):
+        labelmerge.audit("cityscapes", tiny)
+
+
+def test_a_mask_folder_with_one_file_in_two_splits(example_data, tmp_path):
+    root = shutil.copytree(example_data / "camvid", tmp_path / "camvid")
+    mask = shutil.copy(min(root.glob("trainannot/*.png")), root / "valannot")
+    [group] = labelmerge.audit("camvid", root).duplicates
+    assert [(frame.split, frame.key) for frame in group.frames] == [(s, Path(mask).stem) for s in ("train", "val")]
 
 
 def test_duplicates_are_found_by_key_in_a_mixed_folder(tiny, tmp_path):

@@ -116,6 +116,17 @@ def test_all_faults_of_a_cityscapes_copy_in_one_pass(copy, zipped):
     )
 
 
+def test_the_file_that_is_at_fault_gets_the_blame(copy):
+    root = copy("cityscapes")
+    turned, renumbered, cut = sorted(root.glob("gtFine/train/*/*_instanceIds.png"))[:3]
+    repaint(turned, np.rot90)
+    repaint(renumbered, lambda ids: np.where(ids < 1000, TRAIN_IDS[ids % 1000 % 34], 13000 + ids % 1000).astype("u2"))
+    repaint(cut, lambda ids: ids & 255)
+    assert found(labelmerge.check("cityscapes", root)) == expected(
+        ("rotation", turned), ("train ids", renumbered), ("bit depth", cut)
+    )
+
+
 @pytest.mark.parametrize("with_instances", [True, False])
 def test_train_ids_that_are_all_valid_label_ids(copy, with_instances):
     root = copy("cityscapes")
@@ -137,6 +148,43 @@ def test_repeated_frames_do_not_stop_the_check(copy):
     truncate(third)
     faults = labelmerge.check("cityscapes", root).faults
     assert sorted(fault.kind for fault in faults) == ["duplicate", "duplicate", "unreadable"]
+
+
+def test_a_mask_in_two_splits_does_not_stop_the_check(copy):
+    root = copy("camvid")
+    first, second = sorted(root.glob("trainannot/*.png"))[:2]
+    for folder, original in ("trainannot", first), ("train", root / "train" / first.name):
+        shutil.copy(original, root / folder.replace("train", "val"))
+    truncate(second)
+    assert found(labelmerge.check("camvid", root)) == expected(("duplicate", first), ("unreadable", second))
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    ("src", "index"), [("mvd", "training/v1.2/panoptic/panoptic_2018.json"), ("wilddash", "panoptic.json")]
+)
+def test_what_a_reader_passes_over_in_its_panoptic_json(copy, src, index, zipped):
+    root = copy(src)
+    data = json.loads((root / index).read_text())
+    data["images"][0]["width"] += 1
+    data["images"].append({"id": "ghost"})
+    data["annotations"].append({"image_id": "ghost", "file_name": "ghost.png", "segments_info": []})
+    (root / index).write_text(json.dumps(data))
+    root = shutil.make_archive(root, "zip", root) if zipped else root
+    assert found(labelmerge.check(src, root)) == [
+        ("orphan", "ghost.png"),
+        ("size", data["annotations"][0]["file_name"]),
+    ]
+
+
+def test_a_truncated_panoptic_json_does_not_stop_the_check(copy):
+    root = copy("mvd")
+    first, second = sorted(root.glob("training/v1.2/instances/*.png"))[:2]
+    truncate(index := root / "training/v1.2/panoptic/panoptic_2018.json")
+    truncate(first)
+    second.unlink()
+    faults = ("unreadable", index), ("unreadable", first), ("orphan", second)
+    assert found(labelmerge.check("mvd", root)) == expected(*faults)
 
 
 def test_mapillary_faults_in_files_that_convert_would_not_read(copy):

@@ -26,3 +26,8 @@ def test_a_long_caption_stays_under_its_own_tile():
     inked = (np.asarray(sheet) < 255).any((0, 2))
     assert inked[10:90].sum() > 40
     assert not inked[92:].any()
+
+
+def test_a_section_of_flat_pictures_has_low_rows():
+    flat, square = ({"": [Tile(Image.new("RGB", size), "key")]} for size in ((8, 2), (8, 8)))
+    assert contact_sheet("", square, cell=(80, 80)).height - contact_sheet("", flat, cell=(80, 80)).height == 60

@@ -7,7 +7,8 @@ const ROW = 20;
 /** Rows are numbered rather than named, so that a class called "7" or "2024-01-01" stays a name. */
 function rowAxis(names) {
   const shortened = names.map((name) => chartText(name.length > 28 ? `…${name.slice(-27)}` : name));
-  return { tickvals: names.map((_, row) => row), ticktext: shortened, range: [names.length - 0.5, -0.5], showgrid: false };
+  const ticks = { tickvals: names.map((_, row) => row), ticktext: shortened, ticks: "", ticklabelstandoff: 6 };
+  return { ...ticks, range: [names.length - 0.5, -0.5], showgrid: false };
 }
 
 function drawBars() {
