@@ -59,14 +59,28 @@ class YoloObb(_BoxOutput):
         return b""
 
     def finish(self, subsets: Sequence[Subset], info: DatasetInfo, store: Store) -> None:
-        present = {subset.split: f"images/{subset.split}" for subset in subsets}
-        folders, note = {"train": None, "val": present.get("train"), **present}, ""  # Ultralytics wants both keys
-        if "val" not in present:
-            note = "# VEDAI has no validation split, and choosing checkpoints on the test fold would flatter them.\n"
+        splits = {subset.split: subset for subset in subsets if subset.name == subset.split}
+        # Ultralytics wants both keys, even for a split that is absent.
+        folders = {"train": None, "val": None} | {split: f"images/{split}" for split in splits}
+        if "train" in splits and "val" not in splits:
+            for split, images in self._held_out(splits["train"]).items():
+                folders[split] = f"yolo-obb-{split}.txt"
+                store.write(f"yolo-obb-{split}.txt", "".join(f"./images/train/{image}\n" for image in images))
         # Ultralytics counts classes from 0 without gaps.
         names = {category.id: category.name for category in self.things}
         names = {number: names.get(number, f"unused-{number}") for number in range(max(names, default=0) + 1)}
-        store.write("yolo-obb.yaml", note + yaml.safe_dump({**folders, "names": names}, sort_keys=False))
+        store.write("yolo-obb.yaml", yaml.safe_dump({**folders, "names": names}, sort_keys=False))
+
+    def _held_out(self, train: Subset) -> dict[str, list[str]]:
+        """VEDAI has no validation split, and Ultralytics picks its checkpoint on one: every tenth training scene."""
+        refs = [entry.ref for entry in train.entries()]
+        refs = [ref for ref in refs if ref.image] or refs  # with none at hand, they may be put in place later
+        scenes = sorted({ref.group for ref in refs})  # a mix may have a scene in both bands
+        held = set(scenes[::-10])
+        return {
+            split: [self.settings.image_name(ref) for ref in refs if (ref.group in held) == (split == "val")]
+            for split in (("train", "val") if len(scenes) > 1 else ())
+        }
 
 
 class Dota(_BoxOutput):

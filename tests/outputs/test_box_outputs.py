@@ -96,8 +96,23 @@ def test_a_fold_from_a_zip_in_infrared(example_data, tmp_path):
     assert (out / "splits/test.txt").read_text().split() == ["00000001", "00000004", "00000007"]
     source = example_data / "vedai/Vehicules512/00000004_ir.png"
     assert (out / "images/test/00000004.png").read_bytes() == source.read_bytes()
+
+
+@pytest.mark.parametrize("options", [{}, {"fold": 2}])
+def test_yolo_validates_on_images_that_it_neither_trains_nor_tests_on(example_data, tmp_path, options):
+    out = convert(
+        "vedai", "vedai", example_data / "vedai", tmp_path / "out", formats="yolo-obb", options=options
+    ).folder
     config = yaml.safe_load((out / "yolo-obb.yaml").read_text())
-    assert config["val"] != config["test"] == "images/test"
+    train, val = ([out / line for line in (out / config[split]).read_text().split()] for split in ("train", "val"))
+    assert len(val) == 1
+    assert sorted(train + val) == sorted((out / "images/train").iterdir())
+    assert config.get("test") == ("images/test" if options else None)
+
+
+def test_yolo_does_not_validate_on_its_only_image(converted):
+    config = yaml.safe_load((converted() / "yolo-obb.yaml").read_text())
+    assert (config["train"], config["val"]) == ("images/train", None)
 
 
 def test_every_real_object_is_written(real_data, tmp_path):
