@@ -5,13 +5,14 @@ from pathlib import Path
 from benchmarks.harness import Case, per_call
 
 
-def ten_folds(data):
+def ten_folds(data, copies):
     from labelmerge.scoring.vedai import Detections, Protocol, Targets, score_class
     from labelmerge.scoring.vedai_detections import read_detections
     from labelmerge.sources.vedai_annotations import read_annotations
 
     annotations = read_annotations(Path(data, "vedai"))
-    found = Detections.joined([file.classless for file in read_detections(Path(data, "predictions/vedai_car"))])
+    files = read_detections(Path(data, "predictions/vedai_car"))
+    found = Detections.joined([file.classless for file in files] * int(copies))
     tests = {number: fold.test for number, fold in annotations.folds.items()}
 
     def score(protocol):
@@ -24,12 +25,13 @@ def detection(data, features):
     from labelmerge.jobs.evaluate_vedai import find_group
     from labelmerge.models.detector_runs import Experiment, parse_features
 
-    experiment = Experiment(Path(data, "vedai"), find_group("slv"), parse_features(features))
+    experiment = Experiment([Path(data, "vedai")], find_group("slv"), parse_features(features))
     detector = experiment.train()
     return lambda image: detector.detect(experiment.images.read(image)), list(experiment.images.files)[:4]
 
 
 def cases(data, scratch):
-    yield Case("VEDAI: score ten folds, once loaded", per_call(ten_folds, data), "budget", 200, 1)
+    yield Case("VEDAI: score ten folds, once loaded", per_call(ten_folds, data, 1), "budget", 200, 1)
+    yield Case("VEDAI: the same with 10 times the detections", per_call(ten_folds, data, 10), "budget", 2000, 1)
     for features in "hog,lbp", "hog,lbp,ltp":
         yield Case(f"VEDAI: detect in a 512 image, {features}", per_call(detection, data, features), "budget", 1000, 1)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from labelmerge.cli.options import Band, Fold, Json, Resolution
+from labelmerge.cli.options import Band, Fold, Json, Resolution, Root
 from labelmerge.errors import DataError, UsageError, listed, missing_extra
 
 if TYPE_CHECKING:
@@ -30,8 +30,6 @@ CountDuplicates = Annotated[bool, _vedai("--count-duplicates", help="Count a tar
 NoShift = Annotated[bool, _vedai("--no-shift", help="Detections count pixels as the annotations do, not from 0.")]
 ExactRecall = Annotated[bool, _vedai("--exact-recall", help="Take AP at exact tenths, not on the DevKit's grid.")]
 
-Root = Annotated[Path, typer.Option(envvar="VEDAI_DATASET", help="The folder with Annotations512 and Vehicules512.")]
-MoreImages = Annotated[list[Path] | None, typer.Option("--more-images", help="A further Vehicules folder; repeatable.")]
 Features = Annotated[str, typer.Option(help="Any of hog, lbp and ltp, joined by commas; or template.")]
 Overlap = Annotated[float, typer.Option(min=0, max=1, help="The IoU above which the weaker of two boxes is dropped.")]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the clustering and the choice of negatives.")]
@@ -83,13 +81,12 @@ def evaluate_vedai(
 @app.command()
 def train(
     out: Annotated[Path, typer.Option(help="The .npz file to write.")],
-    root: Root = Path(),
+    roots: Root = None,
     class_name: ClassName = "car",
     features: Features = "hog,lbp",
     fold: Fold = None,
     band: Band = "co",
     resolution: Resolution = None,
-    more_images: MoreImages = None,
     seed: Seed = 0,
 ) -> None:
     """Train a detector of one class, on a fold's training images or on all.
@@ -98,7 +95,7 @@ def train(
     """
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car.npz'}.")
-    detector = _experiment(root, class_name, features, more_images, band, resolution, seed).train(fold)
+    detector = _experiment(roots, class_name, features, band, resolution, seed).train(fold)
     detector.save(out)
     typer.echo(f"Wrote {out}: a {detector.class_name} detector, trained on {len(detector.trained_on)} images.")
 
@@ -107,29 +104,29 @@ def train(
 def detect(
     model: Annotated[Path, typer.Option(help="A file from `detector train`.")],
     out: Annotated[Path, typer.Option(help="The file of detections; name it <class>_NN.txt for `evaluate`.")],
-    root: Root = Path(),
+    roots: Root = None,
     fold: Fold = None,
-    more_images: MoreImages = None,
     overlap: Overlap = 0.2,
 ) -> None:
     """Write a detector's findings on a fold's test images, or on all images that it was not trained on.
 
     labelmerge detector detect --model car.npz --root VEDAI --fold 1 --out car_01.txt
     """
-    runs = _runs()
+    _require_extra()
     from tqdm import tqdm
 
+    from labelmerge.models import detector_runs as runs
     from labelmerge.models.detector import Detector
     from labelmerge.scoring.vedai_detections import write_detections
     from labelmerge.sources.vedai_annotations import read_annotations
 
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the file to write, such as {out / 'car_01.txt'}.")
-    detector = Detector.load(model)
-    pictures = runs.Images([root, *(more_images or [])], detector.band, detector.resolution)
+    detector, roots = Detector.load(model), _or_default(roots)
+    pictures = runs.Images(roots, detector.band, detector.resolution)
     unseen = sorted(pictures.files.keys() - set(detector.trained_on))
     if fold is not None:
-        test = read_annotations(root, detector.resolution).fold(fold).test
+        test = read_annotations(roots[0], detector.resolution).fold(fold).test
         if seen := sorted(set(test) & set(detector.trained_on)):
             raise UsageError(
                 f"{model} was trained on {len(seen)} test images of fold {fold}. Train with --fold {fold}."
@@ -140,7 +137,7 @@ def detect(
                 [f"Only {len(unseen)} of the {len(test)} test images are here; `evaluate` counts the rest as missed."]
             )
     if not unseen:
-        raise DataError(f"{root} has no image to test {model} on. Train with --fold, or add some with --more-images.")
+        raise DataError(f"{listed(roots)} has no image to test {model} on. Train with --fold, or add another --root.")
     found = runs.detect(detector, pictures, tqdm(unseen, unit="image", leave=False, disable=None), overlap)
     write_detections(out, found)
     typer.echo(f"Wrote {out}: {len(found.scores)} detections on {len(unseen)} images.")
@@ -148,12 +145,11 @@ def detect(
 
 @app.command("cross-validate")
 def cross_validate(
-    root: Root = Path(),
+    roots: Root = None,
     class_name: ClassName = "car",
     features: Features = "hog,lbp",
     band: Band = "co",
     resolution: Resolution = None,
-    more_images: MoreImages = None,
     overlap: Overlap = 0.2,
     flips: Annotated[bool, typer.Option("--flips", help="Also test on the 7 flips and transposes.")] = False,
     seed: Seed = 0,
@@ -170,7 +166,7 @@ def cross_validate(
     from labelmerge.scoring.vedai import mean_and_deviation
     from labelmerge.scoring.vedai_detections import write_detections
 
-    result = _experiment(root, class_name, features, more_images, band, resolution, seed).cross_validate(overlap, flips)
+    result = _experiment(roots, class_name, features, band, resolution, seed).cross_validate(overlap, flips)
     Console().print(score_table([result.score], ("folds pooled", result.pooled)))
     typer.echo(f"Scores in %. Detection took {result.seconds_per_image:.2f} s of CPU per image.")
     if flips:
@@ -178,34 +174,32 @@ def cross_validate(
         typer.echo(f"Pooled AP over the 8 flips and transposes: {mean * 100:.1f}±{(deviation or 0) * 100:.1f}")
     if result.pooled.images < result.listed_images:
         _warn([f"These are the scores of a sample: {result.pooled.images} of the {result.listed_images} images."])
-    for number, found in result.detections.items():
-        if out:
+    if out:
+        for number, found in result.detections.items():
             write_detections(out / f"{result.score.name.replace(' ', '-')}_{number:02d}.txt", found)
     _write_json(json, result.as_json())
 
 
-def _runs() -> ModuleType:
-    try:
-        from labelmerge.models import detector_runs
-    except ImportError:
-        raise missing_extra("The detector", "vedai") from None
-    return detector_runs
+def _require_extra() -> None:
+    if not all(find_spec(name) for name in ("cv2", "sklearn")):
+        raise missing_extra("The detector", "vedai")
+
+
+def _or_default(roots: list[Path] | None) -> list[Path]:
+    from labelmerge.sources.registry import default_root
+
+    return roots or [Path(default_root("vedai"))]
 
 
 def _experiment(
-    root: Path,
-    name: str | None,
-    features: str,
-    images: list[Path] | None,
-    band: str | None,
-    size: int | None,
-    seed: int,
+    roots: list[Path] | None, name: str | None, features: str, band: str | None, size: int | None, seed: int
 ) -> Experiment:
-    runs = _runs()
+    _require_extra()
     from labelmerge.jobs.evaluate_vedai import find_group
+    from labelmerge.models.detector_runs import Experiment, parse_features
 
-    group, names = find_group(name or "car"), runs.parse_features(features)
-    experiment: Experiment = runs.Experiment(root, group, names, images or [], band or "co", size, seed)
+    group, names = find_group(name or "car"), parse_features(features)
+    experiment = Experiment(_or_default(roots), group, names, band or "co", size, seed)
     _warn(experiment.annotations.notes)
     return experiment
 

@@ -30,6 +30,12 @@ class OrientedBox:
         sides = sorted(math.dist(start, end) for start, end in _edges(self.corners))
         return (sides[2] + sides[3]) / 2, (sides[0] + sides[1]) / 2
 
+    @property
+    def crosses_itself(self) -> bool:
+        """Whether the corners are out of order, so that two sides cross: the outline then turns twice each way."""
+        turns = [_signed_area((*self.corners, *self.corners)[start : start + 3]) for start in range(4)]
+        return sum(turn > 0 for turn in turns) == sum(turn < 0 for turn in turns) == 2
+
     def scaled(self, sx: float, sy: float) -> OrientedBox:
         """The same box in an image stretched by these factors."""
         heading = self.heading if sx == sy else math.atan2(sy * math.sin(self.heading), sx * math.cos(self.heading))

@@ -17,7 +17,8 @@ from labelmerge.sources.vedai_annotations import Annotations, read_annotations
 
 SWEEP_SCALES = (0.25, 0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 UNSCORED_IDS = {7, 8, 31}  # motorcycles, buses and planes are too few for the paper to score
-_ENOUGH_TO_TELL_SIZE = 12  # this many points fall in one quarter of an image by chance once in 16 million times
+_HALF_SIZE_REACH = 530  # boxes, and so detections, may pass the border a little
+_ENOUGH_TO_TELL_FRACTIONS = 12
 
 
 class Group(NamedTuple):
@@ -92,7 +93,9 @@ def evaluate_vedai(
     if not 0 < protocol.ellipse_scale < np.inf:
         raise UsageError(f"The ellipse scale must be a number above 0, not {protocol.ellipse_scale:g}.")
     files = read_detections(Path(pred))
-    annotations = read_annotations(gt, resolution or _resolution(files))
+    annotations = read_annotations(gt, resolution)
+    if not resolution and annotations.resolution == 1024 and _are_half_size(files, annotations):
+        annotations = read_annotations(gt, 512)
     notes = annotations.notes
     if not annotations.folds:
         raise DataError(f"{annotations.folder} has no folds: expected fold01test.txt and the like.")
@@ -156,12 +159,14 @@ def _parts(file: DetectionFile) -> list[Detections]:
     return [file.classless] if file.classless else list(file.by_class.values())
 
 
-def _resolution(files: list[DetectionFile]) -> int | None:
-    """512 if the points are plainly those of the half-size images."""
-    points = np.concatenate([found.points for file in files for found in _parts(file)])
-    if len(points) and points.max() < 530 and len(np.unique(points // 128, axis=0)) >= _ENOUGH_TO_TELL_SIZE:
-        return 512
-    return None
+def _are_half_size(files: list[DetectionFile], large: Annotations) -> bool:
+    """Whether the points are those of the 512 images: all fit into one, and doubled they hit more vehicles."""
+    found = Detections.joined([found for file in files for found in _parts(file)])
+    if found.points.max(initial=0) > _HALF_SIZE_REACH:
+        return False
+    targets = Targets(large.vehicles)
+    plain, doubled = (len(targets.hits(replace(found, points=found.points * k), Protocol())[0]) for k in (1, 2))
+    return doubled > plain
 
 
 def _check_images(files: list[DetectionFile], annotations: Annotations, notes: list[str]) -> None:
@@ -172,7 +177,7 @@ def _check_images(files: list[DetectionFile], annotations: Annotations, notes: l
             if len(outside := found.points[(np.abs(found.points - size / 2) > size * 0.75).any(axis=1)]):
                 x, y = outside[0]
                 raise DataError(f"{file.path}: ({x:g}, {y:g}) is far outside a {size} image. Check --resolution.")
-            if len(found.points) >= _ENOUGH_TO_TELL_SIZE and np.abs(found.points).max() <= 1.1:
+            if len(found.points) >= _ENOUGH_TO_TELL_FRACTIONS and np.abs(found.points).max() <= 1.1:
                 raise DataError(f"{file.path}: the coordinates lie between 0 and 1. Write them in pixels.")
             untested += found.images[~np.isin(found.images, tested)].tolist()
         if file.classless and file.fold is not None:
@@ -197,8 +202,10 @@ def _entries(
 
     # A detector of several classes that finds no boat in a fold has missed that fold's boats.
     shared_folds = folds_of([found for file in files for found in file.by_class.values()])
-    entries = []
+    entries: list[_Entry] = []
+    origins: dict[tuple[Group, int], Path] = {}
     for file in files:
+        start = len(entries)
         try:
             entries += [_Entry(find_group(name, dst), found, shared_folds) for name, found in file.by_class.items()]
         except UsageError as error:
@@ -214,6 +221,13 @@ def _entries(
                     raise DataError(f"{file.path}: {error} Name the file <class>_NN.txt, or pass --class.") from None
                 else:
                     shared_folds.update(folds)  # an empty file of a detector of several classes
+        for group, found, _ in entries[start:]:
+            for image in np.unique(found.images).tolist():
+                if (other := origins.setdefault((group, image), file.path)) != file.path:
+                    raise DataError(
+                        f"{other} and {file.path.name} both have {group.name} detections on image {image}, "
+                        "as two runs would. Score one run at a time."
+                    )
     return entries
 
 

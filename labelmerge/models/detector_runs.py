@@ -88,20 +88,19 @@ class CrossValidation:
 
 
 class Experiment:
-    """One class and one kind of detector, on whichever labelled images are at hand."""
+    """One class and one kind of detector, on whichever images are at hand. The first root has the labels."""
 
     def __init__(
         self,
-        root: Path,
+        roots: Sequence[Path],
         group: Group,
         features: tuple[str, ...],
-        more_images: Sequence[Path] = (),
-        band: str = "colour",
+        band: str = "co",
         resolution: int | None = None,
         seed: int = 0,
     ) -> None:
-        self.images = Images([root, *more_images], band, resolution)
-        self.annotations = read_annotations(root, self.images.resolution)
+        self.images = Images(roots, band, resolution)
+        self.annotations = read_annotations(roots[0], self.images.resolution)
         self.group, self.features, self.seed = group, features, seed
 
     def at_hand(self, ids: Iterable[int]) -> tuple[int, ...]:
@@ -113,7 +112,7 @@ class Experiment:
         vehicles, wanted = self.annotations.vehicles, self.group.class_ids
         boxes = {image: [box for class_id, box in vehicles[image] if class_id in wanted] for image in ids}
         if not any(boxes.values()):
-            raise DataError(f"The {len(ids)} training images hold no {self.group.name}. Add some with --more-images.")
+            raise DataError(f"The {len(ids)} training images hold no {self.group.name}. Add some with another --root.")
         size = self.images.resolution
         roots = train_roots(boxes, self.images.read, self.features, size, self.seed)
         return Detector(self.group.name, self.features, size, self.images.suffix, roots, ids)
@@ -137,7 +136,7 @@ class Experiment:
         joined = [Detections.joined(list(found.values())) for found in views]
         score = score_class(*self.group, targets, joined[0], tests, Protocol())
         if not score.folds:
-            raise DataError(f"The test images hold no {self.group.name}. Add some with --more-images.")
+            raise DataError(f"The test images hold no {self.group.name}. Add some with another --root.")
         pooled = [score_fold(targets, self.group.class_ids, found, tested, Protocol()) for found in joined]
         listed_images = sum(len(fold.test) for fold in self.annotations.folds.values())
         aps = [one.ap for one in pooled]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from labelmerge.core.boxes import OrientedBox
 
@@ -36,8 +36,8 @@ class Detections:
     scores: Floats
 
     @classmethod
-    def from_rows(cls, rows: Sequence[Sequence[float]] | Floats) -> Detections:
-        """From rows of image id, x, y and score."""
+    def from_rows(cls, rows: ArrayLike) -> Detections:
+        """From rows of image id, x, y and score, which may lie end to end."""
         table = np.asarray(rows, dtype=np.float64).reshape(-1, 4)
         return cls(table[:, 0].astype(np.int64), table[:, 1:3], table[:, 3])
 

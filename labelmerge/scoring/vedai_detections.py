@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from labelmerge.core.files import File
+from labelmerge.core.tables import plain_name
 from labelmerge.errors import DataError, UsageError
 from labelmerge.scoring.vedai import Detections
 
@@ -51,7 +55,7 @@ def write_detections(path: Path, found: Detections) -> None:
 
 
 def _read_file(path: Path) -> DetectionFile:
-    rows: dict[str, list[tuple[float, float, float, float]]] = {}
+    rows: dict[str, array[float]] = defaultdict(lambda: array("d"))
     for number, fields in _fields(path):
         try:
             image = float(fields[0] if fields[0].isdigit() else _IMAGE_SUFFIX.sub("", fields[0]))
@@ -66,8 +70,8 @@ def _read_file(path: Path) -> DetectionFile:
             raise DataError(f"{path}, line {number}: the class is blank. Write {_ROWS}.")
         if rows and bool(name) == ("" in rows):
             raise DataError(f"{path}, line {number}: some rows have a class and some do not. Write {_ROWS} throughout.")
-        rows.setdefault(name, []).append((image, x, y, score))
-    by_class = {name: Detections.from_rows(own) for name, own in (rows or {"": []}).items()}
+        rows[name].extend((image, x, y, score))
+    by_class = {name: Detections.from_rows(own) for name, own in rows.items()} or {"": Detections.from_rows([])}
     numbered = re.fullmatch(r"(.+)[_-](?:fold)?(\d\d?)", path.stem, re.IGNORECASE)
     stem, fold = (numbered[1], int(numbered[2])) if numbered else (path.stem, None)
     return DetectionFile(path, stem, fold, by_class.pop("", None), by_class)
@@ -78,7 +82,7 @@ def _fields(path: Path) -> Iterator[tuple[int, list[str]]]:
     separator: str | None = None
     columns: list[int] | None = None
     started, skipped, header_width = False, "", 0
-    for number, line in enumerate(path.read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
+    for number, line in enumerate(File(str(path)).read_bytes().decode("utf-8-sig", "replace").splitlines(), 1):
         if not line.replace(",", "").replace(";", "").strip() or line.lstrip()[0] in "#%":
             continue
         if not (started or columns):
@@ -107,7 +111,7 @@ def _separator(line: str) -> str | None:
 
 def _columns(path: Path, number: int, header: list[str]) -> list[int] | None:
     """Where a header puts the id, any class, x, y and the score. None for a line that names no coordinates."""
-    names = [re.sub(r"[\s_-]", "", name.lower()) for name in header]
+    names = [plain_name(name) for name in header]
     places = {
         role: next((i for i, name in enumerate(names) if name in spellings), None)
         for role, spellings in _HEADER.items()

@@ -62,10 +62,8 @@ class Vedai(Source):
         size, vehicles, scan_notes = ref.extra
         if len(vehicles) >= MAX_SEGMENTS:
             raise ref.labels["boxes"].error(f"image {ref.key} is past the limit of {MAX_SEGMENTS - 1:,} objects")
-        segments, notes = (
-            [Segment((self.taxonomy.find("background") or self.taxonomy.void).id)],
-            Counter[str](scan_notes),
-        )
+        segments = [Segment((self.taxonomy.find("background") or self.taxonomy.void).id)]
+        notes = Counter[str](scan_notes)
         for number, (class_id, box) in enumerate(vehicles, 1):
             label = self.taxonomy.by_id.get(class_id)
             if label is None or not label.thing:

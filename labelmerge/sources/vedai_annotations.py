@@ -199,8 +199,8 @@ def _vehicle(where: str, size: int, pose: list[float], outline: list[float], kin
     if min(outline) < -size / 4 or max(outline) > size * 1.25:
         raise DataError(f"{where}: the box at ({x:g}, {y:g}) is far outside a {size} image. Is the folder misnamed?")
     box = OrientedBox(tuple(zip(xs, ys, strict=True)), (x, y), heading, occluded != 0, contained != 0)
-    if not box.area:
-        raise DataError(f"{where}: the box at ({x:g}, {y:g}) has no area. Give its corners in order around it.")
+    if not box.area or box.crosses_itself:
+        raise DataError(f"{where}: the box at ({x:g}, {y:g}) is flat or twisted. Give its corners in order around it.")
     return Vehicle(_whole(where, class_id), box)
 
 
@@ -228,7 +228,9 @@ def _read_folds(files: dict[str, File]) -> dict[int, Fold]:
     """A fold with no train list trains on the other folds' test images, as the official ones do."""
 
     def ids(path: File) -> set[int]:
-        return {_whole(where, value) for where, row in _rows(path) for value in row}
+        if images := {_whole(where, value) for where, row in _rows(path) for value in row}:
+            return images
+        raise path.error("is empty. List the fold's image ids, or remove the file.")
 
     tests = {int(name[4:6]): ids(path) for name, path in files.items() if re.fullmatch(r"fold\d\dtest\.txt", name)}
     folds = {}

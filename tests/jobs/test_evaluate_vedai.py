@@ -47,6 +47,22 @@ def test_half_size_detections_are_scored_on_half_size_labels(real_data, tmp_path
     assert [one.total("targets") for one in result.classes] == [2580 - 2, 690]  # the 512 file lacks two pickups
 
 
+@pytest.mark.parametrize(("point", "resolution"), [("199 99", 1024), ("99 49", 512)])
+def test_even_one_detection_tells_the_resolution(tmp_path, point, resolution):
+    (tmp_path / "annotation1024.txt").write_text("3 200 100 0 180 220 220 180 90 90 110 110 1 1 0")
+    (tmp_path / "fold01test.txt").write_text("3")
+    (tmp_path / "car_01.txt").write_text(f"3 {point} 0.9")
+    result = evaluate_vedai(tmp_path, tmp_path / "car_01.txt")
+    assert (result.resolution, result.ap) == (resolution, 1)
+
+
+def test_two_runs_in_one_folder_are_not_merged(root, tmp_path):
+    (tmp_path / "car_01.txt").write_text("0 20 20 1")
+    (tmp_path / "older.txt").write_text("0 car 30 30 1")
+    with pytest.raises(DataError, match=r"older\.txt both have car detections on image 0"):
+        evaluate_vedai(root, tmp_path)
+
+
 def test_planes_and_motorcycles_keep_their_classes():
     assert {group.name: set(group.class_ids) for group in groups_of("vedai-meta")} == {
         "small land vehicle": {1, 4, 9, 11},

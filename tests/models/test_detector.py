@@ -55,7 +55,7 @@ def test_window_scores_equal_scipy():
 
 @pytest.mark.parametrize(("features", "least"), [(("hog",), 0.8), (("template",), 0.3)])
 def test_a_saved_detector_finds_held_out_vehicles_in_any_view(example_data, tmp_path, features, least):
-    experiment = Experiment(example_data / "vedai", find_group("slv"), features)
+    experiment = Experiment([example_data / "vedai"], find_group("slv"), features)
     experiment.train(fold=1).save(tmp_path / "model.npz")
     detector, test = Detector.load(tmp_path / "model.npz"), experiment.annotations.fold(1).test
     assert detector.trained_on == (1, 2, 4, 5, 7, 8)

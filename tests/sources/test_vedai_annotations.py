@@ -51,6 +51,8 @@ def test_the_master_file_wins_and_the_conflict_is_reported(tmp_path):
         ({"annotation1024": MASTER_ROW.replace("0.25", "nan")}, "expected numbers"),
         ({"_00000003": "30 15 0 1 1 0 10 10 50 10 50 20 10 20"}, "All four x"),
         ({"_00000003": "2030 15 0 1 1 0 2010 2050 2050 2010 10 10 20 20"}, "far outside a 1024 image"),
+        ({"_00000003": "30 15 0 1 1 0 10 50 11 52 10 10 20 21"}, "twisted"),
+        ({"_00000003": IMAGE_ROW, "fold01test": ""}, "fold01test.txt: is empty"),
         ({"_00000003": IMAGE_ROW, "fold01": "3", "fold01test": "3"}, "also tests on: 3"),
     ],
 )
