@@ -43,7 +43,8 @@ def train(
     group_by: Annotated[
         str | None,
         typer.Option(
-            help="Frames that agree in this column stay on one side.", show_default="group, or the city or drive"
+            help="Frames that agree in this column stay on one side.",
+            show_default="group, the city or drive, or neighbouring files",
         ),
     ] = None,
     json_file: Json = None,

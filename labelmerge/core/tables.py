@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -130,4 +131,5 @@ def _row(path: Path, line: int, names: list[str], cells: list[str]) -> Row:
 
 
 def _text(cell: str) -> str:
-    return _HAS_APOSTROPHE.sub(r"\1", cell.strip()) if "'" in cell else cell.strip()
+    # Interned, since a long table says the same few words over and over.
+    return sys.intern(_HAS_APOSTROPHE.sub(r"\1", cell.strip()) if "'" in cell else cell.strip())

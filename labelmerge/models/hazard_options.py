@@ -14,7 +14,7 @@ class TrainingOptions:
     backbone: str | None = None  # a hub name or a folder; by default ResNet-50
     size: tuple[int, int] = (768, 432)
     seed: int = 0
-    group_by: str | None = None  # by default the column `group`, or else the dataset's city or drive
+    group_by: str | None = None  # by default the column `group`, the city or drive, or stretches of files
     fine_tune: bool = False
     epochs: int = 5  # this and the next two are for fine-tuning
     batch_size: int = 64

@@ -13,6 +13,8 @@ from rich.text import Text
 
 from labelmerge.scoring.hazard_table import LEVELS
 
+STRETCH = "stretch of neighbouring files"
+
 
 @dataclass(frozen=True)
 class LevelScores:
@@ -77,12 +79,20 @@ class TrainingReport:
             f"split by {self.grouped_by}.",
             "The baseline always answers the commonest training level. The last three columns count the predictions.",
         ]
-        if self.grouped_by == "frame":
+        if self.grouped_by == STRETCH:
             notes.append("If frames share a clip or a source image, name it in a 'group' column to keep them together.")
         if self.untrained:
             notes.append(
                 f"Not trained, as the training frames show fewer than two levels: {', '.join(self.untrained)}."
             )
+        unseen = [
+            f"{name} {level}"
+            for name, scores in self.hazards.items()
+            for level, frames in scores.training_frames.items()
+            if not frames
+        ]
+        if unseen:
+            notes.append(f"Not learnt, as no training frame has that level: {', '.join(unseen)}.")
         if self.model_labelled_frames:
             notes.append(f"{self.model_labelled_frames} frames are model-labelled: there, scores show mere agreement.")
         return notes

@@ -9,6 +9,7 @@ from __future__ import annotations
 import copy
 import math
 import random
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -29,10 +30,11 @@ from labelmerge.models.hazard_network import (
     read_batches,
 )
 from labelmerge.models.hazard_options import TrainingOptions
-from labelmerge.models.hazard_scores import HazardScores, TrainingReport
+from labelmerge.models.hazard_scores import STRETCH, HazardScores, TrainingReport
 from labelmerge.scoring.hazard_table import HAZARDS, LEVELS, HazardRow, HazardTable
 
 VALIDATION_SHARE = 0.2
+_STRETCHES = 10
 # The heads' weights get a normal prior under which a logit has this variance. It fades as labels grow in number.
 _PRIOR_LOGIT_VARIANCE = 16.0
 
@@ -46,12 +48,17 @@ def train(
     training, validation = split_rows(rows, groups, options.seed)
     if not validation:
         raise DataError(
-            f"{table.path}: all labelled frames are of one {grouped_by}, which leaves none to score on. Label another"
-            + ("." if len(rows) == 1 else ", or pass --group-by frame and expect flattering scores.")
+            f"{table.path} labels only one frame, which leaves none to score on. Label more."
+            if len(rows) == 1
+            else f"{table.path}: all labelled frames are of one {grouped_by}, which leaves none to score on. "
+            "Label another, or pass --group-by frame and expect flattering scores."
         )
     hazards = [hazard for hazard in HAZARDS if len({row.levels.get(hazard) for row in training} - {None}) > 1]
     if not hazards:
-        raise DataError(f"{table.path}: no hazard has two levels among the training frames. Label more frames.")
+        raise DataError(
+            f"{table.path}: no hazard has two levels among the {len(training)} training frames. "
+            "Label more frames or, if the rarer level was held out, pass another --seed."
+        )
 
     backbone = Backbone.load(options.backbone)
     readers, targets = [images[row.frame].read for row in training], level_targets(training, hazards)
@@ -184,11 +191,15 @@ def _labelled_rows(images: Mapping[str, Photo], table: HazardTable) -> list[Haza
 def _groups(
     rows: Sequence[HazardRow], images: Mapping[str, Photo], table: HazardTable, name: str | None
 ) -> tuple[str, dict[str, str]]:
-    """What the frames are grouped by, and each frame's group: a column, or else the dataset's own city or drive."""
+    """What the frames are grouped by, and each frame's group: a column, the city or drive, or else a stretch."""
     columns = {plain_name(column): column for column in ("frame", *table.slice_columns)}
     if column := columns.get(plain_name(name or "group")):
         return column, {row.frame: row.slices.get(column, "") for row in rows}
     if name:
         raise UsageError(f"{table.path} has no column '{name}' to group by. {suggest(name, columns.values())}")
     groups = {row.frame: images[row.frame].group for row in rows}
-    return "city or drive" if any(groups.values()) else "frame", groups
+    if len(set(groups.values())) > 1:
+        return "city or drive", groups
+    # In footage, files that follow each other are nearly the same picture.
+    ordered = sorted(groups, key=lambda key: re.sub(r"\d+", lambda number: number[0].zfill(20), str(images[key].file)))
+    return STRETCH, {key: str(index * _STRETCHES // len(ordered)) for index, key in enumerate(ordered)}

@@ -153,7 +153,7 @@ def test_bad_files(train, predict, footage, resnet, tmp_path):
         assert "not a hazard model" in predict("--model", other, expect=1).err
 
 
-def test_a_converted_dataset_is_split_by_city(cli, train, example_data, tmp_path):
+def test_a_converted_dataset_is_split_by_city_and_then_scored_by_hazard(cli, train, predict, example_data, tmp_path):
     out = tmp_path / "converted"
     cli("convert", "--src", "cityscapes", "--dst", "wd2eval", "--root", example_data / "cityscapes", "--out", out)
     keys = sorted(path.stem for path in out.glob("images/*/*"))
@@ -163,6 +163,23 @@ def test_a_converted_dataset_is_split_by_city(cli, train, example_data, tmp_path
     first, second = ({key.split("_")[0] for key in report[f"{side}_frames"]} for side in ("training", "validation"))
     assert report["grouped_by"] == "city or drive"
     assert first.isdisjoint(second)
+
+    predict("--images", out)
+    scores = tmp_path / "scores.json"
+    cli("evaluate", "--gt", out, "--pred", out, "--hazards", tmp_path / "found.csv", "--json", scores, "--workers", 1)
+    assert "blur" in json.dumps(json.loads(scores.read_text())["hazards"])
+
+
+@pytest.mark.parametrize("name", ["{}.png", "leftImg8bit/val/city/{}_leftImg8bit.png"])
+def test_footage_without_groups_is_held_out_in_stretches(train, footage, tmp_path, name):
+    (tmp_path / "clip" / name).parent.mkdir(parents=True)
+    for number in range(40):
+        shutil.copy(footage / "-000.png", tmp_path / "clip" / name.format(number))
+    (tmp_path / "t.csv").write_text("frame,blur\n" + "".join(f"{n},{LEVELS[n % 2]}\n" for n in range(40)))
+    printed = train("--images", tmp_path / "clip", "--labels", tmp_path / "t.csv", "--json", tmp_path / "r.json").out
+    held_out = json.loads((tmp_path / "r.json").read_text())["validation_frames"]
+    assert (len(held_out), len({int(key) // 4 for key in held_out})) == (8, 2)
+    assert "no training frame has that level: blur high" in printed
 
 
 def test_without_the_extra(train, monkeypatch):
