@@ -14,7 +14,8 @@ labels:
      holds: [roadmarking, manhole, pothole, tramtrack, bikelane, pedestrianarea, catchbasin, crosswalkplain,
              crosswalkzebra, servicelane]}
   - {id:  1, name: parking,               color: [250, 170, 160]}
-  - {id:  2, name: drivable fallback,     color: [ 81,   0,  81], means: unlabeled, holds: [sand]}
+  - {id:  2, name: drivable fallback,     color: [ 81,   0,  81], means: unlabeled, holds: [sand],
+     supercategory: flat}
   - {id:  3, name: sidewalk,              color: [244,  35, 232], holds: [bikelanesidewalk, manholesidewalk]}
   - {id:  4, name: rail track,            color: [230, 150, 140]}
   - {id:  5, name: non-drivable fallback, color: [152, 251, 152], means: terrain, holds: [water],
@@ -43,7 +44,7 @@ labels:
   - {id: 25, name: traffic light,         color: [250, 170,  30], thing: false}
   - {id: 26, name: pole,                  color: [153, 153, 153], thing: false, holds: [trafficsignframe, utilitypole]}
   - {id: 27, name: polegroup,             color: [153, 153, 153]}
-  - {id: 28, name: obs-str-bar-fallback,  color: [169, 187, 214], means: unlabeled,
+  - {id: 28, name: obs-str-bar-fallback,  color: [169, 187, 214], means: unlabeled, supercategory: object,
      holds: [streetlight, junctionbox, mailbox, phonebooth, bikerack, trafficsignany, trafficsignback, trashcan,
              otherbarrier, bench, banner, firehydrant, cctvcamera]}
   - {id: 29, name: building,              color: [ 70,  70,  70]}
@@ -51,7 +52,8 @@ labels:
   - {id: 31, name: tunnel,                color: [150, 120,  90]}
   - {id: 32, name: vegetation,            color: [107, 142,  35]}
   - {id: 33, name: sky,                   color: [ 70, 130, 180]}
-  - {id: 34, name: fallback background,   color: [169, 187, 214], means: unlabeled, holds: [mountain]}
+  - {id: 34, name: fallback background,   color: [169, 187, 214], means: unlabeled, holds: [mountain],
+     supercategory: sky}
   - {id: 35, name: unlabeled,             color: [  0,   0,   0], holds: [static, dynamic, ground, boat, snow],
      aliases: [ground]}  # some polygons have this name, which IDD's own table lacks
   - {id: 36, name: ego vehicle,           color: [  0,   0,   0], thing: false, holds: [dashcammount]}
