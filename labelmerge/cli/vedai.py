@@ -14,7 +14,13 @@ from labelmerge.errors import DataError, UsageError, listed, missing_extra
 if TYPE_CHECKING:
     from labelmerge.models.detector_runs import Experiment
 
-app = typer.Typer(help="Train and run the VEDAI paper's vehicle detectors.", no_args_is_help=True)
+app = typer.Typer(
+    help="""Train and run the VEDAI paper's vehicle detectors.
+
+    labelmerge detector cross-validate --root VEDAI --class car
+    """,
+    no_args_is_help=True,
+)
 
 
 def _vedai(*names: str, help: str, **more: Any) -> Any:
