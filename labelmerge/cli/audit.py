@@ -42,6 +42,8 @@ def audit(
     from labelmerge.report.audit import print_audit, write_audit_csv
 
     dataset, root = chosen_dataset(path, src, root)
+    if isinstance(dataset, Path) and dataset.suffix.lower() == ".json":
+        raise UsageError(f"{dataset}: give its folder as --root, and as --src a policy that says what its classes are")
     check_outputs([json, csv, html], dataset, root, dst, *relabel or ())
     with connected(scheduler, workers) as (executor, count):
         result = audit(

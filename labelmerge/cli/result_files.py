@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
-from labelmerge.errors import LabelmergeError, UsageError
+from labelmerge.errors import UsageError
 
 # How our own files begin: audit and check JSON, the audit's CSV, pages and sheets.
 _OURS = re.compile(rb'\A\{\n  "(target|ok)": |\Aclass,id,source,split,|content="labelmerge"|labelmerge contact sheet')
@@ -46,12 +45,13 @@ def _inputs(dataset: Path | str, roots: list[Path] | None) -> Iterator[Path | st
     from labelmerge.sources.registry import default_root
 
     path = Path(dataset).expanduser()
-    yield from roots or ([default_root(dataset)] if isinstance(dataset, str) else [])
+    yield from roots or ()
+    if isinstance(dataset, str) and not roots:
+        yield default_root(dataset)
     if isinstance(dataset, Path) or path.is_file():
         yield path
     if path.suffix.lower() in (".yaml", ".yml") and is_recipe(path):
         for spec in read_yaml(path, Recipe).sources:
-            with suppress(LabelmergeError):  # the command itself reports an unset variable
-                yield from (locate(text, path.parent, spec) for text in (*spec.root, *spec.relabels))
+            yield from (locate(text, path.parent, spec) for text in (*spec.root, *spec.relabels))
             if not spec.root:
                 yield default_root(spec.src)

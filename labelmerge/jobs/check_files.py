@@ -89,7 +89,7 @@ def check_size(result: Check, file: File, size: Size, other: str, wanted: Size) 
         result.report(kind, file, f"is {size[0]}x{size[1]}, but {other} {wanted[0]}x{wanted[1]}")
 
 
-def check_photo(result: Check, file: File, mask_sizes: Container[Size]) -> Size | None:
+def check_photo(result: Check, file: File, mask_sizes: Container[Size | None]) -> Size | None:
     """Reads the whole file, since a truncated image has a good header. Returns its size."""
     result.files += 1
     if not os.path.exists(file.path):

@@ -51,7 +51,9 @@ class _Index(NamedTuple):
 
 
 def is_panoptic_json(path: Path) -> bool:
-    return path.suffix.lower() == ".json" and b'"segments_info"' in File(str(path)).read_bytes(MAX_INDEX_BYTES)
+    """Relabel files have `segments_info` too, but name no PNG."""
+    text = File(str(path)).read_bytes(MAX_INDEX_BYTES) if path.suffix.lower() == ".json" else b""
+    return b'"segments_info"' in text and b'"file_name"' in text
 
 
 def check_panoptic(path: Path, folder: Path | None, pool: Workers) -> Check:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from labelmerge.core.files import File, open_archive
@@ -14,7 +14,7 @@ from labelmerge.core.tree import IMAGE_EXTENSIONS, is_junk
 from labelmerge.jobs.check_result import Check
 
 
-def find_strays(result: Check, chosen: Sequence[FrameRef], everything: Iterable[FrameRef]) -> dict[str, list[File]]:
+def find_strays(result: Check, chosen: Sequence[FrameRef], everything: Sequence[FrameRef]) -> dict[str, list[File]]:
     """Reports masks and images that belong to no frame. Returns each frame's further masks, such as coloured ones."""
     used: set[File] = set()
     owners: dict[tuple[File, str], str] = {}
@@ -22,6 +22,9 @@ def find_strays(result: Check, chosen: Sequence[FrameRef], everything: Iterable[
         for file in filter(None, (*ref.labels.values(), ref.image)):
             used.add(file)
             owners[_parent(file), ref.key if ref.key in file.name else frame_key(file.name)] = ref.key
+    # Two frames with one key are given the same image, which leaves the other copy over.
+    keys = Counter(ref.key for ref in everything)
+    copies = {ref.image.name for ref in everything if ref.image and keys[ref.key] > 1}
     mask_folders = {_parent(file) for ref in chosen for file in ref.labels.values()}
     image_folders = {_parent(ref.image) for ref in chosen if ref.image}
     listings = _Listings()
@@ -37,7 +40,7 @@ def find_strays(result: Check, chosen: Sequence[FrameRef], everything: Iterable[
             if owner := owners.get((folder, frame_key(file.name))):
                 if folder in mask_folders and file.suffix == ".png":
                     further[owner].append(file)
-            elif not any((folder, stem) in owners for stem in _stems(file.name)):
+            elif file.name not in copies and not any((folder, stem) in owners for stem in _stems(file.name)):
                 result.report("orphan", file, "belongs to no frame" if folder in mask_folders else "has no labels")
     return further
 

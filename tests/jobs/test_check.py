@@ -145,6 +145,8 @@ def test_repeated_frames_do_not_stop_the_check(copy):
         old = original.name.partition("_gtFine")[0]
         for file in original.parent.glob(f"{old}_*"):
             shutil.copy(file, root / "gtFine/val/copies" / file.name.replace(old, key or old))
+    (root / "leftImg8bit/val/copies").mkdir()
+    shutil.copy(min(root.glob("leftImg8bit/train/*/*")), root / "leftImg8bit/val/copies")
     truncate(third)
     faults = labelmerge.check("cityscapes", root).faults
     assert sorted(fault.kind for fault in faults) == ["duplicate", "duplicate", "unreadable"]
@@ -274,6 +276,11 @@ def test_each_panoptic_fault(panoptic, spoil, message):
     edit_json(panoptic, lambda data: spoil(data, data["annotations"][0]["segments_info"]))
     [fault] = labelmerge.check(panoptic).faults
     assert message in fault.message
+
+
+def test_a_relabel_file_in_the_folder_is_no_panoptic_file(panoptic, example_data):
+    shutil.copy(example_data.parents[1] / "remaps/examples/cityscapes_remap.json", panoptic.parent)
+    assert labelmerge.check(panoptic.parent).ok
 
 
 def test_panoptic_pngs_elsewhere_missing_or_unlisted(panoptic, tmp_path):
