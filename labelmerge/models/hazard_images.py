@@ -16,6 +16,7 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.tree import IMAGE_EXTENSIONS, Tree
 from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.masks import MAX_PIXELS
 from labelmerge.report.contact_sheet import is_sheet
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import open_source
@@ -37,7 +38,10 @@ class Photo(NamedTuple):
         """Upright, as a viewer shows it, since that is how a person judged its hazards."""
         with self.file.open() as stream:
             try:
-                image = ImageOps.exif_transpose(Image.open(stream, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF")))
+                image = Image.open(stream, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF"))
+                if image.width * image.height > MAX_PIXELS:
+                    raise Image.DecompressionBombError
+                ImageOps.exif_transpose(image, in_place=True)
             except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
                 raise self.file.error("is damaged, too large or not an image. Replace or remove it.") from error
         if image.mode.startswith(("I", "F")):  # Pillow would clip it to white, which reads as overexposure

@@ -64,7 +64,7 @@ def test_ambiguous_empty_and_unfinished_folders(tmp_path):
         find_images(tmp_path)
 
 
-def test_photographs_are_upright_or_refused(tmp_path):
+def test_photographs_are_upright_or_refused(tmp_path, monkeypatch):
     exif = Image.Exif()
     exif[0x0112] = 6
     Image.new("L", (8, 4)).save(tmp_path / "turned.jpg", exif=exif)
@@ -75,3 +75,6 @@ def test_photographs_are_upright_or_refused(tmp_path):
     for key, message in ("deep", "deep.png: has more than 8 bits"), ("cut", "cut.jpg: is damaged"):
         with pytest.raises(DataError, match=message):
             photos[key].read()
+    monkeypatch.setattr("labelmerge.models.hazard_images.MAX_PIXELS", 31)
+    with pytest.raises(DataError, match="too large"):
+        photos["turned"].read()
