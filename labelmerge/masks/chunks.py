@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -42,13 +43,18 @@ class PngHeader:
 
 def read_header(data: bytes) -> PngHeader:
     """What the first 33 bytes of a PNG say."""
+    return _parse_header(bytes(data[:33]))
+
+
+@lru_cache(maxsize=64)  # It is asked for several times a file, and a dataset's files have few different ones.
+def _parse_header(data: bytes) -> PngHeader:
     if data[:8] != SIGNATURE:
         if data[:3] == b"\xff\xd8\xff":
             raise DataError("it is a JPEG, whose compression changes labels; masks must be PNG")
         raise DataError("it is not a PNG" if data else "the file is empty")
-    name, body = next(_chunks(data))
-    if name != b"IHDR" or len(body) != 13:
+    if len(data) >= 16 and data[8:16] != b"\0\0\0\x0dIHDR":
         raise DataError("the PNG is damaged: it does not start with a header")
+    _, body = next(_chunks(data))
     width, height, depth, colour_type, compression, filtering, interlace = struct.unpack(">IIBBBBB", body)
     kind, channels, depths = _COLOUR_TYPES.get(colour_type, ("grey", 0, ()))
     if depth not in depths or compression or filtering or interlace > 1:

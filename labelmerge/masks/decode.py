@@ -9,11 +9,12 @@ import numpy as np
 
 from labelmerge.errors import DataError
 from labelmerge.masks.chunks import PngHeader, inflate, read_header, read_stream, write_png
-from labelmerge.masks.runs import MAX_RUNS, Array, Runs, too_many_runs
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.runs import MAX_RUNS, Array, Runs, frozen, too_many_runs, unchecked_runs
 from labelmerge.masks.unfilter import unfilter_dense, unfilter_runs
 
 # A band of rows stays in the processor's cache, and its memory is reused. A whole frame costs more in page faults.
-_BAND_BYTES = 1 << 18
+_BAND_BYTES = 1 << 20
 # Where each of the seven interlaced passes starts, and its steps: x, y, across, down.
 _PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 
@@ -26,7 +27,7 @@ def decode_png(data: bytes) -> Runs:
     capacity = min(width * header.height + 1, len(data) * 2 + header.height, MAX_RUNS) + width
     ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
     ends[0] = values[0] = 0  # The format puts a row of zeros above the first.
-    above, count, y = 0, 1, 0
+    above, count, y, room = 0, 1, 0, np.empty(2 * (width + 4), np.int64)
     for band in _bands(data, header):
         while band.size:
             if count > MAX_RUNS:
@@ -35,10 +36,10 @@ def decode_png(data: bytes) -> Runs:
                 # Extrapolate from the rows so far. Memory that is never written costs nothing.
                 capacity = min(max(2 * count, count * header.height // y), MAX_RUNS) + 2 * width
                 ends, values = _grown(ends[:count], capacity), _grown(values[:count], capacity)
-            rows, above, count = unfilter_runs(band, width, size, y, above, count, ends, values)
+            rows, above, count = unfilter_runs(band, width, size, y, above, count, ends, values, room)
             y += rows
             band = band[rows * header.row_bytes(width) :]
-    return Runs(width, header.height, ends[1:count], _labels(values[1:count], header))
+    return unchecked_runs(width, header.height, frozen(ends[1:count]), frozen(_labels(values[1:count], header)))
 
 
 def decode_png_array(data: bytes) -> Array:
@@ -95,10 +96,16 @@ def _grown(array: Array, capacity: int) -> Array:
 def _labels(pixels: Array, header: PngHeader) -> Array:
     """Turns pixels, as their stored bytes with the first one lowest, into values, in place."""
     if header.depth == 16:
-        pixels[:] = pixels.view(">u2")[::4]
+        _swap_two_bytes(pixels)
     elif header.kind in ("grey+alpha", "rgba"):
         pixels &= 0xFFFFFF if header.kind == "rgba" else 0xFF
     return pixels
+
+
+@kernel
+def _swap_two_bytes(pixels: Array) -> None:
+    for at in range(len(pixels)):
+        pixels[at] = (pixels[at] & 255) << 8 | pixels[at] >> 8 & 255
 
 
 def _packed(samples: Array) -> Array:

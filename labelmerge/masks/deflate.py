@@ -1,6 +1,7 @@
 """Packs tokens into a zlib stream (RFC 1950) of one Huffman-coded block (RFC 1951).
 
-A token is a literal byte, or REPEAT + n, which repeats n bytes from one fixed distance back.
+A token is a literal byte; REPEAT + n, which repeats the last byte n times; or PERIODIC + n, which copies n bytes from
+one fixed distance back. Decoders are fastest at REPEAT.
 """
 
 from __future__ import annotations
@@ -14,19 +15,20 @@ from labelmerge.masks.simd import store_long
 SHORTEST, LONGEST = 3, 258
 _END = 256
 REPEAT = _END + 1 - SHORTEST
-TOKENS = REPEAT + LONGEST + 1
+PERIODIC = REPEAT + LONGEST + 1 - SHORTEST
+TOKENS = PERIODIC + LONGEST + 1
 
-_SYMBOLS, _DISTANCES, _MAX_WIDTH = 286, 4, 15
+_SYMBOLS, _DISTANCES, _MAX_WIDTH = 286, 3, 15
 
 
 def _token_table() -> Array:
     """Rows of each token's symbol, the bits that follow its code, and their number."""
     rows = [(byte, 0, 0) for byte in range(_END + 1)]
-    for symbol in range(_END + 1, _SYMBOLS - 1):
-        extra_bits = max(0, (symbol - 261) // 4)
-        # One more bit, a zero, is the code of our only distance.
-        rows += [(symbol, extra, extra_bits + 1) for extra in range(1 << extra_bits)]
-    rows[-1] = (_SYMBOLS - 1, 0, 1)  # The longest repeat has a symbol of its own.
+    for distance in 0, 1:  # The last bit is the code of one of our two distances.
+        for symbol in range(_END + 1, _SYMBOLS - 1):
+            width = max(0, (symbol - 261) // 4)
+            rows += [(symbol, distance << width | extra, width + 1) for extra in range(1 << width)]
+        rows[-1] = (_SYMBOLS - 1, distance, 1)  # The longest repeat has a symbol of its own.
     return np.array(rows, np.int64).T.copy()
 
 
@@ -34,7 +36,7 @@ _TOKEN_TABLE = _token_table()
 
 
 def compress(tokens: Array, counts: Array, distance: int, checksum: int) -> memoryview:
-    """`counts` says how often each token occurs, `distance` is 1, 2 or 3, and `checksum` is the text's Adler-32."""
+    """`counts` says how often each token occurs, `distance` is 2 or 3, and `checksum` is the text's Adler-32."""
     weights = np.bincount(_TOKEN_TABLE[0], counts, _SYMBOLS).astype(np.int64)
     weights[_END] = 1
     used = weights.argsort(kind="stable")[-np.count_nonzero(weights) :]
@@ -43,7 +45,7 @@ def compress(tokens: Array, counts: Array, distance: int, checksum: int) -> memo
     _huffman(
         used, np.maximum(weights[used], len(tokens) // 1024 + 1), np.zeros((2, 2 * len(used)), np.int64), widths, codes
     )
-    widths[_SYMBOLS + distance - 1] = widths[-1] = 1  # The unused second distance makes the code complete.
+    widths[_SYMBOLS] = widths[_SYMBOLS + distance - 1] = 1
 
     symbols, extras, extra_widths = _TOKEN_TABLE
     token_widths = widths[symbols] + extra_widths

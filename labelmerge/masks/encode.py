@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from labelmerge.masks.chunks import write_png
-from labelmerge.masks.deflate import LONGEST, REPEAT, SHORTEST, TOKENS, compress
+from labelmerge.masks.deflate import LONGEST, PERIODIC, REPEAT, SHORTEST, TOKENS, compress
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array, Runs, check_range
 from labelmerge.masks.unfilter import UP
@@ -33,7 +33,7 @@ def encode_png(runs: Runs, table: ArrayLike | None, kind: Literal["grey8", "grey
     tokens, counts = np.empty(capacity, np.uint16), np.zeros(TOKENS, np.int64)
     count, checksum = _tokenise(runs.ends, runs.values, runs.width, size, stored_bytes, tokens, counts)
     header = struct.pack(">IIBBBBB", runs.width, runs.height, depth, colour_type, 0, 0, 0)
-    return write_png(header, compress(tokens[:count], counts, size, checksum))
+    return write_png(header, compress(tokens[:count], counts, max(size, 2), checksum))
 
 
 @kernel
@@ -76,21 +76,23 @@ def _tokenise(
 
             # Later tokens overwrite the bytes that a smaller pixel lacks.
             tokens[count], tokens[count + 1], tokens[count + 2] = first, second, third
-            count += size
-            rest = (length - 1) * size
+            literals = size if pixel else 1
+            count += literals
+            rest = length * size - literals
             if rest < SHORTEST:
                 tokens[count], tokens[count + 1] = first, second if size == 2 else first
                 count += rest
             else:
+                repeat = REPEAT if literals == 1 else PERIODIC
                 while rest >= LONGEST + SHORTEST:
-                    tokens[count] = REPEAT + LONGEST
+                    tokens[count] = repeat + LONGEST
                     count += 1
                     rest -= LONGEST
                 if rest > LONGEST:
-                    tokens[count] = REPEAT + rest - SHORTEST
+                    tokens[count] = repeat + rest - SHORTEST
                     count += 1
                     rest = SHORTEST
-                tokens[count] = REPEAT + rest
+                tokens[count] = repeat + rest
                 count += 1
             start, pixel = at, following
     for position in range(count):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array, Runs, check_range, frozen, integers
-from labelmerge.masks.simd import BLOCK, count_bits, differences, lowest_bit
+from labelmerge.masks.simd import BLOCK, count_bits, differences, lowest_bit, unsigned
 
 
 def overlap(
@@ -76,11 +76,12 @@ def _pixels(mask: Runs | Array, count: int, table: ArrayLike | None) -> tuple[Ar
 def _count_runs(a_ends: Array, a_values: Array, b_ends: Array, b_values: Array, counts: Array) -> bool:
     i = j = start = 0
     while i < len(a_ends):
-        a, b, a_end, b_end = a_values[i], b_values[j], a_ends[i], b_ends[j]
+        a, a_end = a_values[unsigned(i)], a_ends[unsigned(i)]
+        b, b_end = b_values[unsigned(j)], b_ends[unsigned(j)]
         if not (0 <= a < counts.shape[0] and 0 <= b < counts.shape[1]):
             return False
         end = min(a_end, b_end)
-        counts[a, b] += end - start
+        counts[unsigned(a), unsigned(b)] += end - start
         start = end
         i += a_end <= b_end
         j += b_end <= a_end

@@ -132,14 +132,9 @@ class Runs:
         return self._with_values(self.looked_up(integers(table).astype(np.int64, copy=False)))
 
     def _with_values(self, values: Array) -> Runs:
-        """Skips the constructor, whose check of `ends` costs as much as a lookup."""
         if values.shape != self.values.shape:
             raise ValueError("the table must be flat")
-        runs = object.__new__(Runs)
-        for name in ("width", "height", "ends"):
-            object.__setattr__(runs, name, getattr(self, name))
-        object.__setattr__(runs, "values", frozen(values))
-        return runs
+        return unchecked_runs(self.width, self.height, self.ends, frozen(values))
 
     def index(self) -> tuple[Runs, NDArray[np.int64]]:
         """Runs of 0..n-1, and the n distinct values, ascending, that these stand for."""
@@ -183,6 +178,16 @@ class Runs:
         ends, values = np.empty(capacity, np.int32), np.empty(capacity, np.int64)
         count = _resize(self.ends, self.values, first_run, rows, new_x, ends, values)
         return Runs(int(width), int(height), ends[:count], values[:count])
+
+
+def unchecked_runs(width: int, height: int, ends: Array, values: Array) -> Runs:
+    """For frozen arrays that a kernel made or that were checked before. The check costs as much as a lookup."""
+    runs, put = object.__new__(Runs), object.__setattr__
+    put(runs, "width", width)
+    put(runs, "height", height)
+    put(runs, "ends", ends)
+    put(runs, "values", values)
+    return runs
 
 
 def _nearest(old: int, new: int) -> Array:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, cast
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
@@ -12,6 +13,9 @@ from numba.extending import intrinsic
 
 BLOCK = 32
 """The number of items that `differences` compares."""
+
+unsigned = cast(Callable[[Any], int], np.uint64)
+"""For an index that cannot be negative: it saves the test for counting from the end."""
 
 
 def _operation(definition: Callable[..., Any]) -> Callable[..., int]:
@@ -30,6 +34,10 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, offset: An
     return builder.bitcast(builder.gep(fields.data, [offset]), target.as_pointer())
 
 
+def _unequal(builder: Any, a: Any, b: Any) -> Any:
+    return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", a, b), ir.IntType(BLOCK)), ir.IntType(64))
+
+
 @_operation
 def differences(_: Any, data: Any, first: Any, second: Any) -> Any:
     """Bit i of the result, for i below BLOCK, says that `data[first + i]` and `data[second + i]` differ."""
@@ -40,9 +48,21 @@ def differences(_: Any, data: Any, first: Any, second: Any) -> Any:
             builder.load(_pointer(context, builder, data, arguments[0], offset, block, BLOCK), align=1)
             for offset in arguments[1:]
         )
-        return builder.zext(builder.bitcast(builder.icmp_unsigned("!=", a, b), ir.IntType(BLOCK)), ir.IntType(64))
+        return _unequal(builder, a, b)
 
     return types.int64(data, types.int64, types.int64), build
+
+
+@_operation
+def nonzeros(_: Any, data: Any, first: Any) -> Any:
+    """Bit i of the result, for i below BLOCK, says that `data[first + i]` is not 0."""
+
+    def build(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        block = ir.VectorType(ir.IntType(data.dtype.bitwidth), BLOCK)
+        items = builder.load(_pointer(context, builder, data, arguments[0], arguments[1], block, BLOCK), align=1)
+        return _unequal(builder, items, block(None))
+
+    return types.int64(data, types.int64), build
 
 
 @_operation

@@ -39,7 +39,7 @@ def test_every_filter_gives_pillows_pixels(colour_type, depth, method, monkeypat
     monkeypatch.setattr(decode, "_BAND_BYTES", 700)
     monkeypatch.setattr(decode, "_is_noisy", lambda *_: False)
     rng = np.random.default_rng(0)
-    for width, height in [(1, 1), (1, 50), (2, 3), (31, 9), (32, 9), (33, 9), (300, 40), (1000, 3)]:
+    for width, height in [(1, 1), (1, 50), (2, 3), (31, 9), (32, 9), (33, 9), (65, 9), (129, 9), (300, 40), (1000, 3)]:
         size = CHANNELS[colour_type] * depth // 8
         filters = rng.integers(0, 5, height) if method is None else np.full(height, method)
         ramp = np.arange(height * width * size).astype(np.uint8).reshape(height, width, size)
