@@ -78,14 +78,16 @@ def open_part(
     ignore: Iterable[str] = (),
     max_size: int | None = None,
     options: Mapping[str, Any] | None = None,
+    shared_keys: bool = False,
 ) -> Part:
     """Lists a dataset's frames and prepares their way to `dst`, by default the source's own taxonomy.
 
     `relabels_complete` vouches that the delta files name every instance of their classes in every frame.
+    `shared_keys` lets a frame lie in several splits.
     """
     if on_mismatch not in ON_MISMATCH:
         raise UsageError(f"unknown on_mismatch '{on_mismatch}'. {suggest(on_mismatch, ON_MISMATCH)}")
-    source, all_refs = open_source(src, as_list(root), options)
+    source, all_refs = open_source(src, as_list(root), options, shared_keys)
     refs = choose_splits(source, all_refs, as_list(split))
     target = dst if isinstance(dst, IdSpace) else IdSpace(dst or source.taxonomy, ids)
     projection = Projection(source.taxonomy, target, ignore)

@@ -8,10 +8,10 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from labelmerge.api.inputs import input_kind, open_parts
-from labelmerge.api.pipeline import Part, PathLike, as_list
+from labelmerge.api.pipeline import Part, PathLike, open_part
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
-from labelmerge.errors import DataError, UsageError
+from labelmerge.errors import UsageError
 from labelmerge.jobs import audit_balance as balance
 from labelmerge.jobs.audit_counts import CountFrame, Tally, merged
 from labelmerge.jobs.audit_duplicates import find_duplicates
@@ -50,20 +50,12 @@ def audit(
     if not 0 <= repeat_threshold <= 1:
         raise UsageError(f"the repeat threshold is a share of the frames, from 0 to 1, not {repeat_threshold}")
     pool = Workers(workers, executor, progress)
-    roots, splits = as_list(root), as_list(split)
-    try:
-        parts = open_parts(
-            dataset, roots, dst, ids=ids, split=splits, relabel=relabel, resolve=resolve, options=options
-        )
-    except DataError:
+    given: dict[str, Any] = {"split": split, "relabel": relabel, "resolve": resolve, "options": options}
+    if input_kind(dataset) == "source":
         # A relabel would not say which of two frames with one key it means.
-        if relabel or input_kind(dataset) != "source":
-            raise
-        from labelmerge.jobs.audit_listing import open_with_duplicates
-
-        if not (part := open_with_duplicates(dataset, roots, dst, ids or "train", splits, resolve, options)):
-            raise
-        parts = [part]
+        parts = [open_part(dataset, root, dst, ids=ids or "train", shared_keys=not relabel, **given)]
+    else:
+        parts = open_parts(dataset, root, dst, ids=ids, **given)
     census = _Census(parts, pool)
     target, sources = parts[0].pipeline.projection.target, census.sources
     categories = list(target.categories.values())

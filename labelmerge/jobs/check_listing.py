@@ -1,10 +1,9 @@
-"""Lists a dataset's frames for a check or an audit, going on past the faults at which other commands stop."""
+"""Lists a dataset's frames for a check, going on past the faults at which other commands stop."""
 
 from __future__ import annotations
 
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -18,7 +17,6 @@ from labelmerge.jobs.check_result import Check
 from labelmerge.policy import PolicyLike, load_policy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
-from labelmerge.sources.mask_folder import MaskFolder
 from labelmerge.sources.mvd import Mvd
 from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for
 
@@ -44,8 +42,6 @@ def list_source(
         source = reader_for(taxonomy)(taxonomy, name, dict(options or {}))
         known = len(result.faults)
         refs = _scan_past_faults(result, source, tree)
-        if not refs and isinstance(source, MaskFolder):
-            refs = _scan_split_by_split(source, tree)
         _report_keys(result, refs)
         if len(result.faults) == known:
             result.report("layout", str(tree), error)
@@ -83,26 +79,6 @@ def _scan_past_faults(result: Check, source: Source, tree: Tree) -> list[FrameRe
             result.report("unreadable", blamed[1], error)
     result.report("layout", str(tree), f"the check stopped after {MAX_HIDDEN} bad text files")
     return []
-
-
-def _scan_split_by_split(source: MaskFolder, tree: Tree) -> list[FrameRef]:
-    """Its reader refuses a mask that two splits have under one name. Only such copies keep the same key here."""
-
-    def scan(folder: str | None) -> list[FrameRef]:
-        return source.scan(_PartialTree(tree, lambda found: found.fields.get("split", folder) == folder))
-
-    try:
-        folders = dict.fromkeys(found.fields.get("split") for found in tree.find(*source.layout.masks))
-        refs = _in_order(ref for folder in folders for ref in scan(folder))
-        keys = Counter(ref.key for ref in refs)
-        contents = [(ref.key, keys[ref.key] > 1 and hash(ref.labels["mask"].read_bytes())) for ref in refs]
-    except DataError:
-        return []
-    copies = Counter(contents)
-    return [
-        ref if keys[ref.key] == 1 or copies[content] > 1 else ref._replace(key=f"{ref.split}_{ref.key}")
-        for ref, content in zip(refs, contents, strict=True)
-    ]
 
 
 def _in_order(refs: Iterable[FrameRef]) -> list[FrameRef]:

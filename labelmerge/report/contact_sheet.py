@@ -71,7 +71,7 @@ def is_sheet(path: Path) -> bool:
     try:
         with Image.open(path) as image:
             return image.info.get("Software") == _SIGNATURE
-    except OSError:
+    except (OSError, Image.DecompressionBombError):
         return False
 
 

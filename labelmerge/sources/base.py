@@ -89,11 +89,18 @@ class Source(ABC):
 
 
 def keys_apart(refs: list[FrameRef]) -> list[FrameRef]:
-    """Puts the split before every key if splits number their frames alike. One frame in two splits is refused."""
+    """Puts the split before every key if splits number their frames alike.
+
+    Copies of one frame keep their common key, and so are refused or reported as any dataset's would be.
+    """
     first: dict[str, FrameRef] = {}
     pairs = [(other, ref) for ref in refs if (other := first.setdefault(ref.key.casefold(), ref)).split != ref.split]
-    for pair in pairs:
-        one, twin = (next(iter(ref.labels.values())) for ref in pair)
-        if one.size() == twin.size() and one.read_bytes() == twin.read_bytes():
-            raise DataError(f"{one} and {twin} are one frame in two splits. Remove one.")
-    return [ref._replace(key=f"{ref.split}_{ref.key}") for ref in refs] if pairs else refs
+    copied = {pair[0].key.casefold() for pair in pairs if _same_labels(*pair)}
+    if len(copied) == len(pairs):
+        return refs
+    return [ref if ref.key.casefold() in copied else ref._replace(key=f"{ref.split}_{ref.key}") for ref in refs]
+
+
+def _same_labels(*refs: FrameRef) -> bool:
+    one, twin = (next(iter(ref.labels.values())) for ref in refs)
+    return one.size() == twin.size() and one.read_bytes() == twin.read_bytes()

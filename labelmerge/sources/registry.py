@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import groupby
 from pkgutil import resolve_name
 from typing import Any
 
@@ -33,7 +34,10 @@ _KNOWN_DATASETS = ("cityscapes", "cityscapes-coarse", "idd", "mvd", "wilddash", 
 
 
 def open_source(
-    src: PolicyLike, roots: Sequence[str | os.PathLike[str]] = (), options: Mapping[str, Any] | None = None
+    src: PolicyLike,
+    roots: Sequence[str | os.PathLike[str]] = (),
+    options: Mapping[str, Any] | None = None,
+    shared_keys: bool = False,
 ) -> tuple[Source, list[FrameRef]]:
     """The reader and all its frames, by split and key. Without roots: `$<NAME>_DATASET`, then the current folder."""
     taxonomy = load_policy(src)
@@ -45,10 +49,11 @@ def open_source(
         source = reader_for(taxonomy)(taxonomy, asked_for, dict(options or {}))
     if unknown := set(options or ()) - set(source.option_names):
         raise UsageError(f"the source {asked_for} has no option --{min(unknown)}")
-    return source, list_frames(source, tree)
+    return source, list_frames(source, tree, shared_keys)
 
 
-def list_frames(source: Source, tree: Tree) -> list[FrameRef]:
+def list_frames(source: Source, tree: Tree, shared_keys: bool = False) -> list[FrameRef]:
+    """With `shared_keys`, a frame may lie in several splits, for a caller that reports such leaks."""
     refs = list(source.scan(tree)) or _from_split_folders(source, tree)
     refs.sort(key=lambda ref: (SPLITS.index(ref.split), ref.key))
     if not refs:
@@ -56,7 +61,8 @@ def list_frames(source: Source, tree: Tree) -> list[FrameRef]:
         others = _datasets_in(tree)
         fix = f"This looks like {others[0]}: pass --src {others[0]}, or point" if len(others) == 1 else "Point"
         raise DataError(f"{tree}: no {source.asked_for} labels here. {fix} --root at {source.wanted()}.{problems}")
-    check_keys(refs)
+    for _, some in groupby(refs, lambda ref: shared_keys and ref.split):
+        check_keys(some)
     damaged = [path for path in tree.unreadable if path.lower().endswith(".zip")]
     source.note("zip archives passed over because they cannot be read", len(damaged))
     if (zipped := sum(any(file.member for file in ref.labels.values()) for ref in refs)) < len(refs):

@@ -23,6 +23,7 @@ class _Scene(NamedTuple):
     size: int
     vehicles: list[Vehicle]
     notes: dict[str, int]
+    key: str
 
 
 class Vedai(Source):
@@ -55,11 +56,12 @@ class Vedai(Source):
                 notes[conflict] = 1
             if image in other_images and image not in images:
                 notes[f"frames that have an image only with --resolution {other_size}"] = 1
-            key, scene, notes = f"{image:08d}", _Scene(size, annotations.vehicles[image], notes), {}
+            key = f"{image:08d}"
+            scene, notes = _Scene(size, annotations.vehicles[image], notes, key), {}
             yield FrameRef(key, split, {"boxes": annotations.files[image]}, images.get(image), key, scene)
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
-        size, vehicles, scan_notes = ref.extra
+        size, vehicles, scan_notes, _ = ref.extra
         if len(vehicles) >= MAX_SEGMENTS:
             raise ref.labels["boxes"].error(f"image {ref.key} is past the limit of {MAX_SEGMENTS - 1:,} objects")
         segments = [Segment((self.taxonomy.find("background") or self.taxonomy.void).id)]
@@ -75,6 +77,9 @@ class Vedai(Source):
 
     def inputs(self, ref: FrameRef, instances: bool) -> Iterable[File]:
         return ()  # the ref holds all of the frame's labels
+
+    def delta_key(self, ref: FrameRef) -> str:
+        return str(ref.extra.key)  # all frames share the master file, so its name tells nothing
 
 
 def draw_boxes(boxes: Sequence[OrientedBox], size: int) -> Runs:

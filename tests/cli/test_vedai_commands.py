@@ -3,6 +3,8 @@ import json
 import pytest
 from PIL import Image
 
+import labelmerge
+from labelmerge.api.pipeline import open_part
 from labelmerge.cli.vedai import evaluate_vedai
 
 
@@ -52,3 +54,14 @@ def test_training_refuses_what_it_cannot_do(cli, root, tmp_path, options, code, 
     pytest.importorskip("cv2")
     pytest.importorskip("sklearn")
     assert message in cli("detector", "train", "--root", root, "--out", tmp_path / "m.npz", *options, expect=code).err
+
+
+def test_a_relabel_changes_one_object_of_one_frame(example_data, tmp_path):
+    root, delta = example_data / "vedai", tmp_path / "delta.json"
+    part = open_part("vedai", root)
+    ref = part.refs[1]
+    chosen = part.pipeline.source.instances(part.pipeline.source.read(ref, True))[0]
+    entry = {"id": chosen.id, "old": chosen.old, "new": "bird"}
+    delta.write_text(json.dumps({"annotations": [{"image_id": ref.key, "segments_info": [entry]}]}))
+    data = labelmerge.open_dataset("vedai", root, "wd2", ids="native", relabel=delta)
+    assert {sample.key: count for sample in data if (count := (sample.semantic == 50).sum())} == {ref.key: chosen.area}
