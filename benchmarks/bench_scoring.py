@@ -7,31 +7,34 @@ from pathlib import Path
 
 from benchmarks.harness import Case, cpu_seconds, labelmerge, link, per_call, per_frame, run, script, wall_and_memory
 
+SIZES = {"256x128": (256, 128), "512x256": (512, 256), "22 MP": (5760, 3840)}
+
 
 def cases(data, scratch):
     scratch = scratch / "scoring"
 
-    def files(frames, shrink=1):
-        return _submission(data, scratch, frames, shrink)
+    def files(frames, kind="usual"):
+        return _submission(data, scratch, frames, kind)
 
-    def panoptic(*options, shrink=1):
+    def panoptic(*options, kind="usual"):
         def command(frames, _):
-            root = files(frames, shrink)
+            root = files(frames, kind)
             return labelmerge("evaluate", "--gt", root / "gt.json", "--pred", root / "pred.json", *options)
 
         return command
 
-    def semantic(gt, *options):
-        fixed = ("evaluate", "--task", "semantic", "--pred-ids", "train", *options)
-        return lambda frames, _: labelmerge(*fixed, "--gt", files(frames) / gt, "--pred", files(frames) / "semantic")
+    def semantic(gt, *options, kind="usual"):
+        def command(frames, _):
+            sides = "--gt", files(frames, kind) / gt, "--pred", files(frames, kind) / "semantic"
+            return labelmerge("evaluate", "--task", "semantic", "--pred-ids", "train", *sides, *options)
 
-    def call(function, *arguments, shrink=1):
-        return lambda frames, _: script(function, files(frames, shrink), *arguments)
+        return command
+
+    def call(function, *arguments, kind="usual"):
+        return lambda frames, _: script(function, files(frames, kind), *arguments)
 
     hotcoco, vernier = per_frame(call(hotcoco_pq), 12, 252), per_frame(call(vernier_miou), 12, 612)
     yield Case("PQ from files", per_frame(panoptic(), 12, 1212), "hotcoco", hotcoco, 3.5)
-    small = per_frame(panoptic(shrink=4), 12, 4812), per_frame(call(hotcoco_pq, shrink=4), 12, 2412)
-    yield Case("PQ from files, 512x256", small[0], "hotcoco", small[1])
     native = partial(semantic, "cityscapes", "--src", "cityscapes")
     yield Case("mIoU from files, --no-iiou", per_frame(native("--no-iiou"), 12, 2412), "vernier", vernier, 3)
     yield Case("mIoU and iIoU from files", per_frame(native(), 12, 2412), "vernier (mIoU alone)", vernier, 3)
@@ -47,14 +50,36 @@ def cases(data, scratch):
 
     yield Case("mIoU from a converted folder", converted("semantic"), "vernier", vernier, 3)
     yield Case("mIoU and iIoU from a converted folder", converted("panoptic"), "vernier (mIoU alone)", vernier, 3)
+    for kind, frames, goal in (
+        ("512x256", 2412, None),
+        ("22 MP", 63, 0.5),
+        ("1,000 segments", 203, 0.5),
+        ("noise", 43, 0.5),
+    ):
+        timed = partial(per_frame, short=3, long=frames)
+        ours, peer = timed(panoptic(kind=kind)), timed(call(hotcoco_pq, kind=kind))
+        yield Case(f"PQ from files, {kind}", ours, "hotcoco", peer, goal)
+        ours, peer = timed(native(kind=kind)), timed(call(vernier_miou, kind=kind))
+        yield Case(f"mIoU and iIoU from files, {kind}", ours, "vernier (mIoU alone)", peer, goal)
     everything, plain = (per_frame(call(our_pq, extras), 120, 1320) for extras in ("extras", "plain"))
     yield Case("PQ with supercategories, hazards and negative frames", everything, "PQ alone", plain, 0.8)
 
-    for name, kind, goal in ("arrays", "uint8", 8), ("noisy arrays", "noisy", 2), ("int64 arrays", "int64", None):
-        ours, peer = (per_call(setup, files(12), kind) for setup in (our_miou, numpy_miou))
-        yield Case(f"mIoU from {name}", ours, "np.bincount", peer, goal)
-    ours, peer = (per_call(setup, files(12, 8), "uint8") for setup in (our_miou, numpy_miou))
-    yield Case("mIoU from arrays, 256x128", ours, "np.bincount", peer)
+    def arrays(setup, kind, form):
+        return lambda: per_call(setup, files(12 if kind == "usual" else 3, kind), form)()
+
+    for name, kind, form, goal in (
+        ("arrays", "usual", "uint8", 8),
+        ("noisy arrays", "usual", "noisy", 2),
+        ("int64 arrays", "usual", "int64", None),
+        *((f"arrays, {kind}", kind, "uint8", 0.5) for kind in ("256x128", "22 MP", "noise")),
+    ):
+        yield Case(
+            f"mIoU from {name}", arrays(our_miou, kind, form), "np.bincount", arrays(numpy_miou, kind, form), goal
+        )
+    for kind in "usual", "1,000 segments", "noise":
+        yield Case(
+            f"PQ from arrays, {kind}", arrays(our_array_pq, kind, ""), "np.unique", arrays(numpy_pq, kind, ""), 0.5
+        )
 
     def start():
         run(panoptic()(1, None))  # fills the kernel cache
@@ -67,26 +92,26 @@ def cases(data, scratch):
     yield Case("Evaluate 5,000 frames, memory (PSS)", memory[0], "500 frames", memory[1], None, "MB")
 
 
-def _submission(data, scratch, frames, shrink):
+def _submission(data, scratch, frames, kind):
     """Cityscapes' val frames and FCN-32s's masks for them, over and over, in each form that some evaluator takes."""
-    root = scratch / f"{frames}-{shrink}"
+    root = scratch / f"{frames}-{kind}"
     if root.exists():
         return root
     from labelmerge.scoring.hazard_table import HAZARDS
 
-    originals, categories = _originals(data, scratch / f"originals-{shrink}", shrink)
+    originals, categories = _originals(data, scratch / f"originals-{kind}", kind)
     annotations, rows, chance = {"gt": [], "pred": []}, [["frame", *HAZARDS, "negative"]], random.Random(0)
     for number in range(frames):
         source, key = originals[number % len(originals)], f"city_{number:06}_000019"
         for folder in "gt", "pred", "semantic", "gt_semantic":
             link(source / f"{folder}.png", root / folder / f"{key}.png")
-        for kind in "labelIds", "instanceIds":
-            link(source / f"{kind}.png", root / f"cityscapes/gtFine/val/city/{key}_gtFine_{kind}.png")
+        for role in "labelIds", "instanceIds":
+            link(source / f"{role}.png", root / f"cityscapes/gtFine/val/city/{key}_gtFine_{role}.png")
         for side, listed in annotations.items():
             segments = json.loads((source / f"{side}.json").read_text())
             listed.append({"image_id": number, "file_name": f"{key}.png", "segments_info": segments})
         rows.append([key, *chance.choices(["none", "low", "high"], k=10), "yes" if number % 6 == 5 else "no"])
-    size = {"width": 2048 // shrink, "height": 1024 // shrink}
+    size = dict(zip(("width", "height"), SIZES.get(kind, (2048, 1024)), strict=True))
     images = [{"id": a["image_id"], "file_name": a["file_name"], **size} for a in annotations["gt"]]
     for side, listed in annotations.items():
         (root / f"{side}.json").write_text(
@@ -96,7 +121,7 @@ def _submission(data, scratch, frames, shrink):
     return root
 
 
-def _originals(data, root, shrink):
+def _originals(data, root, kind):
     """Every PNG is Pillow's or Cityscapes' own. FCN-32s has no instances, so its connected regions stand in."""
     import numpy as np
     from cityscapesscripts.helpers.labels import labels
@@ -108,21 +133,30 @@ def _originals(data, root, shrink):
         {"id": x.id, "name": x.name, "isthing": int(x.hasInstances), "supercategory": x.category} for x in scored
     ]
     to_train = np.array([label.trainId for label in labels[:34]], np.uint8)
-    for file in [] if root.exists() else sorted(data.glob("predictions/cityscapes_fcn32s/*.png")):
+    files = sorted(data.glob("predictions/cityscapes_fcn32s/*.png"))[:: 1 if kind == "usual" else 4]
+    for file in [] if root.exists() else files:
         key = file.name.removesuffix("_leftImg8bit.png")
         (folder := root / key).mkdir(parents=True)
-        for kind in "labelIds", "instanceIds":
-            link(next(data.glob(f"cityscapes/gtFine/val/*/{key}_gtFine_{kind}.png")), folder / f"{kind}.png")
+        shipped = [next(data.glob(f"cityscapes/gtFine/val/*/{key}_gtFine_{x}Ids.png")) for x in ("label", "instance")]
         predicted, true, instances = (
-            np.array(Image.open(path))[::shrink, ::shrink]
-            for path in (file, folder / "labelIds.png", folder / "instanceIds.png")
+            np.array(Image.open(path).resize(SIZES.get(kind, (2048, 1024)), Image.NEAREST)) for path in (file, *shipped)
         )
+        if kind == "noise":
+            predicted = np.random.default_rng(0).integers(19, size=predicted.shape, dtype=np.uint8)
+        if kind == "1,000 segments":  # a grid of cars, and the prediction a little off
+            y, x = np.ogrid[:1024, :2048]
+            cars = (y < 1000) & (x < 2000) & (y % 40 < 30) & (x % 50 < 40)
+            true[cars], instances[cars] = 26, (26000 + y // 40 * 40 + x // 50)[cars]
+            predicted[np.roll(cars, 3, axis=(0, 1))] = 13
+        for path, pixels, name in zip(shipped, (true, instances), ("labelIds.png", "instanceIds.png"), strict=True):
+            link(path, folder / name) if kind == "usual" else Image.fromarray(pixels).save(folder / name)
         Image.fromarray(predicted).save(folder / "semantic.png")
         Image.fromarray(to_train[true]).save(folder / "gt_semantic.png")
         regions = np.zeros(predicted.shape, np.uint32)
         for label in scored:
             inside = predicted == label.trainId
-            regions[inside] = label.id * 1000 + ndimage.label(inside)[0][inside] if label.hasInstances else label.id
+            numbers = 1 if kind == "noise" else ndimage.label(inside)[0][inside] % 1000
+            regions[inside] = label.id * 1000 + numbers if label.hasInstances else label.id
         for side, ids in ("gt", np.where(to_train[true] == 255, 0, instances).astype(np.uint32)), ("pred", regions):
             Image.fromarray(np.dstack([ids & 255, ids >> 8, ids >> 16]).astype(np.uint8)).save(folder / f"{side}.png")
             values, areas = (found.tolist() for found in np.unique(ids[ids > 0], return_counts=True))
@@ -185,3 +219,32 @@ def numpy_miou(root, kind):
         return np.bincount(cells.reshape(-1), minlength=256 * 19)
 
     return update, _arrays(root, kind)
+
+
+def _panoptic_arrays(root):
+    import numpy as np
+    from PIL import Image
+
+    def side(name):
+        for frame in json.loads(Path(root, f"{name}.json").read_text())["annotations"]:
+            ids = np.array(Image.open(f"{root}/{name}/{frame['file_name']}")) @ np.array([1, 256, 65536], np.int32)
+            yield {name: ids, f"{name}_segments": frame["segments_info"]}
+
+    return [truth | pred for truth, pred in zip(side("gt"), side("pred"), strict=True)]
+
+
+def our_array_pq(root, _):
+    from labelmerge import PanopticScorer
+
+    scorer = PanopticScorer("cityscapes", ids="native")
+    return lambda frame: scorer.update(**frame), _panoptic_arrays(root)
+
+
+def numpy_pq(root, _):
+    """Only the count of overlaps, with which panopticapi and cityscapesScripts begin."""
+    import numpy as np
+
+    def update(frame):
+        return np.unique(frame["gt"].astype(np.uint64) << 24 | frame["pred"].astype(np.uint64), return_counts=True)
+
+    return update, _panoptic_arrays(root)

@@ -92,13 +92,7 @@ def evaluate(
     result.scenes = frames.SceneReader(
         frames.Tabulator(truth.reader), truth.classes, truth.reading, vocabulary.readings
     )
-
-    def ratios(of: frames.Counts) -> Array:
-        return (panoptic.ratios if task == "panoptic" else semantic.ratios)(
-            of.by_frame[~negative, : truth.classes.void]
-        )
-
-    ours, names = ratios(counts), truth.classes.names
+    ours, names = counts.ratios, truth.classes.names
     keys = [frame.key for frame, skipped in zip(truth.frames, negative, strict=True) if not skipped]
     own_scores = statistics.known_mean(statistics.class_scores(ours)).tolist()
     result.frame_scores = {key: statistics.number(score) for key, score in zip(keys, own_scores, strict=True)}
@@ -111,7 +105,7 @@ def evaluate(
         if tiny := [name for name, h in result.hazards.items() if 0 < min(h.none.frames, h.high.frames) < 4]:
             notes.append(f"A subset of {listed(tiny, 10)} has under four frames: a p-value says little there.")
     if other and keys:
-        theirs = ratios(_count(reader(other), other_pairs, counter, pool, notes)[0])
+        theirs = _count(reader(other), other_pairs, counter, pool, notes)[0].ratios
         result.compared_with, result.comparison = other.origin, statistics.compare(ours, theirs, names, resamples)
     return result
 
@@ -220,19 +214,16 @@ def _summarize(
     def scores(sums: Array) -> Scores:
         return panoptic.scores(sums, classes) if task == "panoptic" else semantic.scores(sums, classes, weighted)
 
-    def scores_of(chosen: Array) -> Scores:
-        return scores(counts.by_frame.sum(axis=0, where=chosen[:, None, None]))
-
-    sources, origins = {}, np.arange(len(truth.parts)).repeat([len(part.frames) for part in truth.parts])
+    sources, origins = {}, np.arange(len(truth.parts)).repeat([len(part.frames) for part in truth.parts])[~negative]
     for index, part in enumerate(truth.parts if len(truth.parts) > 1 else ()):
-        chosen = (origins == index) & ~negative
-        sources[part.name] = SourceScores(int(chosen.sum()), scores_of(chosen), truth.unscored([part]))
+        its_frames = int((origins == index).sum())
+        sources[part.name] = SourceScores(its_frames, scores(counts.by_source[index]), truth.unscored([part]))
     described = truth.origin, pred.origin, classes.name, classes.categories
     unscored = truth.unscored(truth.parts)
-    result = Evaluation(task, *described, int((~negative).sum()), scores_of(~negative), unscored, sources, notes)
+    result = Evaluation(task, *described, len(origins), scores(counts.by_source.sum(axis=0)), unscored, sources, notes)
     result.confusion = counts.confusion.tolist()
     if isinstance(result.scores, semantic.SemanticScores):
         result.scores.confusion = result.confusion
     if negative.any():
-        result.negative = NegativeScores(int(negative.sum()), scores(counts.negative), scores_of(negative))
+        result.negative = NegativeScores(int(negative.sum()), *map(scores, counts.negative))
     return result

@@ -116,12 +116,13 @@ def pixel_accuracy(truth: Truth, batches: Sequence[Batch], pred: Vocabulary) -> 
 
 
 class Counts(NamedTuple):
-    by_frame: Array
-    """By the ordinary rule, for every frame."""
-    negative: Array
-    """By the negative rule, summed over the negative frames."""
+    ratios: Array
+    """Of each frame that is not negative, as the statistics take them. Nothing else is kept by frame."""
+    by_source: Array
+    """Summed over those frames."""
     confusion: Array
-    """Of the other frames."""
+    negative: Array
+    """Summed over the negative frames: by their rule, and by the ordinary one."""
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,21 @@ class Counter:
     def __call__(self, truth: Truth, batches: Sequence[Batch], pred: Vocabulary) -> Counts:
         classes, metric = truth.classes, panoptic if self.panoptic else semantic
         shape = (classes.void + len(classes.groups) + 2, 4 if self.panoptic else 5)
-        by_frame, negative = np.empty((len(self.negative), *shape)), np.zeros(shape)
+        ratios, done = np.empty(((~self.negative).sum(), classes.void, 2)), 0
+        by_source, negative = np.zeros((len(truth.parts), *shape)), np.zeros((2, *shape))
         confusion = np.zeros((classes.void + 1, classes.void + 1), np.int64)
-        for _, frames, overlaps in projected(truth, batches, pred, merge=self.panoptic):
-            by_frame[frames] = metric.count(overlaps, classes, self.supercategories)
-            chosen = self.negative[frames]
+        for part, frames, overlaps in projected(truth, batches, pred, merge=self.panoptic):
+            counts, chosen = metric.count(overlaps, classes, self.supercategories), self.negative[frames]
+            ordinary = counts[~chosen]
+            ratios[done : done + len(ordinary)] = metric.ratios(ordinary[:, : classes.void])
+            done += len(ordinary)
+            by_source[part] += ordinary.sum(axis=0)
             confusion += semantic.confusion(overlaps, classes, ~chosen)
-            if chosen.any() and self.panoptic:
-                negative += panoptic.count_negative(overlaps, classes, self.whole_intruders)[chosen].sum(axis=0)
-            elif chosen.any():
-                negative += semantic.count_negative(overlaps, classes)[chosen].sum(axis=0)
-        return Counts(by_frame, negative, confusion)
+            if chosen.any():
+                negative += np.stack([self._forgiven(overlaps, classes), counts])[:, chosen].sum(axis=1)
+        return Counts(ratios, by_source, confusion, negative)
+
+    def _forgiven(self, overlaps: Overlaps, classes: Classes) -> Array:
+        if self.panoptic:
+            return panoptic.count_negative(overlaps, classes, self.whole_intruders)
+        return semantic.count_negative(overlaps, classes)

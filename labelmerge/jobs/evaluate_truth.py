@@ -12,7 +12,6 @@ import numpy as np
 from labelmerge.api.pipeline import PathLike, Pipeline, open_part
 from labelmerge.core.coco import CocoCategory
 from labelmerge.core.dataset_info import DatasetInfo, SourceInfo, is_converted
-from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs import evaluate_categories as known
@@ -93,25 +92,20 @@ def open_native(
     """With `instances` None, they are read if iIoU needs them and the files have them."""
     # What relabels supply is judged on the whole dataset, so that naming the default split changes nothing.
     opened = splits if "test" in map(split_name, splits) else None
-    part = open_part(src, root, dst, split=opened, relabel=relabel, resolve=resolve)
+    try:
+        part = open_part(src, root, dst, split=opened, relabel=relabel, resolve=resolve)
+    except DataError as error:
+        raise DataError(str(error).replace(" --root ", " --gt ")) from None
     splits = default_splits(list(dict.fromkeys(ref.split for ref in part.refs)), splits, root)
     refs = [ref for ref in part.refs if ref.split in splits]
     space = part.pipeline.projection.target
     classes = Classes.of(space)
     if instances is None:
-        instances = bool(classes.mean_size.any()) and _has_instances(part.pipeline, refs[0])
+        instances = bool(classes.mean_size.any()) and any(map(part.pipeline.source.has_instances, refs))
     frames = [Entry(ref.key, next(iter(ref.labels.values())), ref=ref, key=ref.key) for ref in refs]
     reading = {value: Meaning(classes.position(value), thing=True, loose=True) for value in space.labels}
     parts = [TruthPart(part.name, frames, _supply(part.pipeline.projection, part.info))]
     return Truth(str(root), classes, space, reading, parts, TruthReader(part.pipeline, instances), splits)
-
-
-def _has_instances(pipeline: Pipeline, ref: FrameRef) -> bool:
-    """Asks only which files would be read, so that a damaged one is reported later, and not passed over."""
-    try:
-        return bool(list(pipeline.source.inputs(ref, True)))
-    except DataError:
-        return False
 
 
 def _supply(projection: Projection, info: SourceInfo) -> Supply:

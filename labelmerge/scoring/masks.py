@@ -46,4 +46,5 @@ def panoptic_mask(ids: Runs, segments: Sequence[CocoSegment], void: Sequence[int
     categories = [VOID, *(segment.category_id for segment in segments)]
     if outside := [value for value in categories[1:] if not VOID < value < -VOID]:
         raise DataError(f"its segments_info has the category id {outside[0]}, which is past the limit of 32 bits")
-    return Mask(runs.map(table), np.array(categories), np.array([False, *(bool(s.iscrowd) for s in segments)]))
+    runs = runs if table == list(range(len(table))) else runs.map(table)
+    return Mask(runs, np.array(categories), np.array([False, *(bool(s.iscrowd) for s in segments)]))

@@ -106,8 +106,8 @@ def join(tables: Sequence[Table]) -> Overlaps:
     rows, columns = np.divmod(cells, widths.repeat(filled))
     return Overlaps(
         len(tables),
-        Segments(frames.repeat(heights), truth_labels, crowd),
-        Segments(frames.repeat(widths), pred_labels, np.zeros(len(pred_labels), bool)),
+        Segments(frames.repeat(heights), truth_labels.astype(np.int32), crowd),
+        Segments(frames.repeat(widths), pred_labels.astype(np.int32), np.zeros(len(pred_labels), bool)),
         (rows + (heights.cumsum() - heights).repeat(filled)).astype(np.int32),
         (columns + (widths.cumsum() - widths).repeat(filled)).astype(np.int32),
         pixels,

@@ -13,7 +13,7 @@ import numpy as np
 from labelmerge.scoring.overlaps import Array
 
 ALPHA = 0.05
-_BLOCK_CELLS = 1 << 19
+_BLOCK_CELLS = 1 << 17
 _MAX_EXACT_PAIRS = 50_000
 
 Interval = tuple[float, float]
