@@ -138,9 +138,9 @@ def _originals(data, root, kind):
         key = file.name.removesuffix("_leftImg8bit.png")
         (folder := root / key).mkdir(parents=True)
         shipped = [next(data.glob(f"cityscapes/gtFine/val/*/{key}_gtFine_{x}Ids.png")) for x in ("label", "instance")]
-        predicted, true, instances = (
-            np.array(Image.open(path).resize(SIZES.get(kind, (2048, 1024)), Image.NEAREST)) for path in (file, *shipped)
-        )
+        width, height = SIZES.get(kind, (2048, 1024))
+        nearest = np.ix_(np.arange(height) * 1024 // height, np.arange(width) * 2048 // width)
+        predicted, true, instances = (np.array(Image.open(path))[nearest] for path in (file, *shipped))
         if kind == "noise":
             predicted = np.random.default_rng(0).integers(19, size=predicted.shape, dtype=np.uint8)
         if kind == "1,000 segments":  # a grid of cars, and the prediction a little off

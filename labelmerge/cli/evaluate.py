@@ -10,6 +10,7 @@ from typer import Context, Option
 
 from labelmerge.cli import options as o
 from labelmerge.cli import vedai
+from labelmerge.cli.result_files import check_outputs
 from labelmerge.errors import UsageError
 
 
@@ -83,9 +84,7 @@ def evaluate(
     labelmerge evaluate --gt out/cityscapes --pred predictions.json --json scores.json
     """
     _refuse_unused(context, task, differences)
-    for output in json, html:
-        if output and any(given and output.resolve() == given.resolve() for given in (gt, pred, compare, hazards)):
-            raise UsageError(f"{output} is an input, and would be replaced. Write the result elsewhere.")
+    check_outputs([json, html], gt, None, pred, compare, hazards, gt_masks, pred_masks, src, dst, *relabel or ())
     if task is Task.vedai:
         own = {name: value for name, value in context.params.items() if name in _VEDAI_ONLY - {"plots"}}
         return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, plots=plots, **own)

@@ -26,7 +26,7 @@ from labelmerge.core.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.tree import is_junk
 from labelmerge.errors import DataError, UsageError, listed, suggest
-from labelmerge.masks import decode_png, decode_png_compact, read_header
+from labelmerge.masks import decode_png_compact, read_header
 from labelmerge.scoring.masks import panoptic_mask, semantic_mask
 from labelmerge.scoring.overlaps import Mask
 
@@ -242,7 +242,7 @@ def _decode(data: bytes, segments: Any) -> Mask:
     if segments is not None:
         if kind == "palette":
             raise DataError("has a palette, but a panoptic PNG holds segment ids as RGB. Save it as RGB.")
-        return panoptic_mask(decode_png(data), decode_segments(segments))
+        return panoptic_mask(decode_png_compact(data), decode_segments(segments))
     if kind not in ("grey", "palette"):
         raise DataError(f"is {kind}, but class ids are one channel. Save the ids, not their colours.")
     return semantic_mask(decode_png_compact(data))

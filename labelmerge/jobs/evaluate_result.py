@@ -85,8 +85,8 @@ class Evaluation:
         """Scores are fractions, and None where they are not available."""
         plain, negative = msgspec.to_builtins, self.negative
         document: dict[str, Any] = {
+            "target": self.labels,
             "task": self.task,
-            "labels": self.labels,
             "frames": self.frames,
             "means": MEAN_RULES[self.task],
             **plain(self.scores),

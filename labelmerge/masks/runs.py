@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
+from labelmerge.masks.numbering import index_values
 from labelmerge.masks.simd import BLOCK, differences, lowest_bit
 
 MAX_PIXELS = 2**27
@@ -138,17 +139,7 @@ class Runs:
 
     def index(self) -> tuple[Runs, NDArray[np.int64]]:
         """Runs of 0..n-1, and the n distinct values, ascending, that these stand for."""
-        indexes = np.empty(len(self.values), np.int64)
-        for slots in (1 << 10, 1 << 15):
-            distinct = np.empty(slots // 4, np.int64)
-            count = _number(self.values, np.full(slots, -1, np.int32), distinct, indexes)
-            if count >= 0:
-                order = distinct[:count].argsort()
-                distinct = distinct[order]
-                _renumber(indexes, order.argsort())
-                break
-        else:
-            distinct, indexes = np.unique(self.values, return_inverse=True)
+        indexes, distinct = index_values(self.values, np.int64)
         return self._with_values(indexes), distinct
 
     def areas(self, n: int) -> NDArray[np.int64]:
@@ -239,30 +230,6 @@ def _fill(ends: Array, values: Array, pixels: Array) -> None:
         for at in range(np.uint64(start), np.uint64(end)):  # Unsigned indexes let the loop be vectorised.
             pixels[at] = value
         start = end
-
-
-@kernel
-def _number(values: Array, slots: Array, distinct: Array, indexes: Array) -> int:
-    """Numbers values as they first appear, through a hash table. Returns their count, or -1 if there are too many."""
-    count, mask = 0, len(slots) - 1
-    for run in range(len(values)):
-        value = values[run]
-        slot = (value * 0x2545F4914F6CDD1D >> 40) & mask
-        while slots[slot] >= 0 and distinct[slots[slot]] != value:
-            slot = (slot + 1) & mask
-        if slots[slot] < 0:
-            if count == len(distinct):
-                return -1
-            slots[slot], distinct[count] = count, value
-            count += 1
-        indexes[run] = slots[slot]
-    return count
-
-
-@kernel
-def _renumber(indexes: Array, ranks: Array) -> None:
-    for run in range(len(indexes)):
-        indexes[run] = ranks[indexes[run]]
 
 
 @kernel

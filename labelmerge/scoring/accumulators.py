@@ -10,13 +10,13 @@ import numpy as np
 
 from labelmerge.core.coco import CocoSegment
 from labelmerge.errors import DataError, UsageError
-from labelmerge.masks import Runs, overlap
+from labelmerge.masks import overlap
 from labelmerge.masks.runs import integers
 from labelmerge.policy import IGNORE, Category, IdSpace, PolicyLike, Projection
 from labelmerge.scoring import panoptic, semantic
 from labelmerge.scoring.classes import Classes, Meaning, Reading, value_table
 from labelmerge.scoring.fold import Supply
-from labelmerge.scoring.masks import panoptic_mask
+from labelmerge.scoring.masks import compact, panoptic_mask
 from labelmerge.scoring.overlaps import Array, Mask, Table, join, project, tabulate
 
 _CACHED_BYTES = 1 << 21
@@ -180,7 +180,7 @@ def _array(mask: Any) -> Array:
 
 def _panoptic(name: str, ids: Any, segments: Iterable[Any], reading: Reading) -> Mask:
     try:
-        mask = panoptic_mask(Runs.from_array(_array(ids)), [_segment(segment) for segment in segments], void=(0, -1))
+        mask = panoptic_mask(compact(_array(ids)), [_segment(segment) for segment in segments], void=(0, -1))
     except DataError as error:
         raise DataError(f"{name}: {error}") from None
     _check_ids(name, mask.labels[1:].tolist(), reading)

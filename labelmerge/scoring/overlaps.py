@@ -17,7 +17,9 @@ from labelmerge.scoring.classes import VOID, Classes, Meaning, Reading
 
 Array: TypeAlias = NDArray[Any]
 
-_MAX_DENSE_CELLS = 1 << 18
+_MAX_DENSE_CELLS = 1 << 22
+_CELLS_PER_RUN = 32
+"""Sorting a run into a sparse table takes as long as clearing and scanning this many cells of a dense one."""
 
 
 class Mask(NamedTuple):
@@ -85,7 +87,8 @@ def check_same_size(name: object, pred: tuple[int, int], truth: tuple[int, int])
 def tabulate(truth: Mask, pred: Mask, name: object = "pred") -> Table:
     check_same_size(name, pred.size, truth.size)
     rows, columns = len(truth.labels), len(pred.labels)
-    if rows * columns <= _MAX_DENSE_CELLS:
+    runs = sum(len(side.ends) if isinstance(side, Runs) else side.size for side in (truth.pixels, pred.pixels))
+    if rows * columns <= min(_CELLS_PER_RUN * runs, _MAX_DENSE_CELLS):
         dense = overlap(truth.pixels, pred.pixels, rows, columns).reshape(-1)
         cells = (dense > 0).nonzero()[0]
         return Table(truth.labels, truth.crowd, pred.labels, cells, dense[cells].astype(np.int32))

@@ -113,7 +113,7 @@ def test_usage(gt, cli):
     masks = write_masks(gt.with_name("masks"), MASKS)
     for options, message in [
         (("--pred", masks), "--task semantic"),
-        (("--pred", gt, "--json", gt), "is an input"),
+        (("--pred", gt, "--json", gt), "may belong to the input"),
         (("--pred", gt, "--sweep"), "--sweep does not apply"),
         (("--pred", gt, "--task", "vedai", "--html", "x"), "--html does not apply"),
         (("--pred", gt, "--relabel", "x"), "native dataset"),
@@ -121,3 +121,18 @@ def test_usage(gt, cli):
     ]:
         assert message in cli("evaluate", "--gt", gt, *options, expect=2).err
     assert json.loads(gt.read_text())["annotations"]
+
+
+def test_a_result_replaces_only_an_earlier_result_among_the_inputs(gt, cli):
+    masks = write_masks(gt.with_name("masks"), MASKS)
+    command = "evaluate", "--task", "semantic", "--gt", gt, "--pred", masks
+    for _ in range(2):
+        cli(*command, "--json", masks / "scores.json", "--html", masks / "scores.html")
+    before = (masks / "ulm_01.png").read_bytes()
+    cli(*command, "--json", masks / "ulm_01.png", expect=2)
+    assert (masks / "ulm_01.png").read_bytes() == before
+
+
+def test_a_wrong_root_names_the_option_that_this_command_has(gt):
+    with pytest.raises(DataError, match="Point --gt at"):
+        evaluate(gt.with_suffix(""), gt, src="cityscapes")

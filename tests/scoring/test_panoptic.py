@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from labelmerge import evaluate
+from labelmerge import PanopticScorer, evaluate
 from tests.submissions import (
     CAR,
     CATEGORIES,
@@ -13,6 +13,7 @@ from tests.submissions import (
     cityscapes_pq,
     crowd,
     random_pair,
+    segments_info,
     write_panoptic,
 )
 
@@ -61,6 +62,18 @@ def test_real_frames_equal_the_peers(real_data, tmp_path):
         (tmp_path / f"{side}.json").write_text(json.dumps(document))
         (tmp_path / side).symlink_to(real_data / masks)
     assert_equal_to_peers(tmp_path / "gt.json", tmp_path / "pred.json")
+
+
+def test_noise_is_scored_as_arrays_and_equals_the_peers(tmp_path):
+    random = np.random.default_rng(5)
+    ids, labels = np.array([0, 70000, 3, 500]), {70000: CAR, 500: ROAD, 3: PERSON}
+    truth = ids[random.integers(4, size=(90, 120))]
+    pred = np.where(random.random(truth.shape) < 0.3, ids[random.integers(4, size=truth.shape)], truth)
+    files = written(tmp_path, [(truth, labels)], [(pred, labels)])
+    assert_equal_to_peers(*files)
+    scorer, segments = PanopticScorer("cityscapes", ids="native"), segments_info((truth, labels))
+    scorer.update(pred=pred, pred_segments=segments, gt=truth, gt_segments=segments)
+    assert 0 < scorer.compute().pq == exactly(evaluate(*files).score)
 
 
 def test_many_segments_take_the_sparse_table(tmp_path):

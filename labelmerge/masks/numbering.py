@@ -1,0 +1,50 @@
+"""`np.unique` with its inverse, by hashing: masks have many values, and few different ones."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.simd import unsigned
+
+Array = NDArray[Any]
+
+
+def index_values(values: Array, dtype: DTypeLike) -> tuple[Array, NDArray[np.int64]]:
+    """For flat integers that fit int64: each one's index among the distinct values, and those, ascending."""
+    indexes = np.empty(len(values), dtype)
+    for slots in (1 << 10, 1 << 15):
+        distinct = np.empty(slots // 4, np.int64)
+        if (count := _number(values, np.full(slots, -1, np.int32), distinct, indexes)) >= 0:
+            order = distinct[:count].argsort()
+            _renumber(indexes, order.argsort())
+            return indexes, distinct[order]
+    distinct, inverse = np.unique(values, return_inverse=True)
+    return inverse.astype(dtype, copy=False), distinct.astype(np.int64, copy=False)
+
+
+@kernel
+def _number(values: Array, slots: Array, distinct: Array, indexes: Array) -> int:
+    """Numbers values as they first appear, through a hash table. Returns their count, or -1 if there are too many."""
+    count, mask = 0, len(slots) - 1
+    for at in range(len(values)):
+        value = np.int64(values[at])
+        slot = (value * 0x2545F4914F6CDD1D >> 40) & mask
+        while slots[slot] >= 0 and distinct[slots[slot]] != value:
+            slot = (slot + 1) & mask
+        if slots[slot] < 0:
+            if count == len(distinct):
+                return -1
+            slots[slot], distinct[count] = count, value
+            count += 1
+        indexes[at] = slots[slot]
+    return count
+
+
+@kernel
+def _renumber(indexes: Array, ranks: Array) -> None:
+    for at in range(len(indexes)):
+        indexes[at] = ranks[unsigned(indexes[at])]
