@@ -26,9 +26,9 @@ from labelmerge.core.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.tree import is_junk
 from labelmerge.errors import DataError, UsageError, listed, suggest
-from labelmerge.masks import decode_png_compact, read_header
+from labelmerge.masks import decode_png_compact, read_header, read_palette
 from labelmerge.scoring.masks import panoptic_mask, semantic_mask
-from labelmerge.scoring.overlaps import Mask
+from labelmerge.scoring.overlaps import Mask, as_runs
 
 
 class Entry(NamedTuple):
@@ -245,4 +245,12 @@ def _decode(data: bytes, segments: Any) -> Mask:
         return panoptic_mask(decode_png_compact(data), decode_segments(segments))
     if kind not in ("grey", "palette"):
         raise DataError(f"is {kind}, but class ids are one channel. Save the ids, not their colours.")
-    return semantic_mask(decode_png_compact(data))
+    pixels = decode_png_compact(data)
+    # PNG optimisers turn a grey mask into a palette of greys, whose indexes would pass for other classes.
+    if kind == "palette" and ((palette := read_palette(data)) == palette[:, :1]).all():
+        used = as_runs(pixels).index()[1]
+        if palette.any() and used[-1] < len(palette) and (palette[used, 0] != used).any():
+            raise DataError(
+                "has a palette of greys, so its ids may be the indexes or the levels. Save it as 8-bit grey."
+            )
+    return semantic_mask(pixels)

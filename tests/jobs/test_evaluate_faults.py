@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+from PIL import Image
 
 from labelmerge import DataError, UsageError, evaluate
 from tests.submissions import CAR, ROAD, SKY, write_masks, write_panoptic
@@ -107,6 +108,21 @@ def test_ids_are_never_guessed(gt):
     assert evaluate(gt, write_masks(gt.with_name("native"), MASKS), "semantic").score == 1
     with pytest.raises(DataError, match="frame ulm_02 has the class id 23"):
         evaluate(gt, gt.with_name("native"), "semantic", pred_ids="train")
+
+
+@pytest.mark.parametrize("palette", [[v for v in range(256) for _ in "rgb"], [9, 80, 200] * 256, [0] * 768])
+def test_a_palette_holds_ids_unless_an_optimiser_renumbered_them(gt, palette):
+    def save(indexes, colours):
+        image = Image.frombytes("P", (4, 1), bytes(indexes))
+        image.putpalette(colours)
+        image.save(masks / "ulm_01.png")
+
+    masks = write_masks(gt.with_name("masks"), MASKS)
+    save(MASKS["ulm_01"], palette)
+    assert evaluate(gt, masks, "semantic", pred_ids="native").score == 1
+    save([0, 0, 1, 1], [ROAD] * 3 + [CAR] * 3)
+    with pytest.raises(DataError, match=r"ulm_01\.png: has a palette of greys"):
+        evaluate(gt, masks, "semantic", pred_ids="native")
 
 
 def test_usage(gt, cli):
