@@ -19,6 +19,7 @@ from labelmerge.policy.yaml_file import read_yaml
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import check_keys
 from labelmerge.transforms.relabel_plan import count_relabels
+from labelmerge.transforms.resize import check_max_size
 
 _COARSE = "cityscapes-coarse"
 
@@ -34,6 +35,7 @@ class Mix:
 
 
 def open_recipe(path: PathLike, max_size: int | None = None) -> Mix:
+    check_max_size(max_size)
     path = Path(path).expanduser()
     recipe, folder = read_yaml(path, Recipe), path.parent
     target = _target(recipe, folder)

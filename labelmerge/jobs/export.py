@@ -14,7 +14,7 @@ from labelmerge.api.remapper import SCHEME_IN_NAME, Remapper
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.files import File
 from labelmerge.core.store import Store
-from labelmerge.core.tree import STATE_FOLDER, Tree, is_junk
+from labelmerge.core.tree import MAX_WALK_DEPTH, STATE_FOLDER, Tree, is_junk
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs.workers import Workers
 from labelmerge.masks import encode_png
@@ -76,7 +76,7 @@ def export(
 def _predictions(pred: PathLike) -> dict[str, File]:
     """By the name to write, which loses an ending such as `_labelTrainIds`: that would no longer be true."""
     files: dict[str, File] = {}
-    for file, _, relative in Tree([pred]).find("*.png", "*/*.png", "*/*/*.png"):
+    for file, _, relative in Tree([pred]).find(*("*/" * depth + "*.png" for depth in range(MAX_WALK_DEPTH + 1))):
         name = relative
         if scheme := SCHEME_IN_NAME.search(relative):
             stem = relative[: scheme.start()].removesuffix("label").rstrip("_-")

@@ -101,24 +101,28 @@ class Workers:
             yield from _in_order(self.executor, task, batches, ahead=4 * count)
         elif min(count, len(rest)) > 1:
             with _pool(min(count, len(rest))) as pool:
-                yield from _in_order(pool, task, batches, 4 * count, _break_if_a_worker_died)
+                yield from _in_order(pool, task, batches, ahead=4 * count)
         else:
             for batch in batches:
                 yield from _run_batch(task, batch)
 
 
-def _in_order(
-    executor: Executor,
-    task: bytes,
-    batches: Iterable[Sequence[Any]],
-    ahead: int,
-    while_waiting: Callable[[Any], None] = lambda executor: None,
-) -> Iterator[Any]:
+class Watched(Executor):
+    """An executor whose futures may never end. While we wait for one, `check` makes it end or raises."""
+
+    def __init__(self, executor: Executor, check: Callable[[], None]) -> None:
+        self._executor, self.check = executor, check
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
+        return self._executor.submit(function, *arguments, **named)
+
+
+def _in_order(executor: Executor, task: bytes, batches: Iterable[Sequence[Any]], ahead: int) -> Iterator[Any]:
     pending: deque[Future[list[Any]]] = deque()
 
     def oldest() -> list[Any]:
-        while not wait([pending[0]], timeout=1).done and not pending[0].done():  # `wait` can miss a cancellation
-            while_waiting(executor)
+        while isinstance(executor, Watched) and not wait([pending[0]], timeout=1).done:
+            executor.check()
         return pending.popleft().result()
 
     try:
@@ -150,7 +154,7 @@ def _pool(count: int) -> Iterator[Executor]:
     pool = ProcessPoolExecutor(count, context, initializer=_start_worker)
     gc.freeze()  # or the workers' collectors would touch, and so copy, every page of the parent
     try:
-        yield pool
+        yield Watched(pool, lambda: _break_if_a_worker_died(pool))
     finally:
         gc.unfreeze()
         pool.shutdown(cancel_futures=True)

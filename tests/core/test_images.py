@@ -62,6 +62,13 @@ def test_a_rotation_that_sizes_cannot_settle_is_an_error(tmp_path, orientation, 
         check_image(photo(tmp_path / "a.jpg", orientation, size), size)
 
 
+def test_a_rotated_tiff_fits_only_as_pillow_shows_it(tmp_path):
+    file = photo(tmp_path / "a.tif", 6)
+    assert bright_quarter(load_image(file, (32, 64))) == [0, 1]
+    with pytest.raises(DataError, match="is 32x64 but its mask is 64x32"):
+        load_image(file, (64, 32))
+
+
 def test_another_size_is_an_error(tmp_path):
     file = photo(tmp_path / "a.jpg")
     assert not check_image(file, (64, 32))

@@ -25,6 +25,12 @@ def test_masks_keep_their_place_and_lose_a_name_that_is_no_longer_true(export, t
     assert not (tmp_path / "out/.labelmerge").exists()
 
 
+def test_masks_deep_in_subfolders_are_not_left_out(export, tmp_path):
+    (tmp_path / "pred/run/val/town").mkdir(parents=True)
+    Image.new("L", (2, 2)).save(tmp_path / "pred/run/val/town/b.png")
+    assert "Wrote 2 masks" in export().out
+
+
 def test_real_predictions_equal_cityscapes_own_table(real_data, tmp_path):
     by_train_id = pytest.importorskip("cityscapesscripts.helpers.labels").trainId2label
     table = np.array([by_train_id[value].id for value in range(19)])

@@ -157,6 +157,21 @@ def test_a_converted_folder_keeps_its_conflicts_and_gives_no_label_sets(recipe, 
         _ = labelmerge.open_dataset(path).set_matrix
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_converted_folder_leaks_neither_its_repeats_nor_its_sources_frames(recipe, example_data, tmp_path, seed):
+    def sides(path):
+        frames = [(sample.split, sample.key.removesuffix("-r2")[-22:]) for sample in labelmerge.open_dataset(path)]
+        return ({key for split, key in frames if split == side} for side in ("train", "val"))
+
+    labelmerge.mix(recipe({"src": "mvd", "splits": "train", "repeat": 2}), tmp_path / "twice")
+    labelmerge.convert("mvd", "wd2eval", example_data / "mvd", tmp_path / "once", split="train")
+    for folder, others in ("twice", []), ("once", ["mvd"]):
+        train, val = sides(recipe({"src": "wd2eval", "root": folder, "holdout": 0.4}, *others, seed=seed))
+        assert train
+        assert val
+        assert not train & val
+
+
 def test_crowds_matter_only_to_formats_with_instances(recipe):
     assert ("pole", "crowd") in conflicts(recipe("mvd", "cityscapes", dst="wd2"))
     assert ("pole", "crowd") not in conflicts(recipe("mvd", "cityscapes", dst="wd2", stuff=["pole"]))

@@ -8,6 +8,7 @@ from filelock import FileLock
 from PIL import Image
 
 import labelmerge
+from labelmerge.core.store import Store
 from labelmerge.errors import DataError, UsageError
 
 KEY = "erlenfurt_000000_000019"
@@ -55,6 +56,42 @@ def test_a_changed_source_file_is_converted_again(convert, out, instances):
     assert convert().kept == 5
     assert Image.open(out / f"semantic/val/{KEY}.png").getextrema() == (10, 10)
     assert as_if_clean(convert, out)
+
+
+def test_an_output_that_was_replaced_is_written_again(convert, out):
+    convert()
+    Image.new("L", (512, 256)).save(out / f"semantic/val/{KEY}.png")
+    assert convert().kept == 5
+    assert as_if_clean(convert, out)
+
+
+@pytest.mark.parametrize("options", [{"images": "copy"}, {"max_size": 100}, {"image_format": "jpg"}])
+def test_a_photograph_retouched_to_the_same_length_is_written_again(convert, out, root, options):
+    (png := next(root.glob(f"leftImg8bit/val/*/{KEY}*"))).unlink()
+    photo = Image.new("RGB", (512, 256))
+    photo.save(png.with_suffix(".bmp"))
+    convert(**options)
+    photo.paste("white", (0, 0, 50, 50))
+    photo.save(png.with_suffix(".bmp"))
+    assert convert(**options).kept == 5
+    assert as_if_clean(convert, out, **options)
+
+
+def test_a_task_that_outlives_its_run_cannot_write_into_the_next(tmp_path):
+    earlier, later = Store(str(tmp_path)), Store(str(tmp_path))
+    earlier.take_over()
+    later.take_over()
+    later.write("a.png", "new")
+    with pytest.raises(FileNotFoundError):
+        earlier.write("a.png", "old")
+    assert contents(tmp_path) == {"a.png": b"new"}
+
+
+@pytest.mark.parametrize("options", [{"max_size": -1}, {"max_size": 0}, {"images": ""}, {"image_format": "gif"}])
+def test_a_bad_argument_writes_nothing(convert, out, options):
+    with pytest.raises(UsageError):
+        convert(**options)
+    assert not out.exists()
 
 
 def test_a_removed_frame_leaves_nothing_behind(convert, out, root):
