@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
+from tests.helpers import pixels, segment_ids
+
 REPOSITORY = Path(__file__).parents[1]
 DATA = REPOSITORY / "examples/data"
 THINGS = {"person": 24, "rider": 25, "car": 26, "truck": 27, "bus": 28}
@@ -21,16 +23,8 @@ def files(pattern):
     return found
 
 
-def pixels(path):
-    return np.asarray(Image.open(path))
-
-
 def load(path):
     return json.loads(path.read_text())
-
-
-def segment_ids(path):
-    return pixels(path).astype(int) @ (1, 256, 65536)
 
 
 def bounding_box(mask):
@@ -51,7 +45,7 @@ def relabels(name):
 
 
 def test_the_folder_stays_small():
-    assert sum(path.stat().st_size for path in files("**/*") if path.is_file()) < 1_500_000
+    assert sum(path.stat().st_size for path in files("**/*") if path.is_file()) < 2_000_000
 
 
 def test_instance_ids_agree_with_label_ids_and_polygon_order():

@@ -44,8 +44,9 @@ def open_recipe(path: PathLike, max_size: int | None = None) -> Mix:
     for number, (spec, name) in enumerate(zip(recipe.sources, names, strict=True)):
         if name.casefold() in map(str.casefold, names[:number]):
             raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
+    _refuse_mix_beside_its_sources(recipe, parts)
     shares = [
-        Share(spec, part.refs, _scenes(spec, part, folder), _layout(part) == _COARSE)
+        Share(spec, part.refs, _scenes(spec, part, folder), _layouts(part) == [_COARSE])
         for spec, part in zip(recipe.sources, parts, strict=True)
     ]
     choose_frames(recipe, shares)
@@ -89,20 +90,37 @@ def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | Non
         )
 
 
-def _layout(part: Part) -> object:
-    """A folder converted from one source still has that source's frames."""
+def _layouts(part: Part) -> list[object]:
+    """A converted folder still has the frames of its sources."""
     source = part.pipeline.source
-    if not isinstance(source, Converted):
-        return source.taxonomy.spec.layout
-    first, *others = source.info.sources
-    return None if others else restore(first.policy.definition).spec.layout
+    if isinstance(source, Converted):
+        return [restore(info.policy.definition).spec.layout for info in source.info.sources]
+    return [source.taxonomy.spec.layout]
+
+
+def _published(part: Part) -> set[str]:
+    """The datasets with a reader of their own that a part's photographs come from."""
+    return {"cityscapes" if layout == _COARSE else layout for layout in _layouts(part) if isinstance(layout, str)}
 
 
 def _scenes(spec: RecipeSource, part: Part, folder: Path) -> Hashable:
     """A published dataset's key names one photograph, wherever it lies. A user's `0001` may name any."""
-    if isinstance(layout := _layout(part), str):
-        return "cityscapes" if layout == _COARSE else layout
+    if len(_layouts(part)) == 1 and (published := _published(part)):
+        return published.pop()
     return frozenset(os.path.realpath(locate(text, folder, spec)) for text in spec.root) or part.name
+
+
+def _refuse_mix_beside_its_sources(recipe: Recipe, parts: list[Part]) -> None:
+    """A mix has renamed its frames, so we could not keep them on the side of the split where their twins are."""
+    for spec, part in zip(recipe.sources, parts, strict=True):
+        source = part.pipeline.source
+        if isinstance(source, Converted) and "seed" in source.info.options:
+            for other in parts:
+                if other is not part and (common := _published(part) & _published(other)):
+                    raise spec.error(
+                        f"this folder is a mix that holds {min(common)} frames, as {other.name} does, so one could "
+                        "land in both train and val. Name the mix's own sources instead."
+                    )
 
 
 def _renamed(part: Part, share: Share, name: str, originals: dict[str, str]) -> Part:

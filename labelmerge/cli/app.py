@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -51,6 +52,7 @@ def labelmerge(
 def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # class names and paths may not fit the terminal's encoding
+    warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
     try:
         app(arguments, prog_name="labelmerge")
     except LabelmergeError as error:

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from labelmerge.cli import options as o
-from labelmerge.cli.result_files import check_outputs
+from labelmerge.cli.result_files import check_outputs, write_json
 from labelmerge.errors import UsageError
 
 _THRESHOLD = "Repeat factors raise the classes that occur in less than this share of the frames."
@@ -41,7 +41,7 @@ def audit(
     from labelmerge.jobs.cluster import connected
     from labelmerge.report.audit import print_audit, write_audit_csv
 
-    dataset, root = chosen_dataset(path, src, root)
+    dataset, root = o.chosen_dataset(path, src, root)
     if isinstance(dataset, Path) and dataset.suffix.lower() == ".json":
         raise UsageError(f"{dataset}: give its folder as --root, and as --src a policy that says what its classes are")
     check_outputs([json, csv, html], dataset, root, dst, *relabel or ())
@@ -71,22 +71,3 @@ def audit(
     print_audit(result)
     for written in filter(None, (json, csv, html)):
         print(f"Wrote {written}")
-
-
-def chosen_dataset(path: Path | None, src: str | None, root: list[Path] | None) -> tuple[Path | str, list[Path] | None]:
-    """What to open, and its roots. Beside --src, a path can only be the root."""
-    if src:
-        return src, [path, *(root or ())] if path else root
-    if not path:
-        raise UsageError("name a converted folder or a recipe, or give --src and --root")
-    if not path.exists():
-        raise UsageError(f"{path}: no such file or folder. For a download, give --src and --root.")
-    return path, root
-
-
-def write_json(path: Path, text: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error

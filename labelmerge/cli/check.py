@@ -8,8 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from labelmerge.cli import options as o
-from labelmerge.cli.audit import chosen_dataset, write_json
-from labelmerge.cli.result_files import check_outputs
+from labelmerge.cli.result_files import check_outputs, write_json
 
 _PATH = "A converted folder, a recipe, or a COCO panoptic JSON file, whose PNGs are beside it or in --root."
 
@@ -36,7 +35,7 @@ def check(
     from labelmerge.jobs.cluster import connected
     from labelmerge.report.check import summarize_check
 
-    dataset, root = chosen_dataset(path, src, root)
+    dataset, root = o.chosen_dataset(path, src, root)
     check_outputs([json], dataset, root, dst, *relabel or ())
     with connected(scheduler, workers) as (executor, count):
         result = check(

@@ -10,7 +10,7 @@ from typer import Context, Option
 
 from labelmerge.cli import options as o
 from labelmerge.cli import vedai
-from labelmerge.cli.result_files import check_outputs
+from labelmerge.cli.result_files import check_outputs, write_json
 from labelmerge.errors import UsageError
 
 
@@ -89,9 +89,6 @@ def evaluate(
         own = {name: value for name, value in context.params.items() if name in _VEDAI_ONLY - {"plots"}}
         return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, plots=plots, **own)
 
-    import msgspec
-
-    from labelmerge.cli.audit import write_json
     from labelmerge.jobs.cluster import connected
     from labelmerge.jobs.evaluate import evaluate
     from labelmerge.jobs.workers import Workers
@@ -122,7 +119,7 @@ def evaluate(
         )
         print_scores(result)
         if json:
-            write_json(json, msgspec.json.format(msgspec.json.encode(result.as_json()), indent=2) + b"\n")
+            write_json(json, result.as_json())
         if html:
             from labelmerge.report.scores_page import write_scores_page
 

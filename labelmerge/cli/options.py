@@ -8,6 +8,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from labelmerge.errors import UsageError
+
 
 class IdsChoice(StrEnum):
     train = "train"
@@ -105,3 +107,14 @@ Resolution = Annotated[
 def source_options(**given: Any) -> dict[str, Any]:
     """The source's own options, as far as they were given."""
     return {name: value for name, value in given.items() if value is not None}
+
+
+def chosen_dataset(path: Path | None, src: str | None, root: list[Path] | None) -> tuple[Path | str, list[Path] | None]:
+    """What to open, and its roots. Beside --src, a path can only be the root."""
+    if src:
+        return src, [path, *(root or ())] if path else root
+    if not path:
+        raise UsageError("name a converted folder or a recipe, or give --src and --root")
+    if not path.exists():
+        raise UsageError(f"{path}: no such file or folder. For a download, give --src and --root.")
+    return path, root

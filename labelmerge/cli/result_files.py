@@ -6,11 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
-from labelmerge.errors import UsageError
+from labelmerge.errors import UsageError, writing
 
-# How our own files begin: audit and check JSON, the audit's CSV, pages and sheets.
-_OURS = re.compile(rb'\A\{\n  "(target|ok)": |\Aclass,id,source,split,|content="labelmerge"|labelmerge contact sheet')
+# How our own files begin: our JSON results, the audit's CSV, pages and sheets.
+_OURS = re.compile(
+    rb'\A\{\n  "(target|ok|task)": |\Aclass,id,source,split,|content="labelmerge"|labelmerge contact sheet'
+)
 
 
 def check_outputs(
@@ -29,6 +32,15 @@ def check_outputs(
             forms = os.path.abspath(os.path.expanduser(source)), Path(source).expanduser().resolve()
             if any(place.is_relative_to(form) for place in places for form in forms):
                 raise UsageError(f"{path} exists, and may belong to the input {source}. Name another file to write.")
+
+
+def write_json(path: Path, content: Any) -> None:
+    """`content` is JSON already, or plain data."""
+    import msgspec
+
+    encoded = content if isinstance(content, bytes) else msgspec.json.format(msgspec.json.encode(content)) + b"\n"
+    with writing(path):
+        path.write_bytes(encoded)
 
 
 def _is_foreign(path: Path) -> bool:

@@ -8,7 +8,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from labelmerge.cli import options as o
-from labelmerge.cli.audit import chosen_dataset
 from labelmerge.cli.result_files import check_outputs
 from labelmerge.errors import UsageError
 
@@ -60,7 +59,7 @@ def show(
     out = out or DEFAULT_OUT
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out {out}: the picture is a PNG, so end its name in .png")
-    dataset, root = chosen_dataset(path, src, root)
+    dataset, root = o.chosen_dataset(path, src, root)
     check_outputs([out], dataset, root)
     options = o.source_options(fold=fold, band=band, resolution=resolution)
     parts = open_parts(

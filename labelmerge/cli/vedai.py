@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from labelmerge.cli.options import Band, Fold, Json, Resolution, Root
+from labelmerge.cli.result_files import write_json
 from labelmerge.errors import DataError, UsageError, listed, missing_extra
 
 if TYPE_CHECKING:
@@ -79,7 +80,8 @@ def evaluate_vedai(
     if sweep:
         console.print("", sweep_table(result))
     _warn(result.notes)
-    _write_json(json, result.as_json())
+    if json:
+        write_json(json, result.as_json())
     if plots:
         typer.echo(f"Wrote {listed(write_plots(result, plots))}")
 
@@ -183,7 +185,8 @@ def cross_validate(
     if out:
         for number, found in result.detections.items():
             write_detections(out / f"{result.score.name.replace(' ', '-')}_{number:02d}.txt", found)
-    _write_json(json, result.as_json())
+    if json:
+        write_json(json, result.as_json())
 
 
 def _require_extra() -> None:
@@ -213,11 +216,3 @@ def _experiment(
 def _warn(notes: list[str]) -> None:
     for note in notes:
         typer.echo(f"Note: {note}", err=True)
-
-
-def _write_json(path: Path | None, content: Any) -> None:
-    import json
-
-    if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(content, indent=2) + "\n")

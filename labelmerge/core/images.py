@@ -31,16 +31,25 @@ def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | N
         turn = _needs_turning(file, image, mask_size)
         # JPEG can decode at a half, a quarter or an eighth of the size, far faster than a filter gets there.
         drafted = None if turn else image.draft("RGB", size)
-        upright = ImageOps.exif_transpose(image) if turn else image
-        if upright.mode.startswith(("I", "F")):
-            raise file.error("has more than 8 bits a channel. Convert it to 8 bits.")
-        upright = upright if upright.mode == "RGB" else upright.convert("RGB")
+        upright = _in_rgb(file, ImageOps.exif_transpose(image) if turn else image)
         extent = drafted[1][2:] if drafted else upright.size
         if extent != size:
             return resample(upright, size, extent)
         plain = upright.copy()  # which, unlike the opened file, forgets its EXIF along with `info`
     plain.info = {}
     return plain
+
+
+def load_upright(file: File) -> Image.Image:
+    """An image that has no mask, in RGB and turned as a viewer shows it."""
+    with _opened(file) as image:
+        return _in_rgb(file, ImageOps.exif_transpose(image))
+
+
+def _in_rgb(file: File, image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):  # Pillow would clip it to white
+        raise file.error("has more than 8 bits a channel. Convert it to 8 bits.")
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 @contextmanager
@@ -57,8 +66,8 @@ def _opened(file: File) -> Iterator[Image.Image]:
             raise file.error(f"is past the limit of {MAX_PIXELS:,} pixels") from None
         except UnidentifiedImageError:
             raise file.error(f"is not an image in one of the formats {', '.join(_FORMATS)}") from None
-        except (SyntaxError, ValueError) as error:
-            raise file.error(f"is a damaged image: {error}") from None
+        except (OSError, SyntaxError, ValueError) as error:
+            raise file.error(f"is damaged: {error}. Replace it.") from None
 
 
 def _orientation(image: Image.Image) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from labelmerge.errors import DataError, UsageError, listed
+from labelmerge.errors import DataError, listed, writing
 
 SEPARATORS = ",;\t|"
 MAX_BYTES = 1 << 30
@@ -72,11 +72,8 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
     writer = csv.writer(text)
     for row in (columns, *rows):
         writer.writerow(_NEEDS_APOSTROPHE.sub(r"\1'", cell) if isinstance(cell, str) else cell for cell in row)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         path.write_bytes(text.getvalue().encode())
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def plain_name(name: str) -> str:

@@ -168,7 +168,7 @@ def _pairs(truth: Truth, pred: Listing, notes: list[str]) -> list[frames.Pair]:
 
 
 def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[HazardRow | None]:
-    """A table may cover more frames or fewer. Both at once is what a mistyped name looks like."""
+    """A table may cover more frames or fewer. Both at once is what a mistyped name looks like, if a person typed it."""
     rows: list[HazardRow | None] = [None] * len(truth.frames)
     unused = []
     for name, row in table.rows.items():
@@ -179,7 +179,7 @@ def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[Haz
         else:
             rows[index] = row
     lacking = [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]
-    if lacking and unused:
+    if lacking and unused and not all(row.model_labelled for row in table.rows.values()):
         raise DataError(
             f"{table.path}: has no row for {listed(lacking, 3)}, and there is no frame {listed(unused, 3)}. "
             "Correct the names, or give each frame a row, with blanks for what is unknown."

@@ -8,15 +8,15 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from labelmerge.core.dataset_info import is_converted, read_dataset_info
 from labelmerge.core.files import File
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.images import load_upright
 from labelmerge.core.keys import SPLITS, frame_key, split_name
 from labelmerge.core.tree import IMAGE_EXTENSIONS, Tree
 from labelmerge.errors import DataError, UsageError, listed, suggest
-from labelmerge.masks import MAX_PIXELS
 from labelmerge.report.contact_sheet import is_sheet
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import open_source
@@ -36,17 +36,7 @@ class Photo(NamedTuple):
 
     def read(self) -> Image.Image:
         """Upright, as a viewer shows it, since that is how a person judged its hazards."""
-        with self.file.open() as stream:
-            try:
-                image = Image.open(stream, formats=("PNG", "JPEG", "WEBP", "BMP", "TIFF"))
-                if image.width * image.height > MAX_PIXELS:
-                    raise Image.DecompressionBombError
-                ImageOps.exif_transpose(image, in_place=True)
-            except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
-                raise self.file.error("is damaged, too large or not an image. Replace or remove it.") from error
-        if image.mode.startswith(("I", "F")):  # Pillow would clip it to white, which reads as overexposure
-            raise self.file.error("has more than 8 bits a channel. Convert it to 8 bits.")
-        return image.convert("RGB")
+        return load_upright(self.file)
 
 
 def find_images(root: Path, src: str | None = None, splits: Sequence[str] = ()) -> dict[str, Photo]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
-from labelmerge.errors import UsageError
+from labelmerge.errors import writing
 
 _SIGNATURE = "labelmerge contact sheet"
 _GAP, _HEADING_HEIGHT, _LINE_HEIGHT = 10, 30, 17
@@ -60,11 +60,8 @@ def save_sheet(sheet: Image.Image, path: Path) -> None:
     """Writes a PNG that `is_sheet` recognises, so that a later run can tell its own file from someone else's."""
     signature = PngInfo()
     signature.add_text("Software", _SIGNATURE)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+    with writing(path):
         sheet.save(path, "PNG", pnginfo=signature, compress_level=3)
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def is_sheet(path: Path) -> bool:

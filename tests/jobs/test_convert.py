@@ -10,16 +10,9 @@ import pytest
 from PIL import Image
 
 import labelmerge
+from tests.helpers import contents, pixels, segment_ids
 
 KEY = "erlenfurt_000000_000019"
-
-
-def pixels(path):
-    return np.array(Image.open(path))
-
-
-def segment_ids(path):
-    return pixels(path).astype(np.int64) @ [1, 256, 65536]
 
 
 def segments(json_file):
@@ -30,10 +23,6 @@ def segments(json_file):
         )
         for annotation in json.loads(json_file.read_text())["annotations"]
     }
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture
@@ -71,7 +60,8 @@ def test_real_frames_equal_a_plain_lookup(real_data, tmp_path, dst, ids, column,
     for mask in tmp_path.glob("semantic/*/*.png"):
         [source] = real_data.glob(f"cityscapes/gtFine/{mask.parent.name}/*/{mask.stem}_gtFine_labelIds.png")
         assert Image.open(mask).mode == "L"
-        assert np.array_equal(pixels(mask), expected := table[pixels(source)])
+        expected = table[pixels(source)]
+        assert np.array_equal(pixels(mask), expected)
         ignored += (expected == written.info.ignore).sum()
     assert (written.info.pixels, written.info.ignored_pixels) == (26 * 2048 * 1024, ignored)
 

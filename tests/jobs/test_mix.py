@@ -9,6 +9,7 @@ from PIL import Image
 
 import labelmerge
 from labelmerge.outputs import images
+from tests.helpers import contents
 
 
 @pytest.fixture
@@ -22,11 +23,6 @@ def recipe(example_data, tmp_path):
         return path
 
     return write
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and ".labelmerge" not in path.parts)
-    return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
 def keys(folder, subset):
@@ -170,6 +166,8 @@ def test_a_converted_folder_leaks_neither_its_repeats_nor_its_sources_frames(rec
         assert train
         assert val
         assert not train & val
+    with pytest.raises(labelmerge.DataError, match="a mix that holds mvd frames"):
+        sides(recipe({"src": "wd2eval", "root": "twice"}, "mvd"))
 
 
 def test_crowds_matter_only_to_formats_with_instances(recipe):

@@ -10,12 +10,9 @@ from PIL import Image
 import labelmerge
 from labelmerge.core.store import Store
 from labelmerge.errors import DataError, UsageError
+from tests.helpers import contents
 
 KEY = "erlenfurt_000000_000019"
-
-
-def contents(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 @pytest.fixture

@@ -75,6 +75,6 @@ def test_photographs_are_upright_or_refused(tmp_path, monkeypatch):
     for key, message in ("deep", "deep.png: has more than 8 bits"), ("cut", "cut.jpg: is damaged"):
         with pytest.raises(DataError, match=message):
             photos[key].read()
-    monkeypatch.setattr("labelmerge.models.hazard_images.MAX_PIXELS", 31)
-    with pytest.raises(DataError, match="too large"):
+    monkeypatch.setattr("labelmerge.core.images.MAX_PIXELS", 31)
+    with pytest.raises(DataError, match="past the limit"):
         photos["turned"].read()

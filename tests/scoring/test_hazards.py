@@ -68,3 +68,5 @@ def test_a_table_may_have_more_frames_or_fewer_but_no_mistyped_one(files):
     files[2].write_text(text.replace("frame12", "fram12"))
     with pytest.raises(DataError, match=r"no row for frame12.*no frame 'fram12"):
         evaluate(*files[:2], hazards=files[2])
+    files[2].write_text("frame,blur,label_source\nframe1,low,model-labelled\nother,low,model-labelled\n")
+    assert any("'other'" in note for note in evaluate(*files[:2], hazards=files[2]).notes)  # no model mistypes
