@@ -27,7 +27,7 @@ class Conflict:
     """Of the classes that a hidden one hides in, the one that most sources have."""
 
     def __str__(self) -> str:
-        others = "; ".join(f"{source}'s {', '.join(labels)}" for source, labels in self.culprits.items())
+        others = "; ".join(f"{source} ({', '.join(labels)})" for source, labels in self.culprits.items())
         if self.kind == "hidden":
             return f"{self.name} is labelled by {', '.join(self.labelled_by)}, but hidden in {others}"
         return f"{self.name} has instances in {', '.join(self.labelled_by)}, but is only a crowd in {others}"

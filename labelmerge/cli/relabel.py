@@ -23,7 +23,8 @@ app = Typer(
 
 Classes = Annotated[str, Option(metavar="NAMES", help="The WD2 classes to find, by commas.", show_default="van,pickup")]
 Labels = Annotated[
-    str, Option(metavar="NAMES", help="The source's labels to look among, by commas.", show_default="car,truck")
+    str,
+    Option("--among", metavar="NAMES", help="The source's labels to look among, by commas.", show_default="car,truck"),
 ]
 MinSize = Annotated[int, Option(min=0, metavar="PIXELS", help="Leave out instances whose longer side is below this.")]
 

@@ -111,7 +111,7 @@ class Search:
                 yield candidate._replace(seen=candidate.seen or candidate.identity in self.seen_boxes), crop
         if not count:
             names = listed(label.name for label in self.labels)
-            raise DataError(f"no instance of {names} has {self.min_size} pixels a side. Change --labels or --min-size.")
+            raise DataError(f"no instance of {names} has {self.min_size} pixels a side. Change --among or --min-size.")
 
 
 def open_search(
@@ -170,7 +170,7 @@ def _labels_hiding(taxonomy: Taxonomy, classes: Sequence[Label]) -> list[Label]:
     if not hiding and names <= set(DEFAULT_CLASSES):  # the dataset has these classes itself, but may have missed some
         hiding = [label for label, route in routes if route.default in ("car", "truck")]
     if not hiding:
-        raise UsageError(f"no instances of {taxonomy.name} are known to hide {listed(names)}. Name some with --labels.")
+        raise UsageError(f"no instances of {taxonomy.name} are known to hide {listed(names)}. Name some with --among.")
     return hiding
 
 

@@ -11,7 +11,7 @@ import msgspec
 from labelmerge.core.files import File
 from labelmerge.core.json_file import read_json
 from labelmerge.core.relabels import Box
-from labelmerge.errors import DataError, UsageError
+from labelmerge.errors import DataError, UsageError, writing
 
 
 class Suggestion(msgspec.Struct):
@@ -40,11 +40,8 @@ class Ranking(msgspec.Struct):
     """The likeliest first."""
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        try:
-            Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with writing(Path(path)):
             Path(path).write_bytes(msgspec.json.encode(self) + b"\n")
-        except OSError as error:
-            raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def read_ranking(path: str | os.PathLike[str]) -> Ranking:

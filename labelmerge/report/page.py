@@ -20,7 +20,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from labelmerge.errors import UsageError
+from labelmerge.errors import writing
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -29,11 +29,8 @@ if TYPE_CHECKING:
 def write_page(path: str | os.PathLike[str], template: str, /, *, charts: bool = False, **context: Any) -> None:
     """`charts` embeds plotly.js, which adds 5 MB."""
     html = _environment().get_template(template).render(context, plotly=_plotly() if charts else None)
-    try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
+    with writing(Path(path)):
         Path(path).write_bytes(html.encode(errors="replace"))  # file names need not be valid Unicode
-    except OSError as error:
-        raise UsageError(f"Cannot write {path}: {error.strerror}.") from error
 
 
 def data_url(image: Image.Image, photo: bool = False) -> str:

@@ -60,7 +60,7 @@ def write_review_page(
     rows = [_row(candidate, crop, by_identity.get(candidate.identity)) for candidate, crop in crops]
     ranked = sum("score" in row for row in rows)
     if ranking and ranking.ranking and not ranked:
-        raise DataError("the suggestions name none of these instances. Run `suggest` on the same data and --labels.")
+        raise DataError("the suggestions name none of these instances. Run `suggest` on the same data and --among.")
     unified = search.taxonomy.unified
     data = {
         "dataset": search.taxonomy.name,

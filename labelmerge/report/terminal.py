@@ -24,4 +24,6 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title
     console = Console(width=shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000, highlight=False)
     if title:
         console.print(Text(title, style="bold"))
-    console.print(table)
+    with console.capture() as captured:
+        console.print(table)
+    print(*map(str.rstrip, captured.get().splitlines()), sep="\n")  # padding would wrap in a narrower pager

@@ -52,7 +52,7 @@ def test_only_our_own_crops_are_replaced(relabel, tmp_path):
     relabel("review", tmp_path / "page.html")
     theirs = tmp_path / "page_crops/0123456789abcdef.jpg"
     theirs.write_text("mine")
-    relabel("review", tmp_path / "page.html", "--labels", "truck", "--workers", "2")
+    relabel("review", tmp_path / "page.html", "--among", "truck", "--workers", "2")
     page = (tmp_path / "page.html").read_text()
     assert [crop for crop in theirs.parent.glob("*.jpg") if crop.name not in page] == [theirs]
     assert len(list(theirs.parent.glob("*.jpg"))) == page.count('"crop":') + 1
@@ -65,8 +65,8 @@ def test_only_our_own_crops_are_replaced(relabel, tmp_path):
     ("more", "code", "message"),
     [
         (["--classes", "vann"], 2, "Did you mean 'van'"),
-        (["--labels", "lorry"], 2, "no label 'lorry'"),
-        (["--classes", "sky"], 2, "--labels"),
+        (["--among", "lorry"], 2, "no label 'lorry'"),
+        (["--classes", "sky"], 2, "--among"),
         (["--min-size", "5000"], 1, "--min-size"),
         (["--suggestions", "nothing.json"], 1, "nothing.json"),
     ],
@@ -146,7 +146,7 @@ def test_it_learns_from_confirmed_examples_without_running_the_network_again(
         Image.fromarray(image).save(path)
     painted, others = [one for one, _ in found[::3]], [one for number, (one, _) in enumerate(found) if number % 3]
     (tmp_path / "done.json").write_text(delta(painted[2:], others[6:], "autorickshaw"))
-    given = "suggest", out, "--backbone", resnet, "--labels", "car,truck"
+    given = "suggest", out, "--backbone", resnet, "--among", "car,truck"
     assert "Review some first" in relabel(*given, "--classes", "autorickshaw", root=root, expect=2).err
     relabel(*given, root=root)
 

@@ -121,7 +121,7 @@ def test_the_loop_in_other_layouts(review, cli, example_data, tmp_path, case):
     root = example_data / src
     if case != src:
         root = shutil.copytree(root, tmp_path / src, ignore=shutil.ignore_patterns("panoptic"))
-    page = review("--labels", "car", src=src, root=root)
+    page = review("--among", "car", src=src, root=root)
     press(page, "1", "Space")
     file = save(page, tmp_path / "saved.json")
     ((key, entry),) = [(frame["image_id"], e) for frame in file["annotations"] for e in frame["segments_info"]]
@@ -131,7 +131,7 @@ def test_the_loop_in_other_layouts(review, cli, example_data, tmp_path, case):
     assert [name for name in before if (before[name] != after[name]).any()] == [key]
     assert after[key][before[key] != after[key]].tolist() == [VAN] * entry["area"]
 
-    again = review("--labels", "car", "--relabel", tmp_path / "saved.json", src=src, root=root)
+    again = review("--among", "car", "--relabel", tmp_path / "saved.json", src=src, root=root)
     assert states(again)[:3] == ["van", "unchanged", ""]
 
 
@@ -139,7 +139,7 @@ def test_a_loaded_file_keeps_what_is_not_on_the_page(review, example_data, tmp_p
     official = json.loads((example_data.parents[1] / "remaps/examples/cityscapes_remap.json").read_text())
     official["licence"] = "CC BY-NC-SA"
     official["annotations"].append({"image_id": "elsewhere_000000_000001", "segments_info": [], "seen": [4]})
-    page = review("--split", "val", "--labels", "car")
+    page = review("--split", "val", "--among", "car")
     assert "Loaded" in load(page, b"\xef\xbb\xbf" + json.dumps(official).encode())
     on_page = dict(zip(names(page), states(page), strict=True))
     assert {name: state for name, state in on_page.items() if state} == {
