@@ -11,8 +11,8 @@ from labelmerge.api.pipeline import Part, PathLike, as_list, open_converted, ope
 from labelmerge.api.recipe import is_recipe
 from labelmerge.api.recipe_parts import open_recipe
 from labelmerge.core.dataset_info import is_converted
-from labelmerge.core.keys import SPLITS, split_name
-from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.core.keys import SPLITS, chosen_split
+from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.policy import IdSpace, PolicyLike, Taxonomy, built_in_names
 from labelmerge.policy.catalog import ALIASES
 from labelmerge.transforms.resize import check_max_size
@@ -77,8 +77,7 @@ def _in_splits(parts: Sequence[Part], split: str | Iterable[str] | None, dataset
     present = [name for name in SPLITS if any(ref.split == name for part in parts for ref in part.refs)]
     wanted = set()
     for name in as_list(split) or present:
-        if not (known := split_name(name)):
-            raise UsageError(f"unknown split '{name}'. {suggest(name, SPLITS)}")
+        known = chosen_split(name)
         if known not in present:
             raise DataError(f"{dataset}: has no {known} frames, only {listed(present)}")
         wanted.add(known)

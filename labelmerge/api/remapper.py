@@ -118,10 +118,10 @@ class Remapper:
 
     def _unknown(self, value: int) -> DataError:
         other = "train" if self.source.ids == "native" else "native"
-        return DataError(
-            f"the value {value} is not among {self.source.name}'s {self.source.ids} ids. "
-            f"If the mask holds {other} ids, say src_ids='{other}'."
-        )
+        hint = f"If the mask holds {other} ids, say src_ids='{other}'."
+        if value > 255:
+            hint = "Give a mask of class ids, not of instance ids."
+        return DataError(f"the value {value} is not among {self.source.name}'s {self.source.ids} ids. {hint}")
 
     def __repr__(self) -> str:
         source, target = self.source, self.target

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from labelmerge.errors import UsageError, suggest
+
 SPLITS = ("train", "val", "test")
 
 _SPLIT_NAMES = {
@@ -24,6 +26,14 @@ MAX_KEY_BYTES = 200
 def split_name(name: str) -> str | None:
     """train, val or test, for whatever a dataset calls it."""
     return _SPLIT_NAMES.get(name.lower())
+
+
+def chosen_split(name: str) -> str:
+    """The same for a name that the user gave."""
+    if split := split_name(name):
+        return split
+    hint = "Name one at a time: repeat --split." if "," in name else suggest(name, SPLITS)
+    raise UsageError(f"unknown split '{name}'. {hint}")
 
 
 def frame_key(file_name: str) -> str:

@@ -23,9 +23,9 @@ from labelmerge.core.dataset_info import DatasetInfo, is_converted, read_dataset
 from labelmerge.core.files import File
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.json_file import MAX_INDEX_BYTES, read_json
-from labelmerge.core.keys import SPLITS, frame_key, split_name
+from labelmerge.core.keys import SPLITS, chosen_split, frame_key, split_name
 from labelmerge.core.tree import is_junk
-from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.masks import decode_png_compact, read_header, read_palette
 from labelmerge.scoring.masks import panoptic_mask, semantic_mask
 from labelmerge.scoring.overlaps import Mask, as_runs
@@ -65,11 +65,9 @@ class Listing:
 
 def default_splits(present: Sequence[str], asked: Sequence[str], origin: object) -> list[str]:
     """Those asked for; by default val, or else the only one."""
-    for name in asked:
-        if not split_name(name):
-            raise UsageError(f"unknown split '{name}'. {suggest(name, SPLITS)}")
-        if split_name(name) not in present:
-            raise DataError(f"{origin}: has no {split_name(name)} frames, only {listed(present)}")
+    for split in map(chosen_split, asked):
+        if split not in present:
+            raise DataError(f"{origin}: has no {split} frames, only {listed(present)}")
     if asked:
         return [split for split in present if split in map(split_name, asked)]
     if "val" not in present and len(present) != 1:

@@ -11,14 +11,14 @@ import numpy as np
 
 from labelmerge.api.pipeline import PathLike
 from labelmerge.api.remapper import SCHEME_IN_NAME, Remapper
-from labelmerge.core.dataset_info import FILE_NAME
+from labelmerge.core.dataset_info import FILE_NAME, is_converted, read_dataset_info
 from labelmerge.core.files import File
 from labelmerge.core.store import Store
 from labelmerge.core.tree import MAX_WALK_DEPTH, STATE_FOLDER, Tree, is_junk
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.jobs.workers import Workers
 from labelmerge.masks import encode_png
-from labelmerge.policy import PolicyLike
+from labelmerge.policy import IdSpace, PolicyLike
 
 _WRITTEN = ".labelmerge-export"
 """Lists the files of an export, so that a later one replaces no others."""
@@ -59,6 +59,7 @@ def export(
     """`labelmerge export` as a call. Returns the files written, which keep their subfolders and names."""
     remap, pool = Remapper(pred_labels, dst, src_ids=pred_ids, ids=ids), Workers(workers, executor, progress)
     folder = Path(out).expanduser().absolute()
+    _refuse_other_ids(pred, remap.source)
     files = _predictions(pred)
     real_out, real_pred = folder.resolve(), Path(pred).expanduser().resolve()
     if real_out.is_relative_to(real_pred) or real_pred.is_relative_to(real_out):
@@ -71,6 +72,20 @@ def export(
         pass
     shutil.rmtree(folder / STATE_FOLDER)  # while this is there, our readers take the folder for unfinished
     return [folder / name for name in files]
+
+
+def _refuse_other_ids(pred: PathLike, claimed: IdSpace) -> None:
+    """Masks inside a folder that we wrote are in the ids that it records, whatever the options say."""
+    path = Path(pred).expanduser().resolve()
+    if folder := next(filter(is_converted, (path, *path.parents[:2])), None):
+        if folder != path and path.relative_to(folder).parts[0] != "semantic":
+            return  # the user's own predictions, kept beside the data
+        held = read_dataset_info(folder).space()
+        if (held.taxonomy.name, held.ids) != (claimed.taxonomy.name, claimed.ids):
+            raise DataError(
+                f"{pred}: holds {held.name} in {held.ids} ids, says {folder / FILE_NAME}. "
+                f"Pass that policy as --pred-labels, and --pred-ids {held.ids}."
+            )
 
 
 def _predictions(pred: PathLike) -> dict[str, File]:

@@ -14,9 +14,9 @@ from labelmerge.core.dataset_info import is_converted, read_dataset_info
 from labelmerge.core.files import File
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.images import load_upright
-from labelmerge.core.keys import SPLITS, frame_key, split_name
+from labelmerge.core.keys import chosen_split, frame_key, split_name
 from labelmerge.core.tree import IMAGE_EXTENSIONS, Tree
-from labelmerge.errors import DataError, UsageError, listed, suggest
+from labelmerge.errors import DataError, listed
 from labelmerge.report.contact_sheet import is_sheet
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.registry import open_source
@@ -50,9 +50,8 @@ def find_images(root: Path, src: str | None = None, splits: Sequence[str] = ()) 
     if not photos:
         raise DataError(f"{root} holds no photographs ({listed(IMAGE_EXTENSIONS)}). Point --images at them.")
     for name in splits:
-        if not split_name(name):
-            raise UsageError(f"unknown split '{name}'. {suggest(name, SPLITS)}")
-        if all(photo.split != split_name(name) for photo in photos.values()):
+        split = chosen_split(name)
+        if all(photo.split != split for photo in photos.values()):
             raise DataError(f"{root} holds no photographs of the split '{name}'. Leave out --split to take them all.")
     wanted = {split_name(name) for name in splits}
     return {key: photo for key, photo in sorted(photos.items()) if not wanted or photo.split in wanted}

@@ -24,7 +24,7 @@ _REDRAW_SLACK = 3  # pixels by which a shipped mask may pass its polygon's box
 class Cityscapes(Source):
     kind = "gtFine"
     labelled_folders: ClassVar[tuple[str, ...]] = ("train", "val")
-    expects = "gtFine/<split>/<city>/*_gtFine_labelIds.png"
+    expects = "the folder with gtFine/<split>/<city>/*_gtFine_labelIds.png"
     placeholder_splits: ClassVar[tuple[str, ...]] = ("test",)
     mseg_name: ClassVar[str | None] = "cityscapes"
 
@@ -113,4 +113,4 @@ class CityscapesCoarse(Cityscapes):
     mseg_name = None
     kind = "gtCoarse"
     labelled_folders = ("train", "train_extra", "val")
-    expects = "gtCoarse/<split>/<city>/*_gtCoarse_labelIds.png"
+    expects = "the folder with gtCoarse/<split>/<city>/*_gtCoarse_labelIds.png"

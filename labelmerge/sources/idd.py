@@ -22,7 +22,7 @@ _CITYSCAPES_KEY = re.compile(r".+_\d{6}_\d{6}")
 
 
 class Idd(Source):
-    expects = "gtFine/<split>/<drive>/*_gtFine_polygons.json"
+    expects = "the folder with gtFine/<split>/<drive>/*_gtFine_polygons.json"
     mseg_name = "idd"
 
     def scan(self, tree: Tree) -> Iterator[FrameRef]:

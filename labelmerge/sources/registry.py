@@ -12,7 +12,7 @@ from typing import Any
 
 from labelmerge.core.dataset_info import is_converted
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import SPLITS, is_safe_key, split_name
+from labelmerge.core.keys import SPLITS, chosen_split, is_safe_key, split_name
 from labelmerge.core.tree import Tree
 from labelmerge.errors import DataError, LabelmergeError, UsageError, listed, suggest
 from labelmerge.policy import PolicyLike, Taxonomy, load_policy
@@ -95,9 +95,9 @@ def _own_output(tree: Tree, taxonomy: Taxonomy, asked_for: str) -> Source:
     if len(tree.roots) > 1:
         raise UsageError(f"{tree}: a folder that labelmerge wrote must be the only root. `mix` joins several.")
     source = Converted(tree.roots[0])
-    if taxonomy not in (source.taxonomy, source.space.policy):
-        name = source.space.name
-        held = f"an earlier version of {name}" if name == taxonomy.name else f"{name}, not {asked_for}"
+    # By name alone: if the policy has been edited since, the folder's own copy says what its masks mean.
+    if taxonomy.name not in (source.taxonomy.name, source.space.name):
+        held = f"{source.space.name}, not {asked_for}"
         raise DataError(f"{tree}: labelmerge wrote this folder in {held}. Pass that policy as --src.")
     source.asked_for = asked_for
     return source
@@ -114,8 +114,7 @@ def choose_splits(source: Source, refs: list[FrameRef], names: Iterable[str]) ->
     present = list(dict.fromkeys(ref.split for ref in refs))
     wanted = set()
     for name in names:
-        if not (split := split_name(name)):
-            raise UsageError(f"unknown split '{name}'. {suggest(name, SPLITS)}")
+        split = chosen_split(name)
         if split not in present:
             raise DataError(f"this {source.asked_for} data has no {split} frames, only {listed(present)}")
         wanted.add(split)

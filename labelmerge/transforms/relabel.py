@@ -32,7 +32,9 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
     for entry in entries:
         if isinstance(found := _match(entry, by_id.get((entry.by_object_id, entry.id), []), objects), str):
             if not skip:
-                raise _error(frame, entry, f"{found}. The file may be for another release of the dataset.")
+                raise _error(
+                    frame, entry, f"{found}. It may be for another release, or for the download of a converted set."
+                )
             notes[_SKIPPED] += 1
         elif _outcome(other := chosen.setdefault(found, entry), found) != _outcome(entry, found):
             kinds = [f"{e.new}{' crowd' * _outcome(e, found)[1]}" for e in (entry, other)]

@@ -70,3 +70,14 @@ def test_no_predictions_or_two_of_one_name(export, tmp_path):
     first.unlink()
     second.unlink()
     assert "has no PNG files" in export(expect=1).err
+
+
+def test_a_converted_folder_is_not_read_in_other_ids(example_data, tmp_path):
+    folder = labelmerge.convert("cityscapes", "wd2", example_data / "cityscapes", tmp_path / "wd2", ids="native").folder
+    masks = folder / "semantic/val"
+    with pytest.raises(labelmerge.DataError, match="--pred-ids native"):
+        labelmerge.export(masks, tmp_path / "out", "wd2", "cityscapes")
+    assert len(labelmerge.export(masks, tmp_path / "out", "wd2", "cityscapes", pred_ids="native")) == 2
+    (folder / "dataset.json").unlink()
+    with pytest.raises(labelmerge.DataError, match="unfinished"):
+        labelmerge.export(masks, tmp_path / "other", "wd2", "cityscapes", pred_ids="native")

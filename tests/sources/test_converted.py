@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import labelmerge
 from labelmerge.api.pipeline import open_converted, open_part
 from labelmerge.errors import DataError
 from labelmerge.jobs.convert import convert
@@ -55,3 +56,11 @@ def test_a_wrong_source_and_an_unfinished_folder_are_told(written):
     for opening in open_converted, lambda root: open_part("wd2eval", root):
         with pytest.raises(DataError, match="unfinished"):
             opening(folder)
+
+
+def test_the_stored_policy_outlives_an_edit_of_its_file(example_data, tmp_path):
+    policy = tmp_path / "mine.yaml"
+    policy.write_text("name: mine\notherwise: unlabeled\nlabels: [{id: 0, name: road}]")
+    folder = labelmerge.convert("cityscapes", policy, example_data / "cityscapes", tmp_path / "out").folder
+    policy.write_text(policy.read_text().replace("road", "sky"))
+    assert set(labelmerge.open_dataset(policy, folder, "cityscapes", ids="native")[0].semantic.flat) == {0, 7}
