@@ -32,9 +32,8 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
     for entry in entries:
         if isinstance(found := _match(entry, by_id.get((entry.by_object_id, entry.id), []), objects), str):
             if not skip:
-                raise _error(
-                    frame, entry, f"{found}. It may be for another release, or for the download of a converted set."
-                )
+                causes = "The file may be for another release, or for the download rather than a converted folder."
+                raise _error(frame, entry, f"{found}. {causes}")
             notes[_SKIPPED] += 1
         elif _outcome(other := chosen.setdefault(found, entry), found) != _outcome(entry, found):
             kinds = [f"{e.new}{' crowd' * _outcome(e, found)[1]}" for e in (entry, other)]
