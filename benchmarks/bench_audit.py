@@ -14,6 +14,7 @@ from benchmarks.harness import (
     repeated_cityscapes,
     script,
     wall_and_memory,
+    whole_run,
 )
 
 
@@ -45,10 +46,7 @@ def cases(data, scratch):
     ours, theirs = per_call(our_audit, root(26)), per_call(opencv_audit, root(26))
     yield Case("labelmerge.audit on 26 frames, per call", ours, name, theirs)
 
-    def seconds(command):
-        return lambda: in_fresh_folder(lambda out: cpu_seconds(command(out)))
-
-    yield Case("Start-up: audit one frame", seconds(partial(audit(root), 1)), "budget", 1.2, 1, "s")
+    yield Case("Start-up: audit one frame", whole_run(partial(audit(root), 1)), "budget", 1.2, 1, "s")
 
     def memory(frames):
         return lambda: in_fresh_folder(lambda out: wall_and_memory(audit(root, "--workers", 2)(frames, out))[1])

@@ -14,6 +14,7 @@ from benchmarks.harness import (
     repeated_cityscapes,
     script,
     wall_and_memory,
+    whole_run,
 )
 
 
@@ -48,13 +49,10 @@ def cases(data, scratch):
         ours, plain = per_call(our_lookup, real, dtype), per_call(numpy_lookup, real, dtype)
         yield Case(f"Remapper on a {dtype} array", ours, "lut[array]", plain, goal)
 
-    def seconds(command):
-        return lambda: in_fresh_folder(lambda out: cpu_seconds(command(out)))
-
-    yield Case("Start-up: convert one frame", seconds(partial(convert(), 1)), "budget", 1.2, 1, "s")
-    yield Case("Start-up: --help", seconds(lambda _: labelmerge("--help")), "budget", 0.4, 1, "s")
+    yield Case("Start-up: convert one frame", whole_run(partial(convert(), 1)), "budget", 1.2, 1, "s")
+    yield Case("Start-up: --help", whole_run(lambda _: labelmerge("--help")), "budget", 0.4, 1, "s")
     yield Case(
-        "Start-up: import", seconds(lambda _: [sys.executable, "-c", "import labelmerge"]), "budget", 0.4, 1, "s"
+        "Start-up: import", whole_run(lambda _: [sys.executable, "-c", "import labelmerge"]), "budget", 0.4, 1, "s"
     )
 
     def long_run(workers, figure):

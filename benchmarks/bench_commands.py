@@ -6,8 +6,6 @@ from pathlib import Path
 
 from benchmarks.harness import (
     Case,
-    cpu_seconds,
-    in_fresh_folder,
     labelmerge,
     link,
     per_call,
@@ -15,6 +13,7 @@ from benchmarks.harness import (
     repeated_cityscapes,
     run,
     script,
+    whole_run,
 )
 
 
@@ -47,9 +46,6 @@ def cases(data, scratch):
     peer = per_frame(lambda frames, out: script(opencv_export, predictions(frames), out), 12, 240)
     yield Case("export", per_frame(export, 12, 2412), "cv2.imread, LUT, imwrite", peer)
 
-    def seconds(command):
-        return lambda: in_fresh_folder(lambda out: cpu_seconds(command(out)))
-
     @cache
     def instances():
         run(convert(260, folder := scratch / "instances", "--format", "panoptic,instances"))
@@ -58,18 +54,18 @@ def cases(data, scratch):
         (pred := scratch / "instances.json").write_text(json.dumps(found))
         return truth, pred
 
-    ours = seconds(
+    ours = whole_run(
         lambda _: labelmerge("evaluate", "--task", "instance", "--gt", instances()[0], "--pred", instances()[1])
     )
-    theirs = seconds(lambda _: script(cocoeval, *instances()))
+    theirs = whole_run(lambda _: script(cocoeval, *instances()))
     yield Case("Mask AP of 260 frames, with start-up", ours, "pycocotools", theirs, unit="s")
 
     show = ("show", "--src", "cityscapes", "--root", data / "cityscapes", "--dst", "wd2eval", "--out")
     yield Case(
-        "show: six frames, with start-up", seconds(lambda out: labelmerge(*show, f"{out}.png")), "budget", 3, unit="s"
+        "show: six frames, with start-up", whole_run(lambda out: labelmerge(*show, f"{out}.png")), "budget", 3, unit="s"
     )
     for words in ("list",), ("check", "wd2"), ("explain", "--src", "mvd", "--dst", "wd2eval"):
-        yield Case(f"policy {words[0]}", seconds(lambda _, w=words: labelmerge("policy", *w)), "budget", 1.2, 1, "s")
+        yield Case(f"policy {words[0]}", whole_run(lambda _, w=words: labelmerge("policy", *w)), "budget", 1.2, 1, "s")
 
     ours, theirs = (per_call(loss, kind) for kind in ("sets", "plain"))
     yield Case("Partial-label loss, 26x256x512, with gradient", ours, "torch's cross_entropy", theirs)

@@ -67,6 +67,11 @@ def in_fresh_folder(measure):
         return measure(Path(folder, "out"))
 
 
+def whole_run(command):
+    """The CPU seconds of `command(out)`, start-up included."""
+    return lambda: in_fresh_folder(lambda out: cpu_seconds(command(out)))
+
+
 def per_frame(command, short, long):
     """A whole command less its start-up: `command(frames, out)` is run long and short, and the times subtracted."""
 

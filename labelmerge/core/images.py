@@ -21,7 +21,7 @@ def check_image(file: File, mask_size: tuple[int, int]) -> bool:
     """Raises unless the image fits the mask. Returns whether it has an EXIF rotation, which loaders disagree on."""
     with _opened(file) as image:
         _needs_turning(file, image, mask_size)
-        return _orientation(image) != 1
+        return exif_orientation(image) != 1
 
 
 def load_image(file: File, mask_size: tuple[int, int], size: tuple[int, int] | None = None) -> Image.Image:
@@ -70,7 +70,7 @@ def _opened(file: File) -> Iterator[Image.Image]:
             raise file.error(f"is damaged: {error}. Replace it.") from None
 
 
-def _orientation(image: Image.Image) -> int:
+def exif_orientation(image: Image.Image) -> int:
     if image.format == "PNG" and "exif" not in image.info:  # asking would decode the whole file
         return 1
     orientation = image.getexif().get(_ORIENTATION_TAG, 1)
@@ -79,7 +79,7 @@ def _orientation(image: Image.Image) -> int:
 
 def _needs_turning(file: File, image: Image.Image, mask_size: tuple[int, int]) -> bool:
     """Whether the mask was drawn on the rotated image. Only the sizes can tell."""
-    orientation = _orientation(image)
+    orientation = exif_orientation(image)
     turned_size = image.size[::-1] if orientation in _QUARTER_TURNS else image.size
     # Pillow turns a TIFF by itself, so that one fits only as it is.
     if mask_size != image.size and (mask_size != turned_size or image.format == "TIFF"):

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labelmerge.errors import DataError, listed, writing
+from labelmerge.policy.names import name_key
 
 SEPARATORS = ",;\t|"
 MAX_BYTES = 1 << 30
@@ -76,11 +77,6 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[Cell
         path.write_bytes(text.getvalue().encode())
 
 
-def plain_name(name: str) -> str:
-    """A column's name without the case, spaces, hyphens and underscores in which people differ."""
-    return re.sub(r"[\s_-]", "", name).casefold()
-
-
 def _read_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_BYTES:
@@ -94,10 +90,10 @@ def _read_text(path: Path) -> str:
 
 def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str]:
     """The index of the header line, and the separator that makes it one."""
-    wanted = {plain_name(name) for name in required}
+    wanted = {name_key(name) for name in required}
     for index, line in enumerate(lines[:MAX_TITLE_LINES]):
         for separator in sorted(SEPARATORS, key=line.count, reverse=True):
-            cells = {plain_name(cell).strip('"') for cell in line.split(separator)}
+            cells = {name_key(cell).strip('"') for cell in line.split(separator)}
             if any(cells) and wanted <= cells:
                 return index, separator
     first = next((line.strip() for line in lines if line.strip()), "")
@@ -106,8 +102,8 @@ def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple
 
 
 def _column_names(path: Path, header: list[str], known: Sequence[str]) -> list[str]:
-    spelling = {plain_name(name): name for name in known}
-    names = [spelling.get(plain_name(cell), cell.lower()) for cell in header]
+    spelling = {name_key(name): name for name in known}
+    names = [spelling.get(name_key(cell), cell.lower()) for cell in header]
     seen = set()
     for name in filter(None, names):
         if name in seen:

@@ -8,9 +8,10 @@ import warnings
 from collections.abc import Container
 from dataclasses import dataclass
 
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from labelmerge.core.files import File
+from labelmerge.core.images import exif_orientation
 from labelmerge.errors import DataError, listed
 from labelmerge.jobs.check_result import Check, Fault, Kind
 from labelmerge.masks import decode_png, read_header
@@ -116,8 +117,7 @@ def _read_photo(file: File) -> tuple[Size, bool]:
             else:
                 image.draft("L", (1, 1))
                 image.load()
-            tags = image.getexif() if image.format != "PNG" or "exif" in image.info else {}
-            return size, tags.get(ExifTags.Base.Orientation) in range(2, 9)
+            return size, exif_orientation(image) != 1
     except UnidentifiedImageError:
         raise DataError("is not an image" if data else "is empty") from None
     except DataError:

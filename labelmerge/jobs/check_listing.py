@@ -18,7 +18,7 @@ from labelmerge.policy import PolicyLike, load_policy
 from labelmerge.sources.base import Source
 from labelmerge.sources.converted import Converted
 from labelmerge.sources.mvd import Mvd
-from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for
+from labelmerge.sources.registry import check_keys, default_root, open_source, reader_for, source_name
 
 MAX_HIDDEN = 100
 
@@ -32,7 +32,7 @@ def list_source(
     result: Check, src: PolicyLike, roots: Sequence[PathLike], options: Mapping[str, Any] | None
 ) -> Listing | None:
     taxonomy = load_policy(src)
-    name = src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
+    name = source_name(src, taxonomy)
     tree = Tree(roots or [default_root(name)])
     try:
         source, refs = open_source(src, roots, options)

@@ -16,7 +16,6 @@ from collections.abc import Mapping, Sequence
 import torch
 from tqdm import trange
 
-from labelmerge.core.tables import plain_name
 from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.models.backbone import Backbone
 from labelmerge.models.hazard_images import Photo, ReadImage
@@ -31,6 +30,7 @@ from labelmerge.models.hazard_network import (
 )
 from labelmerge.models.hazard_options import TrainingOptions
 from labelmerge.models.hazard_scores import STRETCH, HazardScores, TrainingReport
+from labelmerge.policy.names import name_key
 from labelmerge.scoring.hazard_table import HAZARDS, LEVELS, HazardRow, HazardTable
 
 VALIDATION_SHARE = 0.2
@@ -192,8 +192,8 @@ def _groups(
     rows: Sequence[HazardRow], images: Mapping[str, Photo], table: HazardTable, name: str | None
 ) -> tuple[str, dict[str, str]]:
     """What the frames are grouped by, and each frame's group: a column, the city or drive, or else a stretch."""
-    columns = {plain_name(column): column for column in ("frame", *table.slice_columns)}
-    if column := columns.get(plain_name(name or "group")):
+    columns = {name_key(column): column for column in ("frame", *table.slice_columns)}
+    if column := columns.get(name_key(name or "group")):
         return column, {row.frame: row.slices.get(column, "") for row in rows}
     if name:
         raise UsageError(f"{table.path} has no column '{name}' to group by. {suggest(name, columns.values())}")

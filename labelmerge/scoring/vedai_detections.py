@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from labelmerge.core.files import File
-from labelmerge.core.tables import plain_name
 from labelmerge.errors import DataError, UsageError
+from labelmerge.policy.names import name_key
 from labelmerge.scoring.vedai import Detections
 
 _ROWS = "`id x y score` or `id class x y score`"
@@ -111,7 +111,7 @@ def _separator(line: str) -> str | None:
 
 def _columns(path: Path, number: int, header: list[str]) -> list[int] | None:
     """Where a header puts the id, any class, x, y and the score. None for a line that names no coordinates."""
-    names = [plain_name(name) for name in header]
+    names = [name_key(name) for name in header]
     places = {
         role: next((i for i, name in enumerate(names) if name in spellings), None)
         for role, spellings in _HEADER.items()

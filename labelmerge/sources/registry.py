@@ -41,7 +41,7 @@ def open_source(
 ) -> tuple[Source, list[FrameRef]]:
     """The reader and all its frames, by split and key. Without roots: `$<NAME>_DATASET`, then the current folder."""
     taxonomy = load_policy(src)
-    asked_for = src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
+    asked_for = source_name(src, taxonomy)
     tree = Tree(roots or [default_root(asked_for)])
     if any(map(is_converted, tree.roots)):
         source = _own_output(tree, taxonomy, asked_for)
@@ -50,6 +50,11 @@ def open_source(
     if unknown := set(options or ()) - set(source.option_names):
         raise UsageError(f"the source {asked_for} has no option --{min(unknown)}")
     return source, list_frames(source, tree, shared_keys)
+
+
+def source_name(src: PolicyLike, taxonomy: Taxonomy) -> str:
+    """A built-in source as the user named it, since `mvd` and `mvd-v1.2` ask for different things."""
+    return src.lower() if isinstance(src, str) and taxonomy.built_in else taxonomy.name
 
 
 def list_frames(source: Source, tree: Tree, shared_keys: bool = False) -> list[FrameRef]:
