@@ -1,6 +1,6 @@
 """Makes 84a32a9.zip: what users of that release have on their disks, all from the drawn example data.
 
-Run it with a Python that has that release installed: python -P tests/stored/make.py
+Run it with a Python that has that release installed: python -P tests/stored/make_84a32a9.py
 """
 
 import os

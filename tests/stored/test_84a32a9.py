@@ -1,4 +1,4 @@
-"""What the release 84a32a9 wrote, and what its users typed, still opens and means the same. See make.py."""
+"""What the release 84a32a9 wrote, and what its users typed, still opens and means the same."""
 
 import csv
 import json
@@ -26,7 +26,8 @@ def _examples(example_data, monkeypatch):
 
 
 def assert_same_masks(samples, folder):
-    keys = [key for split in ("train", "val") for key in (folder / f"splits/{split}.txt").read_text().split()]
+    lists = filter(Path.exists, (folder / f"splits/{split}.txt" for split in ("train", "val")))
+    keys = [key for path in lists for key in path.read_text().split()]
     assert [sample.key for sample in samples] == keys
     for sample in samples:
         np.testing.assert_array_equal(sample.semantic, pixels(folder / f"semantic/{sample.split}/{sample.key}.png"))

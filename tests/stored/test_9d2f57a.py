@@ -1,0 +1,59 @@
+"""What the release 9d2f57a wrote, and what its users typed, still opens and means the same."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import labelmerge
+from tests.helpers import contents, pixels
+from tests.stored.test_84a32a9 import assert_same_masks
+
+
+@pytest.fixture(scope="module")
+def stored(tmp_path_factory):
+    shutil.unpack_archive(Path(__file__).with_name("9d2f57a.zip"), folder := tmp_path_factory.mktemp("stored"))
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _examples(example_data, monkeypatch):
+    monkeypatch.setenv("EXAMPLES", str(example_data))
+
+
+@pytest.mark.parametrize("name", ["plain", "yard", "twice", "mix", "completed", "completed-by-teacher"])
+def test_a_folder_opens_with_its_classes_and_pixels(stored, name):
+    info, data = json.loads((stored / name / "dataset.json").read_text()), labelmerge.open_dataset(stored / name)
+    assert info["format_version"] == 2
+    assert [(c.id, c.name) for c in data.classes] == [(c["id"], c["name"]) for c in info["classes"]]
+    assert_same_masks(data, stored / name)
+    assert labelmerge.check(stored / name, workers=1).ok
+    assert labelmerge.evaluate(stored / name, stored / name, "semantic", workers=1).as_json()["miou"] == 1
+
+
+def test_a_recipe_holds_out_the_same_frames(stored):
+    data = labelmerge.open_dataset(stored / "recipe.yaml")
+    assert_same_masks(data, stored / "mix")
+    assert sum(sample.split == "val" and sample.key.startswith("cityscapes") for sample in data) == 2
+
+
+@pytest.mark.parametrize(("completions", "mix"), [("predicted", "completed"), ("taught", "completed-by-teacher")])
+def test_completions_give_the_same_pixels(stored, completions, mix):
+    assert_same_masks(labelmerge.open_dataset(stored / "recipe.yaml", completions=stored / completions), stored / mix)
+    assert contents(stored / mix / "semantic") != contents(stored / "mix/semantic")
+
+
+def test_a_rerun_finds_nothing_to_do(stored, example_data, tmp_path):
+    out = shutil.copytree(stored / "plain", tmp_path / "out")
+    again = labelmerge.convert("cityscapes", "wd2eval", example_data / "cityscapes", out, images="none", max_size=64)
+    assert again.kept == 6
+
+
+def test_a_saved_teacher_completes_the_same(stored, tmp_path):
+    pytest.importorskip("transformers")
+    labelmerge.complete(stored / "recipe.yaml", tmp_path / "again", model=stored / "taught/teacher")
+    for sample in labelmerge.open_dataset(stored / "recipe.yaml", split="train", completions=tmp_path / "again"):
+        earlier = pixels(stored / f"completed-by-teacher/semantic/train/{sample.key}.png")
+        assert np.mean(sample.semantic == earlier) > 0.99  # floating point differs between processors
