@@ -1,0 +1,189 @@
+"""Writes small exports in every layout that users describe in a policy, without labelmerge.
+
+Every frame is road with one object on it. The object's column is the frame's number, so a frame is known by its pixels,
+whatever key it gets. Each export numbers its classes in an order of its own.
+"""
+
+import json
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+import labelmerge
+
+WIDTH, HEIGHT = 64, 16
+CLASSES = ("road", "car", "person")
+TRAIN_IDS = {"road": 0, "car": 13, "person": 11}
+
+
+class Shot(NamedTuple):
+    number: int
+    name: str
+    thing: str
+
+    @property
+    def shapes(self):
+        """The class and the box of each shape, from the bottom up."""
+        return [("road", (0, 0, WIDTH, HEIGHT)), (self.thing, (2 * self.number, 4, 2 * self.number + 6, 12))]
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(content, np.ndarray):
+        Image.fromarray(content.astype(np.uint8)).save(path)
+    else:
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+def photograph(path, shot):
+    put(path, np.full((HEIGHT, WIDTH, 3), 8 * shot.number))
+
+
+def painted(shot, values):
+    pixels = np.zeros((HEIGHT, WIDTH), int)
+    for name, (left, top, right, bottom) in shot.shapes:
+        pixels[top:bottom, left:right] = values[name]
+    return pixels
+
+
+def corners(box):
+    left, top, right, bottom = box
+    return [[left, top], [right, top], [right, bottom], [left, bottom]]
+
+
+def masks(folder, shots, order):
+    for shot in shots:
+        put(folder / f"masks/{shot.name}.png", painted(shot, {name: CLASSES.index(name) + 1 for name in CLASSES}))
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+
+
+def _coco(shots, order):
+    images = [{"id": s.number, "file_name": f"{s.name}.jpg", "width": WIDTH, "height": HEIGHT} for s in shots]
+    categories = [{"id": n, "name": name, "isthing": int(name != "road")} for n, name in enumerate(order, 1)]
+    return {"images": images, "categories": categories}
+
+
+def coco_panoptic(folder, shots, order):
+    annotations = []
+    for shot in shots:
+        put(folder / f"panoptic/{shot.name}.png", painted(shot, {"road": 1, shot.thing: 2})[..., None] * [1, 0, 0])
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        rows = [{"id": n, "category_id": order.index(name) + 1} for n, (name, _) in enumerate(shot.shapes, 1)]
+        annotations.append({"image_id": shot.number, "file_name": f"{shot.name}.png", "segments_info": rows})
+    put(folder / "panoptic.json", _coco(shots, order) | {"annotations": annotations})
+
+
+def coco_instances(folder, shots, order):
+    annotations = []
+    for shot in shots:
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        for name, box in shot.shapes:
+            about = {"id": len(annotations) + 1, "image_id": shot.number, "category_id": order.index(name) + 1}
+            annotations.append(about | {"segmentation": [np.ravel(corners(box)).tolist()]})
+    put(folder / "annotations/instances_default.json", _coco(shots, order) | {"annotations": annotations})
+
+
+def cvat(folder, shots, order):
+    images = ""
+    for shot in shots:
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        outlines = ((name, ";".join(f"{x},{y}" for x, y in corners(box))) for name, box in shot.shapes)
+        polygons = "".join(f'<polygon label="{name}" points="{points}"/>' for name, points in outlines)
+        images += f'<image name="{shot.name}.jpg" width="{WIDTH}" height="{HEIGHT}">{polygons}</image>'
+    put(folder / "annotations.xml", f"<annotations>{images}</annotations>")
+
+
+def labelme(folder, shots, order):
+    for shot in shots:
+        photograph(folder / f"{shot.name}.jpg", shot)
+        shapes = [{"label": name, "points": corners(box)} for name, box in shot.shapes]
+        size = {"imageWidth": WIDTH, "imageHeight": HEIGHT}
+        put(folder / f"{shot.name}.json", {"shapes": shapes, "imagePath": f"{shot.name}.jpg", **size})
+
+
+def label_studio(folder, shots, order):
+    tasks = []
+    for shot in shots:
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        result = []
+        for name, box in shot.shapes:
+            value = {"points": (np.array(corners(box)) * 100 / (WIDTH, HEIGHT)).tolist(), "polygonlabels": [name]}
+            result.append({"type": "polygonlabels", "value": value, "original_width": WIDTH, "original_height": HEIGHT})
+        tasks.append({"data": {"image": f"/data/upload/1/{shot.name}.jpg"}, "annotations": [{"result": result}]})
+    put(folder / "export.json", tasks)
+
+
+def supervisely(folder, shots, order):
+    put(folder / "meta.json", {"classes": [{"title": name, "shape": "polygon"} for name in order]})
+    for shot in shots:
+        photograph(folder / f"ds/img/{shot.name}.jpg", shot)
+        objects = [{"classTitle": name, "points": {"exterior": corners(box)}} for name, box in shot.shapes]
+        put(folder / f"ds/ann/{shot.name}.jpg.json", {"size": {"width": WIDTH, "height": HEIGHT}, "objects": objects})
+
+
+def yolo(folder, shots, order):
+    # An export that starts with a car has Ultralytics' list, and any other has LabelImg's.
+    listing = ("data.yaml", {"names": order}) if order[0] == "car" else ("classes.txt", "\n".join(order))
+    put(folder / listing[0], listing[1] if isinstance(listing[1], str) else f"names: {order}")
+    for shot in shots:
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        rows = ([order.index(name), *np.ravel(np.array(corners(box)) / (WIDTH, HEIGHT))] for name, box in shot.shapes)
+        put(folder / f"labels/{shot.name}.txt", "\n".join(" ".join(map(str, row)) for row in rows))
+
+
+def voc(folder, shots, order):
+    put(folder / "class_names.txt", "\n".join(["_background_", *order]))
+    for shot in shots:
+        photograph(folder / f"JPEGImages/{shot.name}.jpg", shot)
+        put(folder / f"SegmentationClass/{shot.name}.png", painted(shot, {x: order.index(x) + 1 for x in order}))
+
+
+WRITERS = {
+    writer.__name__.replace("_", "-"): writer
+    for writer in (masks, coco_panoptic, coco_instances, cvat, labelme, label_studio, supervisely, yolo, voc)
+}
+
+
+def policy(folder, layout, more=""):
+    """Writes a policy for a layout's name, or for a layout in YAML."""
+    layout = "{masks: 'masks/{key}.png', images: 'images/{key}.jpg'}" if layout == "masks" else layout
+    labels = ", ".join(f"{{id: {number}, name: {name}}}" for number, name in enumerate(CLASSES, 1))
+    put(
+        folder / "own.yaml",
+        f"name: own\nover: street\notherwise: unlabeled\nlayout: {layout}\n{more}labels: [{labels}]",
+    )
+    return folder / "own.yaml"
+
+
+def write_exports(layout, folder, names, chance, same_names=False, frames=3):
+    """Writes an export into each named folder. Returns the frames of each."""
+    exports = {}
+    for place, name in enumerate(names):
+        numbers = range(place * frames, (place + 1) * frames)
+        exports[name] = [Shot(n, f"f{n % frames if same_names else n}", chance.choice(CLASSES[1:])) for n in numbers]
+        WRITERS[layout](folder / name, exports[name], chance.sample(CLASSES, len(CLASSES)))
+    return exports
+
+
+class Seen(NamedTuple):
+    key: str
+    split: str
+    group: str
+    thing: str
+    photograph: int | None
+
+
+def converted(source, roots, out):
+    """Converts an export. Returns what became of each frame, by its number, and the notes."""
+    written = labelmerge.convert(source, "cityscapes", roots, out, formats="semantic", images="copy", workers=1)
+    origins, seen = json.loads((out / "splits/origins.json").read_text()), {}
+    for path in out.glob("semantic/*/*.png"):
+        row, split = np.array(Image.open(path))[8], path.parent.name
+        column = int(np.flatnonzero(row != TRAIN_IDS["road"])[0])
+        [thing] = [name for name, value in TRAIN_IDS.items() if value == row[column]]
+        image = out / f"images/{split}/{path.stem}.jpg"
+        shown = round(np.array(Image.open(image)).mean() / 8) if image.exists() else None
+        assert column // 2 not in seen
+        seen[column // 2] = Seen(path.stem, split, origins[path.stem][2], thing, shown)
+    return seen, written.info.sources[0].notes

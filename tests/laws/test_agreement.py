@@ -1,0 +1,261 @@
+"""Every command and library call takes every kind of input, and finds the same frames and labels in it."""
+
+import json
+import random
+import shutil
+
+import numpy as np
+import pytest
+from typer.main import get_command
+
+import labelmerge
+from labelmerge import DataError
+from labelmerge.cli.app import app
+from labelmerge.jobs.review import open_search
+from tests.helpers import pixels
+from tests.laws.exports import TRAIN_IDS, WRITERS, Shot, painted, policy, put, write_exports
+
+FRAMES = 3
+
+
+class Data:
+    """One export of val frames, and the same frames as every other kind of input."""
+
+    def __init__(self, folder, layout="coco-panoptic"):
+        self.folder, self.policy, self.root = folder, policy(folder, layout), folder / "val"
+        self.shots = write_exports(layout, folder, ["val"], random.Random(layout), frames=FRAMES)["val"]
+        self.out = labelmerge.convert(self.policy, "cityscapes", self.root, folder / "out", workers=1).folder
+        for key, sample in enumerate(labelmerge.open_dataset(self.out)):
+            put(folder / f"pred/f{key}.png", sample.semantic)
+
+    def given(self, kind):
+        """The dataset, its root and its target, as a library call takes them."""
+        put(self.folder / "mix.yaml", "{dst: cityscapes, sources: [{src: own.yaml, root: val}]}")
+        return {
+            "source": lambda: (self.policy, self.root, "cityscapes"),
+            "zipped source": lambda: (self.policy, self.zipped(self.root), "cityscapes"),
+            "converted": lambda: (self.out, None, None),
+            "converted, with its source": lambda: ("cityscapes", self.out, None),
+            "zipped converted": lambda: (self.zipped(self.out), None, None),
+            "zipped converted, with its source": lambda: ("cityscapes", self.zipped(self.out), None),
+            "converted in a zipped folder": lambda: (self.zipped(self.out, wrapped=True), None, None),
+            "recipe": lambda: (self.folder / "mix.yaml", None, None),
+            "COCO file": lambda: (self.root / "panoptic.json", None, "cityscapes"),
+            "COCO file, with its source": lambda: (self.policy, self.root / "panoptic.json", "cityscapes"),
+        }[kind]()
+
+    def zipped(self, folder, wrapped=False):
+        content = (folder.parent, folder.name) if wrapped else (folder,)
+        return shutil.make_archive(self.folder / "zips" / folder.name, "zip", *content)
+
+
+KINDS = [
+    *("source", "zipped source", "recipe", "COCO file, with its source"),
+    *("converted", "converted, with its source", "converted in a zipped folder"),
+    *("zipped converted", "zipped converted, with its source"),
+]
+
+
+def class_pixels(masks):
+    """The number of frames, and of the pixels of each class."""
+    masks = list(masks)
+    return len(masks), [sum(int((mask == value).sum()) for mask in masks) for value in TRAIN_IDS.values()]
+
+
+# Each of these runs a command. It returns the number of frames that it found, and their pixels if it tells them.
+
+
+def run_convert(data, dataset, root, dst, **options):
+    if str(dataset).endswith("mix.yaml"):
+        return run_mix(data, dataset, root, dst)
+    out = data.folder / f"again{random.random()}"
+    labelmerge.convert(dataset, "cityscapes", root, out, formats="semantic", workers=1, **options)
+    return class_pixels(map(pixels, out.glob("semantic/*/*")))
+
+
+def run_mix(data, dataset, root, dst, **options):
+    if not str(dataset).endswith("mix.yaml"):
+        source = {"src": str(dataset), "root": [str(root)] if root else [], **options}
+        put(dataset := data.folder / "other.yaml", {"dst": "cityscapes", "sources": [source]})
+    out = labelmerge.mix(dataset, data.folder / f"mixed{random.random()}", formats="semantic", workers=1).folder
+    assert sum(sum(source.frames.values()) for source in labelmerge.plan_mix(dataset).sources) == FRAMES
+    return class_pixels(map(pixels, out.glob("semantic/*/*")))
+
+
+def run_open_dataset(data, *given, **options):
+    return class_pixels(sample.semantic for sample in labelmerge.open_dataset(*given, **options))
+
+
+def run_audit(data, *given, **options):
+    audit = labelmerge.audit(*given, workers=1, **options)
+    return audit.frames, [next(c.pixels for c in audit.classes if c.name == name) for name in TRAIN_IDS]
+
+
+def run_check(data, *given, **options):
+    result = labelmerge.check(*given, workers=1, **options)
+    if not result.ok:
+        raise DataError(str(result.faults))
+    return result.frames, None
+
+
+def run_evaluate(data, dataset, root, dst, **options):
+    where = {"gt": root, "src": dataset} if root else {"gt": dataset}
+    result = labelmerge.evaluate(
+        pred=data.folder / "pred", task="semantic", dst=dst, pred_ids="train", workers=1, **where, **options
+    )
+    return result.frames, [sum(result.confusion[value]) for value in TRAIN_IDS.values()]
+
+
+def run_show(data, dataset, root, dst, **options):
+    given = ["--src", dataset, "--root", root] if root else [dataset]
+    given += [word for name, value in options.items() for word in (f"--{name}", value)]
+    arguments = ["show", *given, "--out", data.folder / "sheet.png", "--overwrite", "--workers", 1]
+    app(list(map(str, arguments)), standalone_mode=False)
+    return None, None
+
+
+def run_review(data, dataset, root, dst, **options):
+    return len(open_search(dataset, root, **options).part.refs), None
+
+
+def run_hazards(data, dataset, root, dst):
+    from labelmerge.models.hazards.images import find_images
+
+    return len(find_images(root, dataset) if root else find_images(dataset)), None
+
+
+COMMANDS = {
+    "convert": run_convert,
+    "mix": run_mix,
+    "audit": run_audit,
+    "check": run_check,
+    "evaluate": run_evaluate,
+    "show": run_show,
+    "relabel": run_review,
+    "hazards": run_hazards,
+    "open_dataset": run_open_dataset,
+}
+READ_LABELS = [name for name in COMMANDS if name not in ("relabel", "hazards")]
+
+
+def test_every_command_takes_part():
+    # `complete` opens a recipe as `mix` does, and `export` takes predictions. Both are tested with names, below.
+    assert set(get_command(app).commands) - set(COMMANDS) == {"complete", "export", "policy", "detector"}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_command_finds_the_same_frames_in_every_kind_of_input(kind, tmp_path):
+    data = Data(tmp_path)
+    expected = class_pixels(painted(shot, TRAIN_IDS) for shot in data.shots)
+    for name, run in COMMANDS.items():
+        if (name, kind) != ("relabel", "recipe"):  # a relabel file is about one dataset
+            frames, areas = run(data, *data.given(kind))
+            assert (frames or FRAMES, areas or expected[1]) == expected, name
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_every_command_finds_the_same_frames_with_every_reader(layout, tmp_path):
+    data = Data(tmp_path, layout)
+    expected = run_open_dataset(data, data.out)
+    for name in READ_LABELS:
+        frames, areas = COMMANDS[name](data, *data.given("source"))
+        assert (frames or FRAMES, areas or expected[1]) == expected, name
+
+
+def edit_semantic(data):
+    for path in data.out.glob("semantic/val/*"):
+        put(path, np.where(pixels(path) == 0, 0, TRAIN_IDS["person"]))
+
+
+def edit_panoptic_json(data):
+    index = json.loads((path := data.out / "panoptic/val.json").read_text())
+    for row in (row for frame in index["annotations"] for row in frame["segments_info"] if row["category_id"]):
+        row["category_id"] = TRAIN_IDS["person"]
+    put(path, index)
+
+
+@pytest.mark.parametrize("kind", ["converted", "converted, with its source", "zipped converted"])
+@pytest.mark.parametrize(("edit", "edited"), [(edit_semantic, "semantic"), (edit_panoptic_json, "panoptic")])
+def test_an_edit_to_either_file_is_noticed_and_prefer_settles_it(kind, edit, edited, tmp_path):
+    data = Data(tmp_path)
+    before = class_pixels(painted(shot, TRAIN_IDS) for shot in data.shots)[1]
+    after = class_pixels(painted(shot._replace(thing="person"), TRAIN_IDS) for shot in data.shots)[1]
+    assert before != after
+    edit(data)
+    for name in READ_LABELS:
+        with pytest.raises(DataError, match="differs from"):
+            COMMANDS[name](data, *data.given(kind))
+        for prefer in "semantic", "panoptic":
+            expected = after if prefer == edited else before
+            assert (COMMANDS[name](data, *data.given(kind), prefer=prefer)[1] or expected) == expected, name
+
+
+@pytest.mark.parametrize("skip_bad", [False, True])
+@pytest.mark.parametrize("bad", [[3], [1, 17], range(20)])
+def test_a_dry_run_says_what_the_run_does(bad, skip_bad, tmp_path):
+    for name in "a", "b":
+        WRITERS["masks"](tmp_path / name, [Shot(number, f"f{number}", "car") for number in range(20)], None)
+    for number in bad:
+        put(tmp_path / f"b/masks/f{number}.png", np.full((16, 64), 77))
+    sources = [{"src": str(policy(tmp_path, "masks")), "name": name, "root": name} for name in "ab"]
+    put(recipe := tmp_path / "mix.yaml", {"dst": "cityscapes", "sources": sources})
+
+    def outcome(run):
+        try:
+            return [(source.name, source.frames) for source in run()]
+        except DataError as error:
+            return str(error)
+
+    planned = outcome(lambda: labelmerge.plan_mix(recipe, skip_bad=skip_bad).sources)
+    assert planned == outcome(lambda: labelmerge.mix(recipe, tmp_path / "o", skip_bad=skip_bad, workers=1).info.sources)
+    assert isinstance(planned, list) == skip_bad
+
+
+KEY = "erlenfurt_000000_000019"
+NAMES = [KEY, KEY.upper(), f"{KEY}_leftImg8bit.png", f"leftImg8bit/val/erlenfurt/{KEY}_leftImg8bit.png"]
+NAMES += [f"D:\\data\\gtFine\\val\\erlenfurt\\{KEY}_gtFine_labelIds.png", f"cityscapes-{KEY}"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_frames_name_works_in_every_option_that_takes_one(name, cli, example_data, tmp_path):
+    root, other = example_data / "cityscapes", KEY.replace("19", "49")
+
+    def recipe(**keys):
+        put(tmp_path / "mix.yaml", {"dst": "wd2eval", "sources": [{"src": "cityscapes", "root": str(root), **keys}]})
+        return tmp_path / "mix.yaml"
+
+    put(tmp_path / "table.csv", f"frame,blur\n{name},high\n{other},none")
+    put(tmp_path / "list.txt", name)
+    for keys in {"include": name}, {"include": "list.txt"}, {"table": "table.csv", "where": {"blur": "high"}}:
+        assert [sample.key for sample in labelmerge.open_dataset(recipe(**keys))] == [f"cityscapes-{KEY}"]
+    assert [sample.key for sample in labelmerge.open_dataset(recipe(splits="val", exclude=name))] == [
+        f"cityscapes-{other}"
+    ]
+    for dataset in [recipe()], ["--src", "cityscapes", "--root", root]:
+        assert KEY in cli("show", *dataset, "--key", name, "--out", tmp_path / "sheet.png", "--workers", 1).out
+
+    put(tmp_path / "delta.json", {"annotations": [{"image_id": name, "segments_info": [], "seen": [0]}]})
+    assert labelmerge.open_dataset("cityscapes", root, "wd2eval", relabel=tmp_path / "delta.json")
+
+    for sample in labelmerge.open_dataset("cityscapes", root, split="val"):
+        stem = name.replace("\\", "/").removesuffix(".png").replace("labelIds", "x") if sample.key == KEY else other
+        put(tmp_path / f"pred/{stem.removeprefix('D:/')}.png", sample.semantic)
+    given = {"src": "cityscapes", "pred_ids": "train", "hazards": tmp_path / "table.csv", "workers": 1}
+    result = labelmerge.evaluate(root, tmp_path / "pred", "semantic", **given)
+    assert (result.scores.miou, result.hazards["blur"].high.frames) == (1, 1)
+    files = labelmerge.export(tmp_path / "pred", tmp_path / "sent", None, "cityscapes", pred_ids="train", root=root)
+    assert sorted(file.name[: len(KEY)] for file in files) == [KEY, other]
+
+
+def test_a_prediction_never_completes_the_namesake_of_its_frame(tmp_path):
+    for root, split, name in ("a", "train", "0001"), ("a", "val", "0002"), ("b", "train", "0002"):
+        WRITERS["masks"](tmp_path / root / split, [Shot(int(name), name, "car")], None)
+        put(tmp_path / f"pred/{name}.png", np.full((16, 64), 25))
+    sources = [{"src": str(policy(tmp_path, "masks")), "name": name, "root": name} for name in "ab"]
+    put(recipe := tmp_path / "mix.yaml", {"dst": "wd2eval", "sources": sources})
+    with pytest.raises(DataError, match="a-0002, b-0002"):
+        labelmerge.complete(recipe, tmp_path / "all", pred=tmp_path / "pred", pred_ids="train", workers=1)
+    done = labelmerge.complete(
+        recipe, tmp_path / "one", pred=tmp_path / "pred", pred_ids="train", source="a", workers=1
+    )
+    assert [(source.name, source.frames) for source in done.index.sources] == [("a", 1)]

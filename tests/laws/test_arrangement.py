@@ -1,0 +1,101 @@
+"""One root or several, zipped or not: the same frames, splits, groups and labels."""
+
+import random
+import shutil
+import zlib
+
+import pytest
+
+import labelmerge
+from labelmerge.policy import built_in_names, load_policy
+from labelmerge.sources.registry import LAYOUTS, open_source
+from tests.laws.exports import WRITERS, converted, policy, write_exports
+from tests.laws.published import DOWNLOADS
+
+
+def zipped(folder, archive):
+    return shutil.make_archive(archive, "zip", folder)
+
+
+def arrangements(data, scratch, chance):
+    """Yields ways to give the exports in the folders of `data` as roots."""
+    exports = sorted(data.iterdir())
+    archives = [zipped(export, scratch / "zips" / export.name) for export in exports]
+    yield "one root", [data]
+    yield "the folder above", [data.parent]
+    yield "a root each", chance.sample(exports, len(exports))
+    yield "a zip each", chance.sample(archives, len(archives))
+    yield "a folder of zips", [scratch / "zips"]
+    yield "one zip", [zipped(data, scratch / "all")]
+    yield "a zip of zips", [zipped(scratch / "zips", scratch / "nested")]
+    yield "zipped and not", [exports[0], *archives[1:]]
+    yield "far apart", [shutil.copytree(x, scratch / f"disk{number}/{x.name}") for number, x in enumerate(exports)]
+    for archive in archives:
+        shutil.copy(archive, data)
+    yield "each beside its zip", [data]
+
+
+def test_every_reader_and_built_in_source_takes_part():
+    sources = {name: load_policy(name).spec.layout for name in built_in_names()}
+    assert {name for name, layout in sources.items() if layout} == {name for name, _ in DOWNLOADS}
+    assert set(LAYOUTS) == {*WRITERS, *(layout for layout in sources.values() if isinstance(layout, str))}
+
+
+@pytest.mark.parametrize("same_names", [False, True])
+@pytest.mark.parametrize(
+    "splits",
+    [
+        {"train": "train", "val": "val"},
+        {"train_data": "train", "Validation": "val", "test-set": "test"},
+        {"monday": "train", "tuesday": "train", "friday": "train"},
+    ],
+    ids="+".join,
+)
+@pytest.mark.parametrize("layout", WRITERS)
+def test_exports(layout, splits, same_names, tmp_path):
+    chance, data = random.Random(f"{layout}{splits}{same_names}"), tmp_path / "top/data"
+    exports, source = write_exports(layout, data, splits, chance, same_names), policy(tmp_path, layout)
+    expected = {shot.number: (splits[name], shot.thing, shot.number) for name in exports for shot in exports[name]}
+    first = None
+    for name, roots in arrangements(data, tmp_path, chance):
+        seen, _ = converted(source, roots, tmp_path / "out" / name)
+        assert {number: (x.split, x.thing, x.photograph) for number, x in seen.items()} == expected, name
+        first = first or seen
+        if name == "far apart" and same_names:  # the folders that tell such frames apart are part of their keys
+            seen = {number: x._replace(key=first[number].key) for number, x in seen.items()}
+        assert seen == first, name
+    if "monday" in splits:
+        assert [{first[shot.number].group for shot in shots} for shots in exports.values()] == [{x} for x in splits]
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_a_holdout_keeps_each_export_whole(layout, tmp_path):
+    exports = write_exports(layout, tmp_path / "data", ["a", "b", "c"], random.Random(0), same_names=True)
+    policy(tmp_path, layout)
+    (recipe := tmp_path / "mix.yaml").write_text(
+        "{dst: cityscapes, holdout: 0.33, sources: [{src: own.yaml, root: data}]}"
+    )
+    sides = {(sample.key.split("_")[0], sample.split) for sample in labelmerge.open_dataset(recipe)}
+    assert sorted(split for _, split in sides) == ["train"] * (len(exports) - 1) + ["val"]
+
+
+def described(source, roots):
+    listing = open_source(source, roots)
+    frames = (listing.source.read(ref, listing.source.has_instances(ref)) for ref in listing.refs)
+    return [
+        (f.ref.key, f.ref.split, f.ref.group, f.ref.image and zlib.crc32(f.ref.image.read_bytes()), f.segments, f.areas)
+        for f in frames
+    ]
+
+
+@pytest.mark.parametrize(("source", "write"), DOWNLOADS, ids=[source for source, _ in DOWNLOADS])
+def test_published_datasets(source, write, tmp_path):
+    write(data := tmp_path / "top/data")
+    expected = described(source, [data])
+    assert expected
+    assert described(source, [zipped(data, tmp_path / "all")]) == expected
+    if not source.startswith("carla"):  # any folder is a drive there, and names its group
+        assert described(source, [data.parent]) == expected
+        assert described(source, [zipped(data.parent, tmp_path / "wrapped")]) == expected
+        zipped(data, data)
+        assert described(source, [data.parent]) == expected

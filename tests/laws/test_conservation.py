@@ -1,0 +1,94 @@
+"""Every frame, label file, shape and stated split of the input is in the output, or is counted with its reason."""
+
+import random
+import shutil
+
+import pytest
+
+from labelmerge import DataError
+from tests.laws.exports import CLASSES, WRITERS, Shot, converted, policy, put, write_exports
+
+LINES = [
+    "{}",
+    "{}.jpg",
+    "./images/{}.jpg",
+    "C:\\Users\\me\\set\\images\\{}.JPG",
+    "/mnt/old/images/{0}.jpg masks/{0}.png",
+]
+LISTS = ["{}.txt", "{}_list.txt", "ImageSets/Segmentation/{}.txt", "ImageSets/Main/{}.txt", "splits/{}.lst"]
+
+
+@pytest.fixture(params=WRITERS)
+def layout(request):
+    return request.param
+
+
+@pytest.fixture
+def read(layout, tmp_path):
+    """Converts the folder `data`."""
+    outs = (tmp_path / f"out{number}" for number in range(100))
+    return lambda: converted(policy(tmp_path, layout), tmp_path / "data", next(outs))
+
+
+@pytest.mark.parametrize("place", LISTS)
+def test_each_export_follows_its_own_lists(layout, place, read, tmp_path):
+    chance, expected = random.Random(layout + place), {}
+    for name, shots in write_exports(layout, tmp_path / "data", ["a", "b"], chance, same_names=True).items():
+        for shot, split in zip(shots, chance.sample(["train", "val", "test"], 3), strict=True):
+            put(tmp_path / "data" / name / place.format(split), chance.choice(LINES).format(shot.name) + "\r\n")
+            expected[shot.number] = split
+    assert {number: seen.split for number, seen in read()[0].items()} == expected
+
+
+def test_a_frame_that_no_list_has_is_counted(layout, read, tmp_path):
+    write_exports(layout, tmp_path, ["data"], random.Random(0))
+    put(tmp_path / "data/train.txt", "f0")
+    put(tmp_path / "data/val.txt", "f1")
+    seen, notes = read()
+    assert {number: x.split for number, x in seen.items()} == {0: "train", 1: "val"}
+    assert notes == {"frames left out because no split list has them": 1}
+
+
+@pytest.mark.parametrize(
+    ("lists", "message"),
+    [
+        ({"train.txt": "f0\nf1\nf2", "val.txt": "other"}, "val.txt"),
+        ({"train.txt": "f0\nf1\nf2", "val.txt": "f2"}, "also a train frame"),
+        ({"trainval.txt": "f0\nf1", "test.txt": "f2"}, "trainval"),
+    ],
+)
+def test_a_stated_split_that_cannot_be_placed_is_an_error(layout, lists, message, read, tmp_path):
+    write_exports(layout, tmp_path, ["data"], random.Random(0))
+    for name, text in lists.items():
+        put(tmp_path / "data" / name, text)
+    with pytest.raises(DataError, match=message):
+        read()
+
+
+@pytest.mark.parametrize("names", [["train_val"], ["trainval", "test"], ["monday", "val_night"]])
+def test_a_folder_that_could_be_either_split_is_an_error(layout, names, read, tmp_path):
+    write_exports(layout, tmp_path / "data", names, random.Random(0))
+    with pytest.raises(DataError, match=r"splits: \{(train_?val|val_night): "):
+        read()
+
+
+def test_it_is_said_when_nothing_names_a_split(layout, read, tmp_path):
+    write_exports(layout, tmp_path, ["data"], random.Random(0))
+    assert read()[1] == {"frames put in train because nothing names their split": 3}
+
+
+@pytest.mark.parametrize("place", ["more", "a/night", "a/masks/night", "a/b/c/d"])
+def test_a_further_export_is_read_or_refused_wherever_it_lies(layout, place, read, tmp_path):
+    write_exports(layout, tmp_path / "data", ["a"], random.Random(0))
+    WRITERS[layout](tmp_path / "data" / place, [Shot(9, "f9", "car")], list(CLASSES))
+    if layout == "masks" and place != "more":
+        with pytest.raises(DataError, match=r"f9\.png.*\*\*"):
+            read()
+    else:
+        assert sorted(read()[0]) == [0, 1, 2, 9]
+
+
+def test_a_zip_is_not_taken_for_the_copy_of_another_export(layout, tmp_path):
+    write_exports(layout, tmp_path / "data", ["a", "b"], random.Random(0), same_names=True)
+    roots = [tmp_path / "data/a", shutil.make_archive(tmp_path / "b", "zip", tmp_path / "data/b")]
+    assert sorted(converted(policy(tmp_path, layout), roots, tmp_path / "out")[0]) == list(range(6))
