@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from labelmerge.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from labelmerge.api.notes import DataWarning as DataWarning
+    from labelmerge.datasets.notes import DataWarning as DataWarning
     from labelmerge.encodings.base import Encoding as Encoding
     from labelmerge.encodings.base import Labels as Labels
     from labelmerge.errors import DataError as DataError
@@ -37,7 +37,7 @@ _MODULES = {
     "BalancedSampler": "training.sampler",
     "Collate": "training.batches",
     "DataError": "errors",
-    "DataWarning": "api.notes",
+    "DataWarning": "datasets.notes",
     "Encoding": "encodings.base",
     "LabelmergeError": "errors",
     "Labels": "encodings.base",

@@ -98,7 +98,7 @@ def evaluate(
         }
         return vedai.evaluate_vedai(gt, pred, json=json, dst=dst, plots=plots, **own)
 
-    from labelmerge.api.notes import DataWarning
+    from labelmerge.datasets.notes import DataWarning
     from labelmerge.jobs.evaluate import evaluate
     from labelmerge.report.evaluate.terminal import print_scores
     from labelmerge.workers.pool import Workers

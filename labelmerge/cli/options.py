@@ -18,7 +18,7 @@ from labelmerge.errors import UsageError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from labelmerge.api.options import SourceOptions
+    from labelmerge.datasets.options import SourceOptions
 
 
 class IdsChoice(StrEnum):

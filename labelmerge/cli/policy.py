@@ -103,7 +103,7 @@ def diff(
 
     labelmerge policy diff cityscapes wd2eval
     """
-    from labelmerge.core.dataset_info import is_converted, read_dataset_info
+    from labelmerge.core.converted_folder import is_converted, read_dataset_info
     from labelmerge.policy import load_policy
     from labelmerge.policy.diff import differences
 

@@ -47,8 +47,8 @@ def show(
 
     labelmerge show --src cityscapes --root examples/data/cityscapes --dst wd2eval --out out/sheet.png
     """
-    from labelmerge.api.inputs import input_kind, open_parts
     from labelmerge.jobs.show import choose_frames
+    from labelmerge.mixing.inputs import input_kind, open_parts
     from labelmerge.report.contact_sheet import save_sheet
     from labelmerge.report.show import draw_sheet
     from labelmerge.workers.cluster import connected

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import yaml
@@ -15,7 +15,6 @@ from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json
 from labelmerge.files.tables import Row, Table, read_table
 from labelmerge.files.xml_file import read_xml
-from labelmerge.policy.draft import ListedClass
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, MAX_LABELS
 
@@ -50,6 +49,17 @@ _COLUMNS = {
     "green": "g",
     "blue": "b",
 }
+
+
+class ListedClass(NamedTuple):
+    """A class as a dataset's own list states it."""
+
+    id: int
+    name: str
+    color: tuple[int, ...] | None = None
+    thing: bool | None = None
+    in_masks: bool = True
+    """Whether `id` is the value in the masks. A list of colours alone says nothing of ids."""
 
 
 class JsonClass(msgspec.Struct):

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
+from labelmerge.core.dataset_info import DatasetInfo, SourceInfo
 from labelmerge.core.history import crowd_classes
 from labelmerge.policy.build import build
 from labelmerge.policy.catalog import restore
-
-if TYPE_CHECKING:
-    from labelmerge.core.dataset_info import DatasetInfo, SourceInfo
 
 _GROUPED_READERS = ("cityscapes", "cityscapes-coarse", "idd", "wilddash")
 _PUBLISHED = (*_GROUPED_READERS, "mvd", "vedai")

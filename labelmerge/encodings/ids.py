@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
 
-from labelmerge.core.dataset_info import FILE_NAME, is_ours, parse_dataset_info
+from labelmerge.core.converted_folder import is_ours, parse_dataset_info
+from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.encodings.colours import packed, voc_color
 from labelmerge.encodings.pixels import Pixels, decode_pixels, has_colour, is_plain_grey, renumbered
 from labelmerge.errors import DataError, listed, option

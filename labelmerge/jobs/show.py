@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
 
-from labelmerge.api.pipeline import Part, Pipeline
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.sampling import in_turns
+from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.errors import DataError, UsageError, suggest
 from labelmerge.policy import Projection
 from labelmerge.workers.pool import Failure, Workers

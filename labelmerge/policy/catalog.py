@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import json
 import os
 from functools import cache, lru_cache
@@ -67,6 +68,10 @@ def train_taxonomy(taxonomy: Taxonomy) -> Taxonomy:
 def restore(stored: Any) -> Taxonomy:
     """The inverse of `Taxonomy.stored`."""
     return _restore(json.dumps(stored))
+
+
+# Workers get a taxonomy as its stored form, and build it once.
+copyreg.pickle(Taxonomy, lambda taxonomy: (restore, (taxonomy.stored(),)))
 
 
 @lru_cache(maxsize=64)

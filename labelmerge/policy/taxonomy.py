@@ -184,8 +184,3 @@ class Taxonomy:
             return self.name
         spec = self.spec.model_dump(mode="json", exclude_defaults=True, by_alias=True)
         return {"version": STORED_VERSION, "policy": spec, "over": self.parent.stored() if self.parent else None}
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from labelmerge.policy.catalog import restore
-
-        return restore, (self.stored(),)

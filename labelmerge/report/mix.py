@@ -7,10 +7,10 @@ from textwrap import indent
 
 from rich.filesize import decimal
 
-from labelmerge.api.conflicts import Conflict, Kind
 from labelmerge.core.keys import SPLITS
 from labelmerge.errors import listed
 from labelmerge.jobs.write.mix import Plan, PlannedSource
+from labelmerge.mixing.conflicts import Conflict, Kind
 from labelmerge.report.terminal import print_table
 
 _KINDS: dict[Kind, tuple[str, str]] = {

@@ -6,7 +6,8 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from labelmerge.core.dataset_info import FILE_NAME, ORIGINS, read_dataset_info
+from labelmerge.core.converted_folder import read_dataset_info
+from labelmerge.core.dataset_info import FILE_NAME, ORIGINS
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Segment
 from labelmerge.core.keys import SPLITS
 from labelmerge.core.migration import frame_origins

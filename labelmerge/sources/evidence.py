@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, MAX_TEXT_BYTES, read_class_list
+from labelmerge.core.class_list import CLASS_LIST_NAMES, MAX_TEXT_BYTES, ListedClass, read_class_list
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.base import Encoding
 from labelmerge.encodings.colours import Colours
@@ -27,7 +27,6 @@ from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.policy import IGNORE, IdSpace, Label, Taxonomy
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 
 SAMPLE = 12

@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from labelmerge.core.collector import collector_paused
-from labelmerge.core.dataset_info import is_converted
+from labelmerge.core.converted_folder import is_converted
 from labelmerge.core.frame import FrameRef, frame_order
 from labelmerge.core.keys import chosen_split, is_safe_key, split_name
 from labelmerge.errors import DataError, UsageError, listed, option, suggest

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmerge.api.inputs import input_kind, open_parts
-from labelmerge.api.notes import warn_of_notes
-from labelmerge.api.options import SourceOptions
-from labelmerge.api.order import in_order
-from labelmerge.api.pipeline import Part, PathLike, as_list
 from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.core.label_sets import LabelSets
+from labelmerge.datasets.notes import warn_of_notes
+from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.order import in_order
+from labelmerge.datasets.pipeline import Part, PathLike, as_list
+from labelmerge.mixing.inputs import input_kind, open_parts
 from labelmerge.policy import Category, IdSpace, PolicyLike
 from labelmerge.training.sample import Origin, Sample
 from labelmerge.training.stored_sets import StoredSets
@@ -68,7 +68,7 @@ class Dataset:
     def scorer(self, task: Literal["panoptic"]) -> PanopticScorer: ...
     def scorer(self, task: str = "semantic") -> SemanticScorer | PanopticScorer:
         """A scorer for predictions in this dataset's ids. It folds for each source as `evaluate` does."""
-        from labelmerge.api.scorers import dataset_scorer
+        from labelmerge.datasets.scorers import dataset_scorer
 
         return dataset_scorer(self.target, self._sources, task)
 

@@ -10,10 +10,10 @@ import numpy as np
 from msgspec.structs import asdict
 from numpy.typing import NDArray
 
-from labelmerge.api.notes import warn
-from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.label_sets import LabelSets
+from labelmerge.datasets.notes import warn
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, UsageError, suggest
 from labelmerge.files.file import File
 from labelmerge.files.resample import Box, Pixels, Size, resample

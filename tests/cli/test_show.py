@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from labelmerge.api.inputs import open_parts
 from labelmerge.jobs.show import changed_segments, choose_frames
+from labelmerge.mixing.inputs import open_parts
 from labelmerge.report.picture import MARK
 from labelmerge.report.show import legend_entries
 

@@ -4,8 +4,8 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge.api.pipeline import open_part
 from labelmerge.cli.vedai import evaluate_vedai
+from labelmerge.datasets.pipeline import open_part
 
 
 @pytest.fixture

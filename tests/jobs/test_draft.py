@@ -6,8 +6,8 @@ import yaml
 from PIL import Image
 
 import labelmerge
+from labelmerge.jobs.draft.matching import NameMatcher
 from labelmerge.policy import load_policy
-from labelmerge.policy.matching import NameMatcher
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge.api.pipeline import open_converted, open_part
+from labelmerge.datasets.pipeline import open_converted, open_part
 from labelmerge.errors import DataError
 from labelmerge.jobs.write.convert import convert
 

@@ -10,11 +10,11 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge.api.conflicts import find_conflicts, teachings
-from labelmerge.api.pipeline import open_part
+from labelmerge.datasets.pipeline import open_part
 from labelmerge.encodings.scalabel import Scalabel
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.file import File
+from labelmerge.mixing.conflicts import find_conflicts, teachings
 from labelmerge.policy import IdSpace, Projection
 from tests.helpers import pixels
 from tests.sources import downloads

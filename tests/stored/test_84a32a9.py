@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import labelmerge
-from labelmerge.api.inputs import open_parts
+from labelmerge.mixing.inputs import open_parts
 from tests.helpers import pixels, segment_ids
 
 

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from labelmerge.api.pipeline import open_part
 from labelmerge.core.relabels import DeltaEntry, DeltaFile, DeltaFrame, delta_schema
+from labelmerge.datasets.pipeline import open_part
 from labelmerge.errors import DataError
 
 REMAPS = Path(__file__).parents[2] / "remaps"

@@ -7,17 +7,17 @@ from concurrent.futures import Executor
 from itertools import combinations
 from typing import NamedTuple, Unpack
 
-from labelmerge.api.inputs import formats_of, open_parts
-from labelmerge.api.options import SourceOptions
-from labelmerge.api.pipeline import Part, PathLike
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
+from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import UsageError
 from labelmerge.jobs.audit import balance
 from labelmerge.jobs.audit.counts import CountFrame, Tally, merged
 from labelmerge.jobs.audit.duplicates import find_duplicates
 from labelmerge.jobs.audit.result import Audit, ClassAudit, Example, Shift, Weights
 from labelmerge.jobs.audit.summary import SourceTallies, conflicts, describe_class, describe_source, flows
+from labelmerge.mixing.inputs import formats_of, open_parts
 from labelmerge.policy import Category, PolicyLike
 from labelmerge.workers.pool import Failure, Workers, failed
 

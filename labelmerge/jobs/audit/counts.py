@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.fingerprints import fingerprint, scenery
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.jobs.audit.result import SIZE_EDGES, Step
 from labelmerge.transforms.complete import is_model_labelled
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from labelmerge.api.origins import families
-from labelmerge.api.pipeline import Part
+from labelmerge.datasets.origins import families
+from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.audit.result import Duplicate, FrameName
 
 

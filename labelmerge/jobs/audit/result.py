@@ -8,9 +8,9 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from labelmerge.api.conflicts import Kind
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.files.json_file import pretty_json
+from labelmerge.mixing.conflicts import Kind
 
 SIZE_EDGES = (8, 16, 32, 64, 96, 128, 256, 512)
 """Instances are binned by the square root of their area. COCO's small ends at 32 and its medium at 96."""

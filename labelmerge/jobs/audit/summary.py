@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from labelmerge.api.conflicts import Conflict, Teaching, find_conflicts, teachings
-from labelmerge.api.pipeline import Part
-from labelmerge.api.remedies import Remedies, TrainPixels
+from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.audit.counts import Tally, merged
 from labelmerge.jobs.audit.result import ClassAudit, CountedConflict, Flow, SourceAudit, Step, SubsetCounts
+from labelmerge.mixing.conflicts import Conflict, Teaching, find_conflicts, teachings
+from labelmerge.mixing.remedies import Remedies, TrainPixels
 from labelmerge.policy import Category
 
 

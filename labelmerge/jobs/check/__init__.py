@@ -10,13 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Unpack
 
-from labelmerge.api.inputs import input_kind, open_parts, refuse_settings
-from labelmerge.api.options import SourceOptions, given_options, reader_options
-from labelmerge.api.pipeline import Part, PathLike, Pipeline, as_list
-from labelmerge.api.recipe.schema import Recipe, locate, locate_policy
-from labelmerge.core.dataset_info import is_converted
+from labelmerge.core.converted_folder import is_converted
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, split_name
+from labelmerge.datasets.options import SourceOptions, given_options, reader_options
+from labelmerge.datasets.pipeline import Part, PathLike, Pipeline, as_list
 from labelmerge.encodings.coco import is_panoptic
 from labelmerge.errors import DataError, UsageError, listed
 from labelmerge.files.file import File
@@ -26,6 +24,8 @@ from labelmerge.jobs.check.frame import CheckFrame
 from labelmerge.jobs.check.panoptic import check_index, check_panoptic
 from labelmerge.jobs.check.result import Check
 from labelmerge.jobs.check.strays import find_strays
+from labelmerge.mixing.inputs import input_kind, open_parts, refuse_settings
+from labelmerge.mixing.schema import Recipe, locate, locate_policy
 from labelmerge.policy import PolicyLike, Taxonomy, load_policy
 from labelmerge.policy.catalog import built_in_spellings
 from labelmerge.policy.yaml_file import read_yaml

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from labelmerge.api.pipeline import Part
 from labelmerge.core.completions import (
     INDEX_NAME,
     CompletedSource,
@@ -21,7 +20,8 @@ from labelmerge.core.completions import (
     frame_path,
     read_index,
 )
-from labelmerge.core.dataset_info import is_converted
+from labelmerge.core.converted_folder import is_converted
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.guard import check_results, result_files, write_result

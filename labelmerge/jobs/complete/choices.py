@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.completions import AS_LABELLED, FIRST_CLASS, UNSURE
 from labelmerge.core.frame import Frame, Segment
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.jobs.complete.teacher import Probabilities, Teacher, TeacherClass, Unused
 from labelmerge.masks import Runs, intersect, overlap
 from labelmerge.policy import Route

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
-from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.completions import AS_LABELLED, FrameCompletion, PackedRuns
 from labelmerge.core.fingerprints import label_hash
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.jobs.complete.choices import Choice, Choices, decide_by_mask, decide_by_probabilities

@@ -9,17 +9,17 @@ from typing import ClassVar
 import msgspec
 import numpy as np
 
-from labelmerge.api.pipeline import Part, PathLike
-from labelmerge.api.predictions.entries import ListedFrame, listed_frame, record_of
-from labelmerge.api.predictions.matching import match_predictions
-from labelmerge.api.predictions.numbering import PredictedIds
-from labelmerge.api.predictions.objects import listed_objects
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.jobs.complete.teacher import TeacherClass
 from labelmerge.masks import Runs
 from labelmerge.policy import PolicyLike, Projection
+from labelmerge.predictions.entries import ListedFrame, listed_frame, record_of
+from labelmerge.predictions.matching import match_predictions
+from labelmerge.predictions.numbering import PredictedIds
+from labelmerge.predictions.objects import listed_objects
 
 
 @dataclass(frozen=True)

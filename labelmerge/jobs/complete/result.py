@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from labelmerge.api.pipeline import Part
 from labelmerge.core.completions import (
     AS_LABELLED,
     FIRST_CLASS,
@@ -23,6 +22,7 @@ from labelmerge.core.completions import (
     LabelOutcome,
 )
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.complete.teacher import TeacherClass
 
 WORST_FRAMES = 6

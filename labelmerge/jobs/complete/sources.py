@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from labelmerge.api.pipeline import Part, PathLike, Pipeline
-from labelmerge.api.recipe.parts import open_recipe
 from labelmerge.core.completions import CompletedSource
 from labelmerge.core.frame import FrameRef, ProjectedFrame, Segment
+from labelmerge.datasets.pipeline import Part, PathLike, Pipeline
 from labelmerge.errors import UsageError, suggest
 from labelmerge.jobs.complete.choices import Choices
 from labelmerge.jobs.complete.teacher import Teacher
+from labelmerge.mixing.parts import open_recipe
 from labelmerge.transforms.resize import Shrink
 
 

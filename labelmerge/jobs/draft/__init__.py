@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from labelmerge.core.class_list import read_class_list
-from labelmerge.core.dataset_info import is_converted
+from labelmerge.core.class_list import ListedClass, read_class_list
+from labelmerge.core.converted_folder import is_converted
 from labelmerge.errors import DataError, option
 from labelmerge.files.guard import write_result
 from labelmerge.files.inputs import user_path
 from labelmerge.files.tree import Tree
+from labelmerge.jobs.draft.policy_text import Draft, Findings, distinct_names, draft_policy
 from labelmerge.policy import load_policy
-from labelmerge.policy.draft import Draft, Findings, ListedClass, distinct_names, draft_policy
 
 
 def write_draft(source: Path, out: Path, over: str = "street", layout: str | None = None) -> tuple[Findings, Draft]:
@@ -38,7 +38,7 @@ def examine(source: Path, layout: str | None = None) -> Findings:
             if source.suffix.lower() == ".json":
                 error.fix = f"{error.fix or ''} If a tool exported it, give its folder.".strip()
             raise
-    from labelmerge.api.survey import examine_export
+    from labelmerge.jobs.draft.exports import examine_export
     from labelmerge.jobs.draft.masks import examine_masks
     from labelmerge.sources.registry import built_in_datasets
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import product
 from typing import Any
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, agreed_classes, read_class_list
+from labelmerge.core.class_list import CLASS_LIST_NAMES, ListedClass, agreed_classes, read_class_list
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.coco import is_panoptic
 from labelmerge.encodings.colours import packed, read_colours
@@ -19,8 +19,8 @@ from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
 from labelmerge.files.tree import IMAGE_EXTENSIONS, Tree
 from labelmerge.jobs.draft.patterns import Series, find_series
+from labelmerge.jobs.draft.policy_text import Findings
 from labelmerge.policy import IGNORE
-from labelmerge.policy.draft import Findings, ListedClass
 from labelmerge.policy.schema import MAX_LABELS
 
 MAX_SAMPLED = 300

@@ -9,15 +9,9 @@ from typing import Unpack
 
 import numpy as np
 
-from labelmerge.api.notes import warn_of_notes
-from labelmerge.api.options import SourceOptions, given_options
-from labelmerge.api.pipeline import PathLike, as_list
-from labelmerge.api.predictions.agreement import AgreementCounter
-from labelmerge.api.predictions.entries import ListedFrame, listed_frame
-from labelmerge.api.predictions.listing import LabelFiles, list_label_files, source_of
-from labelmerge.api.predictions.pairing import PAIR_BY, pair
-from labelmerge.api.predictions.rule import IdRule, StatedIds
-from labelmerge.api.truth import Truth
+from labelmerge.datasets.notes import warn_of_notes
+from labelmerge.datasets.options import SourceOptions, given_options
+from labelmerge.datasets.pipeline import PathLike, as_list
 from labelmerge.errors import DataError, UsageError, listed, option, renamed, suggest
 from labelmerge.files.file import File
 from labelmerge.files.inputs import user_path
@@ -26,6 +20,12 @@ from labelmerge.jobs.evaluate import truth as truths
 from labelmerge.jobs.evaluate.result import METRICS, Evaluation, NegativeScores, Scores, SourceScores
 from labelmerge.policy import PolicyLike
 from labelmerge.policy.names import name_key
+from labelmerge.predictions.agreement import AgreementCounter
+from labelmerge.predictions.entries import ListedFrame, listed_frame
+from labelmerge.predictions.listing import LabelFiles, list_label_files, source_of
+from labelmerge.predictions.pairing import PAIR_BY, pair
+from labelmerge.predictions.rule import IdRule, StatedIds
+from labelmerge.predictions.truth import Truth
 from labelmerge.scoring import overlaps, panoptic, semantic, statistics
 from labelmerge.scoring.classes import Classes, IdTable
 from labelmerge.scoring.hazard_table import HazardRow, HazardTable, read_hazard_table

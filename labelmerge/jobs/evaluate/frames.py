@@ -9,13 +9,13 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from labelmerge.api.notes import note_texts, warn
-from labelmerge.api.predictions.numbering import shown
-from labelmerge.api.predictions.rule import IdUse
-from labelmerge.api.truth import MaskReader, Truth
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.notes import note_texts, warn
 from labelmerge.errors import DataError
 from labelmerge.masks import Runs, intersect
+from labelmerge.predictions.numbering import shown
+from labelmerge.predictions.rule import IdUse
+from labelmerge.predictions.truth import MaskReader, Truth
 from labelmerge.scoring import overlaps as tables
 from labelmerge.scoring import panoptic, semantic
 from labelmerge.scoring.classes import Classes, IdTable

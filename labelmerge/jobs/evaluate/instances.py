@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from labelmerge.api.predictions.agreement import AgreementCounter
-from labelmerge.api.predictions.entries import record_of
-from labelmerge.api.predictions.objects import drawn_objects, listed_objects, predicted_objects
-from labelmerge.api.predictions.rule import IdRule
-from labelmerge.api.truth import Truth
 from labelmerge.errors import UsageError
 from labelmerge.jobs.evaluate.frames import Notes, OverlapBatch, Pair, Tabulator, ids_in_use, in_batches
 from labelmerge.jobs.evaluate.result import Evaluation, SourceScores
+from labelmerge.predictions.agreement import AgreementCounter
+from labelmerge.predictions.entries import record_of
+from labelmerge.predictions.objects import drawn_objects, listed_objects, predicted_objects
+from labelmerge.predictions.rule import IdRule
+from labelmerge.predictions.truth import Truth
 from labelmerge.scoring import instance
 from labelmerge.scoring.objects import ObjectTable, tabulate_objects
 from labelmerge.scoring.overlaps import Array, check_same_size

@@ -6,22 +6,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from labelmerge.api.options import SourceOptions
-from labelmerge.api.pipeline import Part, open_part
-from labelmerge.api.predictions import categories as known
-from labelmerge.api.predictions.entries import ListedReader
-from labelmerge.api.predictions.listing import LabelFiles, default_splits, list_label_files, source_of
-from labelmerge.api.predictions.numbering import PredictedIds, as_stored
-from labelmerge.api.predictions.pairing import with_keys
-from labelmerge.api.predictions.rule import StatedIds
-from labelmerge.api.truth import Truth, TruthPart
-from labelmerge.core.dataset_info import DatasetInfo, is_converted
+from labelmerge.core.converted_folder import is_converted
+from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import split_name
+from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.pipeline import Part, open_part
 from labelmerge.errors import DataError, UsageError, listed, option, renamed
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy, load_policy
 from labelmerge.policy.catalog import restore
 from labelmerge.policy.names import name_key
+from labelmerge.predictions import categories as known
+from labelmerge.predictions.entries import ListedReader
+from labelmerge.predictions.listing import LabelFiles, default_splits, list_label_files, source_of
+from labelmerge.predictions.numbering import PredictedIds, as_stored
+from labelmerge.predictions.pairing import with_keys
+from labelmerge.predictions.rule import StatedIds
+from labelmerge.predictions.truth import Truth, TruthPart
 from labelmerge.scoring.classes import Classes, ScoredAs, scored_space, truth_table
 from labelmerge.scoring.fold import TruthLimits
 

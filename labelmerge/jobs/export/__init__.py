@@ -9,11 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from labelmerge.api.pipeline import Part, PathLike, as_list, open_part
-from labelmerge.api.predictions.listing import list_label_files
-from labelmerge.api.predictions.matching import settle_ids
-from labelmerge.api.predictions.rule import IdRule, StatedIds
-from labelmerge.api.truth import Truth
+from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_part
 from labelmerge.errors import DataError, UsageError, option, renamed, suggest
 from labelmerge.files.guard import guarding, result_files
 from labelmerge.files.inputs import user_path
@@ -21,6 +17,10 @@ from labelmerge.jobs.export.encoders import Encoded, PanopticEncoder, SemanticEn
 from labelmerge.jobs.export.frames import ExportFrame, of_one_dataset, pair_with_dataset
 from labelmerge.policy import IGNORE, IdSpace, PolicyLike, Projection, load_policy
 from labelmerge.policy.submission import PanopticSubmission, SemanticSubmission, Submission
+from labelmerge.predictions.listing import list_label_files
+from labelmerge.predictions.matching import settle_ids
+from labelmerge.predictions.rule import IdRule, StatedIds
+from labelmerge.predictions.truth import Truth
 from labelmerge.scoring.classes import Classes
 from labelmerge.workers.pool import Workers
 

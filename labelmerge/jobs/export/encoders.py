@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelmerge.api.pipeline import Pipeline
-from labelmerge.api.predictions.numbering import PredictedIds
 from labelmerge.core.frame import MAX_SEGMENTS
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.jobs.export.frames import ExportFrame
 from labelmerge.masks import Runs, encode_png
 from labelmerge.policy import Label, Projection
+from labelmerge.predictions.numbering import PredictedIds
 from labelmerge.scoring.classes import Classes, ScoredAs
 from labelmerge.scoring.overlaps import project_alone
 

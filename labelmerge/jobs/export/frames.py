@@ -7,9 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from labelmerge.api.predictions.entries import listed_frame, record_of
-from labelmerge.api.predictions.listing import LabelFiles
-from labelmerge.api.predictions.pairing import FrameNames, best_name, pair
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import is_safe_key, split_name
@@ -17,6 +14,9 @@ from labelmerge.encodings.ids import SCHEME_IN_NAME
 from labelmerge.errors import DataError, listed, option
 from labelmerge.policy import Taxonomy
 from labelmerge.policy.catalog import built_in_spellings
+from labelmerge.predictions.entries import listed_frame, record_of
+from labelmerge.predictions.listing import LabelFiles
+from labelmerge.predictions.pairing import FrameNames, best_name, pair
 
 
 class ExportFrame(NamedTuple):

@@ -13,11 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from labelmerge.api.options import SourceOptions
-from labelmerge.api.pipeline import Part, PathLike, as_list, open_part
 from labelmerge.core.boxes import OrientedBox
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_key, delta_name
+from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_part
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.images import load_image

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from labelmerge.api.order import in_order
-from labelmerge.api.pipeline import Part, PathLike
 from labelmerge.core.dataset_info import ClassInfo, DatasetInfo, policy_info
 from labelmerge.core.frame import FrameRef, frame_order
+from labelmerge.datasets.order import in_order
+from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import DataError, LabelmergeError, UsageError, listed, option, suggest
 from labelmerge.files.guard import guarding
 from labelmerge.files.inputs import user_path

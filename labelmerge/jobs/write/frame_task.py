@@ -14,8 +14,8 @@ from typing import IO, NamedTuple
 import msgspec
 from zlib_ng.zlib_ng import crc32
 
-from labelmerge.api.pipeline import Pipeline
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import reading_once
 from labelmerge.files.store import Store

@@ -10,15 +10,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from labelmerge.api.conflicts import Conflict, Kind, find_conflicts, teachings
-from labelmerge.api.pipeline import Part, PathLike
-from labelmerge.api.recipe.parts import Mix, open_recipe
-from labelmerge.api.recipe.schema import blamed_on
-from labelmerge.api.remedies import Remedies, TrainPixels
 from labelmerge.core.sampling import evenly_spaced
+from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.tree import STATE_FOLDER
 from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
+from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, teachings
+from labelmerge.mixing.parts import Mix, open_recipe
+from labelmerge.mixing.remedies import Remedies, TrainPixels
+from labelmerge.mixing.schema import blamed_on
 from labelmerge.outputs.base import Settings
 from labelmerge.outputs.registry import format_names, make_outputs
 from labelmerge.workers.pool import Workers

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from labelmerge.core.dataset_info import is_converted, read_dataset_info
+from labelmerge.core.converted_folder import is_converted, read_dataset_info
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import chosen_split, frame_key, split_name
 from labelmerge.errors import DataError, listed, renamed

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 
-from labelmerge.api.pipeline import Part, PathLike, as_list
 from labelmerge.core.completions import TargetInfo
+from labelmerge.datasets.pipeline import Part, PathLike, as_list
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.guard import guarding, refuse_folder_of_input
 from labelmerge.files.inputs import user_path

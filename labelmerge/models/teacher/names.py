@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from labelmerge.api.predictions.rule import StatedIds
 from labelmerge.errors import DataError, listed, option
 from labelmerge.policy import IdSpace, Label, PolicyLike, Taxonomy, built_in_names, load_policy
 from labelmerge.policy.catalog import train_taxonomy
+from labelmerge.predictions.rule import StatedIds
 
 _USUAL = ("cityscapes", "mvd", "wd2eval", "wd2")
 _VOID_NAMES = ("background", "unlabeled", "unlabelled", "void", "ignore")

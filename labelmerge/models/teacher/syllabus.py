@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from labelmerge.api.pipeline import Part, Pipeline
 from labelmerge.core.fingerprints import label_hash
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.sampling import in_turns
+from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.images import check_image
 from labelmerge.jobs.complete.choices import own_classes

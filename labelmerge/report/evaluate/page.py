@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelmerge.api.pipeline import open_converted
-from labelmerge.core.dataset_info import is_converted
+from labelmerge.core.converted_folder import is_converted
+from labelmerge.datasets.pipeline import open_converted
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.jobs.evaluate.result import MEAN_RULES, Evaluation, headline

@@ -13,13 +13,12 @@ from functools import cached_property
 from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE
+from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE, ListedClass
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Label, Taxonomy
-from labelmerge.policy.draft import ListedClass
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.listing import UNLABELLED

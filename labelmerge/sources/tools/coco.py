@@ -10,7 +10,7 @@ from functools import partial
 
 import msgspec
 
-from labelmerge.core.class_list import JsonClass, json_classes
+from labelmerge.core.class_list import JsonClass, ListedClass, json_classes
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.encodings.coco import CocoImage, CocoRle, ImageId
 from labelmerge.encodings.outlines import coco_polygon_spans, corners, dot_spans
@@ -20,7 +20,6 @@ from labelmerge.encodings.spans import Spans
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, beginning, plain_path
 from labelmerge.sources.tools.options import SHAPE_OPTIONS

@@ -8,7 +8,7 @@ from functools import partial
 
 import msgspec
 
-from labelmerge.core.class_list import read_class_list
+from labelmerge.core.class_list import ListedClass, read_class_list
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.encodings import outlines
 from labelmerge.encodings.rle import cvat_spans
@@ -17,7 +17,6 @@ from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.xml_file import read_xml
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, beginning, plain_path
 from labelmerge.sources.tools.shapes import ShapeTool

@@ -11,7 +11,7 @@ from functools import partial
 
 import msgspec
 
-from labelmerge.core.class_list import LABELME_IGNORE, read_class_list
+from labelmerge.core.class_list import LABELME_IGNORE, ListedClass, read_class_list
 from labelmerge.core.frame import FrameRef
 from labelmerge.encodings import outlines
 from labelmerge.encodings.bitmaps import embedded_spans
@@ -19,7 +19,6 @@ from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import Spans
 from labelmerge.errors import DataError
 from labelmerge.files.json_file import read_json
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ExportedFrame, Files, beginning, nearest, plain_path
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence

@@ -8,7 +8,7 @@ from functools import partial
 
 import msgspec
 
-from labelmerge.core.class_list import read_class_list
+from labelmerge.core.class_list import ListedClass, read_class_list
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.core.keys import split_name
 from labelmerge.encodings import outlines
@@ -17,7 +17,6 @@ from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError
 from labelmerge.files.json_file import read_json
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, nearest
 from labelmerge.sources.tools.shapes import ShapeTool

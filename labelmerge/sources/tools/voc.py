@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE, read_class_list
+from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE, ListedClass, read_class_list
 from labelmerge.core.frame import MAX_SEGMENTS, Frame, FrameRef, Record, Segment
 from labelmerge.encodings.colours import colour_table, colours_of, packed, read_colours, unpacked, voc_color
 from labelmerge.encodings.ids import ids_of
@@ -14,7 +14,6 @@ from labelmerge.encodings.pixels import decode_pixels, value_pairs
 from labelmerge.errors import DataError
 from labelmerge.masks import Runs
 from labelmerge.policy import IGNORE, Label
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, Tool, nearest, plain_path
 from labelmerge.sources.tools.photographs import is_image, without_suffix

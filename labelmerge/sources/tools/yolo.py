@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from labelmerge.core.class_list import MAX_TEXT_BYTES, read_class_list, read_yolo_yaml
+from labelmerge.core.class_list import MAX_TEXT_BYTES, ListedClass, read_class_list, read_yolo_yaml
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.core.keys import SPLITS, path_endings
 from labelmerge.encodings import outlines
 from labelmerge.encodings.shapes import Drawing, Shape
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
-from labelmerge.policy.draft import ListedClass
 from labelmerge.sources.base import Listing
 from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, nearest, plain_path
 from labelmerge.sources.tools.photographs import is_image, without_suffix

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from labelmerge.api.pipeline import Part, PathLike, open_part, with_completions
-from labelmerge.api.recipe.filters import filter_frames
-from labelmerge.api.recipe.frames import choose_frames
-from labelmerge.api.recipe.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy
-from labelmerge.api.recipe.shares import Share, make_shares
 from labelmerge.core.frame import FrameOrigin, frame_order
+from labelmerge.datasets.pipeline import Part, PathLike, open_part, with_completions
 from labelmerge.files.inputs import user_path
+from labelmerge.mixing.filters import filter_frames
+from labelmerge.mixing.frames import choose_frames
+from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy
+from labelmerge.mixing.shares import Share, make_shares
 from labelmerge.policy import IdSpace
 from labelmerge.policy.yaml_file import read_yaml
 from labelmerge.sources.registry import check_keys

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from labelmerge.api.predictions.numbering import PredictedIds, numbered
 from labelmerge.encodings.coco import CocoCategory
 from labelmerge.errors import DataError
 from labelmerge.policy import IGNORE, Category, Label, Taxonomy, built_in_names, load_policy
 from labelmerge.policy.catalog import train_taxonomy
 from labelmerge.policy.schema import MAX_LABELS, PolicySpec
 from labelmerge.policy.taxonomy import VOID
+from labelmerge.predictions.numbering import PredictedIds, numbered
 from labelmerge.scoring.classes import Classes
 
 # Where categories fit several taxonomies, the first wins: the coarser before those that extend it.

@@ -6,8 +6,8 @@ import typer
 from PIL import Image
 
 import labelmerge
-from labelmerge.api.options import SourceOptions
 from labelmerge.cli.app import app
+from labelmerge.datasets.options import SourceOptions
 
 
 @pytest.mark.parametrize("name", ["convert", "audit", "check", "evaluate", "show"])

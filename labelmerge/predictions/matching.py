@@ -8,18 +8,18 @@ from itertools import islice
 
 import numpy as np
 
-from labelmerge.api.pipeline import Part, PathLike
-from labelmerge.api.predictions.agreement import AgreementCounter
-from labelmerge.api.predictions.entries import record_of
-from labelmerge.api.predictions.listing import list_label_files
-from labelmerge.api.predictions.numbering import PredictedIds
-from labelmerge.api.predictions.pairing import pair
-from labelmerge.api.predictions.rule import IdRule, IdUse, StatedIds
-from labelmerge.api.truth import Truth
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import DataError, renamed
 from labelmerge.files.inputs import user_path
 from labelmerge.policy import PolicyLike
+from labelmerge.predictions.agreement import AgreementCounter
+from labelmerge.predictions.entries import record_of
+from labelmerge.predictions.listing import list_label_files
+from labelmerge.predictions.numbering import PredictedIds
+from labelmerge.predictions.pairing import pair
+from labelmerge.predictions.rule import IdRule, IdUse, StatedIds
+from labelmerge.predictions.truth import Truth
 from labelmerge.scoring.classes import VOID
 from labelmerge.scoring.overlaps import as_runs, join, tabulate
 

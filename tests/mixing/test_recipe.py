@@ -8,8 +8,8 @@ import pytest
 from PIL import Image
 
 from labelmerge import DataError, UsageError
-from labelmerge.api.inputs import open_parts
-from labelmerge.api.recipe.parts import open_recipe
+from labelmerge.mixing.inputs import open_parts
+from labelmerge.mixing.parts import open_recipe
 
 
 @pytest.fixture

@@ -7,21 +7,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from labelmerge.policy.matching import NameMatcher
+from labelmerge.core.class_list import ListedClass
+from labelmerge.jobs.draft.matching import NameMatcher
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, UNDECIDED
 from labelmerge.policy.taxonomy import VOID, Taxonomy
-
-
-class ListedClass(NamedTuple):
-    """A class as a dataset's own list states it."""
-
-    id: int
-    name: str
-    color: tuple[int, ...] | None = None
-    thing: bool | None = None
-    in_masks: bool = True
-    """Whether `id` is the value in the masks. A list of colours alone says nothing of ids."""
 
 
 class Findings(NamedTuple):

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from labelmerge.api.recipe.schema import blamed_on, locate
-from labelmerge.api.recipe.shares import Share
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key, key_with_folder
 from labelmerge.errors import DataError, listed, suggest
 from labelmerge.files.file import File
+from labelmerge.mixing.schema import blamed_on, locate
+from labelmerge.mixing.shares import Share
 from labelmerge.policy.names import name_key
 from labelmerge.scoring.hazard_table import HAZARDS, LEVELS, HazardRow, read_hazard_table
 

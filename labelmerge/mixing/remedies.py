@@ -9,8 +9,8 @@ from functools import cached_property
 
 import yaml
 
-from labelmerge.api.conflicts import DETECTOR_FORMATS, Conflict, Lesson, Teaching
 from labelmerge.errors import listed
+from labelmerge.mixing.conflicts import DETECTOR_FORMATS, Conflict, Lesson, Teaching
 from labelmerge.policy import IdSpace
 from labelmerge.policy.unpainted import complete_labels
 

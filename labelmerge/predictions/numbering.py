@@ -6,12 +6,12 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from labelmerge.api.predictions.entries import COLOUR, ListedReader
 from labelmerge.core.frame import FrameRef
 from labelmerge.encodings.colours import colour_table, packed, unpacked
 from labelmerge.errors import option
 from labelmerge.masks import Runs
 from labelmerge.policy import IGNORE, IdSpace, Label, Taxonomy
+from labelmerge.predictions.entries import COLOUR, ListedReader
 from labelmerge.scoring.classes import VOID
 
 USUAL_IDS = ("train", "native")

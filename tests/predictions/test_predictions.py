@@ -9,10 +9,10 @@ from PIL import Image
 
 import labelmerge
 from labelmerge import DataError, LabelmergeError, UsageError, convert, evaluate, export
-from labelmerge.api.pipeline import open_part
-from labelmerge.api.predictions.matching import match_predictions
-from labelmerge.api.predictions.numbering import ID_CHOICES
 from labelmerge.cli.prediction_options import PredIdsChoice
+from labelmerge.datasets.pipeline import open_part
+from labelmerge.predictions.matching import match_predictions
+from labelmerge.predictions.numbering import ID_CHOICES
 from tests.helpers import pixels
 from tests.submissions import CAR, ROAD, SKY, write_masks, write_panoptic
 

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
-from labelmerge.api.options import SourceOptions, given_options
-from labelmerge.api.pipeline import Part, PathLike, as_list, open_converted, open_part
-from labelmerge.api.recipe.parts import open_recipe
-from labelmerge.api.recipe.schema import Recipe, is_recipe
-from labelmerge.api.subsets import subset_filter
-from labelmerge.core.dataset_info import is_converted, read_dataset_info
+from labelmerge.core.converted_folder import is_converted, read_dataset_info
+from labelmerge.datasets.options import SourceOptions, given_options
+from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_converted, open_part
+from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.inputs import user_path
+from labelmerge.mixing.parts import open_recipe
+from labelmerge.mixing.schema import Recipe, is_recipe
 from labelmerge.outputs.registry import format_names
 from labelmerge.policy import IdSpace, PolicyLike, Taxonomy
 from labelmerge.policy.catalog import built_in_spellings

@@ -9,7 +9,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from labelmerge.api.predictions.entries import record_of
 from labelmerge.core.frame import FrameRef
 from labelmerge.encodings.coco import CocoCategory, CocoImage, CocoRle, ImageId
 from labelmerge.encodings.outlines import coco_polygon_counts
@@ -19,6 +18,7 @@ from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.masks import coco_rle
 from labelmerge.masks.runs import check_size
+from labelmerge.predictions.entries import record_of
 from labelmerge.scoring.classes import VOID
 from labelmerge.scoring.objects import MaskedObject
 from labelmerge.scoring.overlaps import Array, Mask, as_runs

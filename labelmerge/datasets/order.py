@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from labelmerge.api.pipeline import Part
 from labelmerge.core.frame import FrameRef, frame_order
+from labelmerge.datasets.pipeline import Part
 
 
 def in_order(parts: Sequence[Part]) -> list[tuple[int, FrameRef]]:

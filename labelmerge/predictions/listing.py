@@ -10,12 +10,11 @@ from typing import Any
 
 import msgspec
 
-from labelmerge.api.predictions.entries import ListedFrame, listed_frame
-from labelmerge.api.predictions.objects import read_instances
-from labelmerge.api.subsets import subset_filter
-from labelmerge.core.dataset_info import FILE_NAME, DatasetInfo, is_converted, parse_dataset_info, read_dataset_info
+from labelmerge.core.converted_folder import is_converted, parse_dataset_info, read_dataset_info
+from labelmerge.core.dataset_info import FILE_NAME, DatasetInfo
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, chosen_split, frame_key, split_name
+from labelmerge.datasets.subsets import subset_filter
 from labelmerge.encodings.coco import (
     CocoAnnotation,
     CocoCategory,
@@ -32,6 +31,8 @@ from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.files.tree import Tree
+from labelmerge.predictions.entries import ListedFrame, listed_frame
+from labelmerge.predictions.objects import read_instances
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from labelmerge.api.origins import families
-from labelmerge.api.pipeline import Part
-from labelmerge.api.recipe.schema import RecipeSource, locate
 from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.origins import families
+from labelmerge.datasets.pipeline import Part
+from labelmerge.mixing.schema import RecipeSource, locate
 from labelmerge.policy.catalog import restore
 from labelmerge.policy.schema import PolicySpec
 

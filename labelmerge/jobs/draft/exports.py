@@ -8,12 +8,13 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import get_args
 
+from labelmerge.core.class_list import ListedClass
 from labelmerge.core.keys import SPLITS
 from labelmerge.encodings.shapes import Marks
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
 from labelmerge.files.tree import Tree
+from labelmerge.jobs.draft.policy_text import Findings, flow
 from labelmerge.policy import load_policy
-from labelmerge.policy.draft import Findings, ListedClass, flow
 from labelmerge.policy.names import name_key
 from labelmerge.policy.unpainted import TOOL_LAYOUTS
 from labelmerge.sources.base import Listing

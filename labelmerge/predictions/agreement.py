@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from labelmerge.api.predictions.numbering import PredictedIds
-from labelmerge.api.truth import Truth
+from labelmerge.predictions.numbering import PredictedIds
+from labelmerge.predictions.truth import Truth
 from labelmerge.scoring.classes import ScoredAs
 from labelmerge.scoring.overlaps import Array, Overlaps, scored_as
 

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
-from labelmerge.api.recipe.schema import Recipe
-from labelmerge.api.recipe.shares import Identity, Share
+from labelmerge.mixing.schema import Recipe
+from labelmerge.mixing.shares import Identity, Share
 
 
 def choose_frames(recipe: Recipe, shares: Sequence[Share]) -> None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 
-from labelmerge.api.predictions.entries import record_of
-from labelmerge.api.predictions.listing import LabelFiles
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key, key_with_folder
 from labelmerge.errors import DataError, listed, option
+from labelmerge.predictions.entries import record_of
+from labelmerge.predictions.listing import LabelFiles
 
 PAIR_BY = ("name", "id")
 

@@ -9,14 +9,14 @@ from typing import Any, TypeAlias, Unpack
 
 from msgspec import structs
 
-from labelmerge.api.completions import CompletionFolder
-from labelmerge.api.options import DEFAULTS, SourceOptions, given_options, reader_options
-from labelmerge.api.options import PathLike as PathLike
-from labelmerge.api.origins import carried, describe_supply, photograph_marks
-from labelmerge.api.subsets import subset_filter
 from labelmerge.core.dataset_info import SourceInfo, policy_info
 from labelmerge.core.frame import Frame, FrameRef, ProjectedFrame
 from labelmerge.core.relabels import RuledOut
+from labelmerge.datasets.completions import CompletionFolder
+from labelmerge.datasets.options import DEFAULTS, SourceOptions, given_options, reader_options
+from labelmerge.datasets.options import PathLike as PathLike
+from labelmerge.datasets.origins import carried, describe_supply, photograph_marks
+from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import UsageError, listed, option, suggest
 from labelmerge.policy import IdSpace, PolicyLike, Projection
 from labelmerge.sources.base import Source

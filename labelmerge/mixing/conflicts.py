@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from labelmerge.api.pipeline import Part
+from labelmerge.datasets.pipeline import Part
 from labelmerge.policy import Category, Label, Route
 from labelmerge.policy.unpainted import complete_labels
 

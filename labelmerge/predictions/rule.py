@@ -9,12 +9,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from labelmerge.api.inputs import input_kind
-from labelmerge.api.predictions import categories
-from labelmerge.api.predictions.agreement import Agreement
-from labelmerge.api.predictions.entries import COLOUR, ListedReader
-from labelmerge.api.predictions.listing import LabelFiles
-from labelmerge.api.predictions.numbering import (
+from labelmerge.core.converted_folder import read_dataset_info
+from labelmerge.core.dataset_info import DatasetInfo
+from labelmerge.encodings.coco import CocoCategory
+from labelmerge.encodings.ids import SCHEME_IN_NAME
+from labelmerge.errors import DataError, UsageError, listed, option, suggest
+from labelmerge.mixing.inputs import input_kind
+from labelmerge.policy import IGNORE, PolicyLike, Taxonomy, load_policy
+from labelmerge.policy.names import name_key, short_name
+from labelmerge.predictions import categories
+from labelmerge.predictions.agreement import Agreement
+from labelmerge.predictions.entries import COLOUR, ListedReader
+from labelmerge.predictions.listing import LabelFiles
+from labelmerge.predictions.numbering import (
     ID_CHOICES,
     USUAL_IDS,
     PredictedIds,
@@ -26,12 +33,6 @@ from labelmerge.api.predictions.numbering import (
     things_of,
     with_ignore,
 )
-from labelmerge.core.dataset_info import DatasetInfo, read_dataset_info
-from labelmerge.encodings.coco import CocoCategory
-from labelmerge.encodings.ids import SCHEME_IN_NAME
-from labelmerge.errors import DataError, UsageError, listed, option, suggest
-from labelmerge.policy import IGNORE, PolicyLike, Taxonomy, load_policy
-from labelmerge.policy.names import name_key, short_name
 
 # Read rightly, even a poor model has some classes mostly right. Read wrongly, it has one or two by accident.
 _SUSPECT_BELOW, _FAR_BETTER, _BETTER_BY = 0.25, 2.5, 0.1

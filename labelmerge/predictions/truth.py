@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Protocol
 
-from labelmerge.api.pipeline import Part, Pipeline
-from labelmerge.api.predictions.numbering import PredictedIds
-from labelmerge.api.predictions.pairing import FrameNames
 from labelmerge.core.frame import FrameRef
+from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.encodings.coco import CocoCategory
 from labelmerge.policy import IdSpace, Taxonomy
 from labelmerge.policy.names import name_key
+from labelmerge.predictions.numbering import PredictedIds
+from labelmerge.predictions.pairing import FrameNames
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, frame_table, scored_space, truth_table
 from labelmerge.scoring.fold import TruthLimits, by_id
 from labelmerge.scoring.masks import frame_mask

@@ -1,1 +1,0 @@
-"""The pipeline, and the library calls built on it."""

@@ -1,0 +1,1 @@
+"""Opens whatever a user names as a dataset, and takes its frames to a target."""
