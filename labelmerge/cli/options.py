@@ -190,7 +190,9 @@ def chosen_dataset(path: Path | None, src: str | None, root: list[Path] | None) 
         return src, [path, *(root or ())] if path else root
     if not path:
         raise UsageError("name a converted folder or a recipe, or give --src and --root")
-    if not path.exists():
+    from labelmerge.files.inputs import user_path
+
+    if not user_path(path).exists():
         raise UsageError(f"{path}: no such file or folder. For a download, give --src and --root.")
     return path, root
 

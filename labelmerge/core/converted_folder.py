@@ -8,8 +8,8 @@ from labelmerge.core.dataset_info import FILE_NAME, FORMAT_VERSION, DatasetInfo
 from labelmerge.core.migration import complete_sources
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.files.json_file import format_version, read_json
-from labelmerge.files.tree import STATE_FOLDER
 
 
 def is_converted(folder: str | os.PathLike[str]) -> bool:

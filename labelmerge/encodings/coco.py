@@ -17,6 +17,7 @@ from labelmerge.core.keys import split_in
 from labelmerge.encodings.colours import read_colours
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Label, Taxonomy
@@ -131,7 +132,7 @@ def find_pngs(file: File, annotations: Sequence[CocoAnnotation], tree: Tree | No
     if not tree and any(png.exists() for png in usual):
         return usual
     depth = 1 + max((name.count("/") for name in names), default=0)
-    files = tree.files() if tree else Tree([file.path]).files() if file.member else _files_beside(file, depth)
+    files = tree.files() if tree else Tree([Folder.of(file)]).files(depth, archives=False)
     for wanted in names, [posixpath.basename(name) for name in names]:
         if places := folders_of(files, wanted):
             folder = _choose_folder(file, annotations, wanted, places, files)
@@ -158,10 +159,6 @@ def folders_of(files: Mapping[str, File], names: Iterable[str]) -> dict[str, dic
             if (name := "/".join(parts[-depth:])) in wanted:
                 places.setdefault(name, {})["/".join(parts[:-depth])] = file
     return places
-
-
-def _files_beside(file: File, depth: int) -> dict[str, File]:
-    return Tree([os.path.dirname(os.path.abspath(file.path))]).files(depth, archives=False)
 
 
 def _choose_folder(

@@ -162,14 +162,13 @@ def check_scheme(file: File, space: IdSpace) -> None:
 
 def stored_space(file: File) -> IdSpace | None:
     """The ids of a mask in semantic/ of a folder that we wrote, as its dataset.json states them."""
-    if not file.member:
+    if file.on_disk:
         file = File(os.path.realpath(file.path) if os.path.islink(file.path) else os.path.abspath(file.path))
     if file.beside("..").name != "semantic" or not (info := file.beside(f"../../{FILE_NAME}")).exists():
         return None
-    status = os.stat(info.path)
-    return _space_of(info, status.st_mtime_ns, status.st_size)
+    return _space_of(info, info.container.version(info.path))
 
 
 @lru_cache(maxsize=16)
-def _space_of(info: File, *_version: int) -> IdSpace | None:
+def _space_of(info: File, _version: object) -> IdSpace | None:
     return parse_dataset_info(info).space() if is_ours(info) else None

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from labelmerge.errors import UsageError
+
 _MAX_YAML_BYTES = 4 << 20
+# `Path` has made one slash of the two. A single letter is a Windows drive.
+_URL = re.compile(r"([a-zA-Z][a-zA-Z0-9+.-]+):[/\\]+(.*)")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
-    """A path with `~` expanded. As in a shell, `~name` stays if there is no such user, where pathlib would raise."""
+    """Returns a path with `~` expanded, and refuses a URL.
+
+    As in a shell, `~name` stays if there is no such user, where pathlib would raise.
+    """
+    if url := _URL.fullmatch(os.fspath(path)):
+        fix = "Give a path on this machine: labelmerge neither reads nor writes over a network."
+        raise UsageError("is a URL", file=f"{url[1]}://{url[2]}", fix=fix)
     return Path(os.path.expanduser(path))
 
 
@@ -37,7 +48,7 @@ class Inputs:
     @cached_property
     def _named(self) -> dict[object, Path]:
         named: dict[object, Path] = {}
-        todo = list(map(user_path, _texts(self.arguments)))
+        todo = [Path(os.path.expanduser(text)) for text in _texts(self.arguments)]
         while todo:
             path = todo.pop()
             if (key := _identity(path)) and key not in named:

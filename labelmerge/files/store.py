@@ -11,7 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
-from labelmerge.files.tree import STATE_FOLDER
+from labelmerge.files.folder import STATE_FOLDER
 
 SCRATCH = f"{STATE_FOLDER}/scratch"
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)

@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from labelmerge.errors import LabelmergeError, as_yaml_keys
+from labelmerge.files.inputs import user_path
 from labelmerge.policy import Taxonomy, load_policy
 from labelmerge.policy.yaml_file import YamlModel, read_yaml
 
@@ -93,8 +94,9 @@ def locate(text: str, folder: Path, owner: YamlModel) -> Path:
         name = variable[1] or variable[2]
         if not (value := os.environ.get(name)):
             raise owner.error(f"the environment variable {name} is not set. Set it, or write the path here.", text)
-        return Path(os.path.expanduser(value + text[variable.end() :]))
-    return folder / os.path.expanduser(text)
+        folder, text = Path(), value + text[variable.end() :]
+    with blamed_on(owner, text):
+        return folder / user_path(text)
 
 
 def locate_policy(text: str, folder: Path, owner: YamlModel) -> Taxonomy | str:

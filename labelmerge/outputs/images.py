@@ -35,7 +35,7 @@ class Images(Output):
             picture = load_image(image, frame.source_size, frame.size)
             with store.open(path) as stream:
                 save_image(picture, stream, suffix)
-        elif self.settings.images == "link" and not image.member:
+        elif self.settings.images == "link" and image.on_disk:
             store.link(path, self._link_target(path, image.path, store))
         else:
             store.write(path, image.read_bytes())
@@ -46,7 +46,7 @@ class Images(Output):
         settings = self.settings
         if not (image := ref.image):
             return 0
-        if self._reads_whole or image.member:
+        if self._reads_whole or not image.on_disk:
             data = image.read_bytes()
         else:
             # A link shows any edit by itself, and reading the whole would cost more than converting its labels.
@@ -58,7 +58,7 @@ class Images(Output):
         """Whether an earlier run had this photograph and took its checksum in the same way: not if it was zipped."""
         if not ref.image or not os.path.lexists(path := store.path(self.paths(ref)[0])):
             return False
-        return self._reads_whole or os.path.islink(path) != bool(ref.image.member)
+        return self._reads_whole or os.path.islink(path) == ref.image.on_disk
 
     def is_stale(self, ref: FrameRef, store: Store) -> bool:
         """Whether a link is outdated, because the source or the folder has moved without the other."""

@@ -29,6 +29,7 @@ from labelmerge.encodings.coco import (
 from labelmerge.encodings.pixels import MASK_SUFFIXES, is_plain_grey
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
 from labelmerge.files.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.files.tree import Tree
 from labelmerge.predictions.entries import ListedFrame, listed_frame
@@ -82,7 +83,8 @@ def list_label_files(
         found = _list_json(File(str(path)), kinds, masks)
     else:
         files = Tree([path]).files()
-        if len(stated := [file for file in files.values() if file.member and file.name == FILE_NAME]) == 1:
+        files = files or (Folder.at(path).children and Tree(Folder.at(path).children.values()).files()) or {}
+        if len(stated := [file for file in files.values() if not file.on_disk and file.name == FILE_NAME]) == 1:
             return _list_converted(stated[0], parse_dataset_info(stated[0]), kinds, splits)
         found = _list_folder(path, files, kinds, masks)
     folder = Path(os.path.abspath(path)).parent
@@ -107,9 +109,7 @@ def _list_converted(stated: File, info: DatasetInfo, kinds: Sequence[str], asked
     for split in splits:
         if kind == "semantic":
             place = stated.beside(f"semantic/{split}")
-            within = os.path.join(str(place), "")
-            files = Tree([place.path]).files().values()
-            found = _masks({file.name: file for file in files if not place.member or str(file).startswith(within)})
+            found = _masks({file.name: file for file in Tree([Folder(*place)]).files().values()})
         else:
             found = _list_json(place := stated.beside(f"{kind}/{split}.json"), [kind], None).frames
         if len(found) != info.frames[split]:

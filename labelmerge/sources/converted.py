@@ -17,6 +17,7 @@ from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import read_sets
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File
+from labelmerge.files.inputs import user_path
 from labelmerge.files.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing, Role, Source
@@ -29,7 +30,7 @@ class Converted(Source):
     """Whether semantic masks are checked against the panoptic ones even where no instances are needed."""
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = os.path.abspath(os.path.expanduser(folder))
+        self.folder = os.path.abspath(user_path(folder))
         if not os.path.isdir(self.folder):
             raise DataError(f"{folder}: no such folder")
         self.info = info = read_dataset_info(self.folder)

@@ -60,7 +60,7 @@ def source_at(
     taxonomy = load_policy(src)
     asked_for = source_name(src, taxonomy)
     tree = Tree(roots or [default_root(asked_for)])
-    if not any(map(is_converted, tree.roots)):
+    if not any(is_converted(root.path) for root in tree.roots):
         return new_source(taxonomy, asked_for, options), tree
     source = _own_output(tree, taxonomy, asked_for)
     return _with_options(source, options), tree
@@ -149,8 +149,8 @@ def _account_for_archives(listing: Listing, tree: Tree) -> None:
     damaged = [path for path in tree.unreadable if path.lower().endswith(".zip")]
     listing.note("zip archives passed over because they cannot be read", len(damaged))
     refs = [ref for ref in listing.refs if ref.split not in listing.source.placeholder_splits]
-    for archive in sorted(tree.also_unpacked.difference(tree.roots)):
-        keys = [ref.key for ref in refs if all(file.path == archive for file in ref.labels.values())]
+    for archive in sorted(tree.also_unpacked.difference(map(str, tree.roots))):
+        keys = [ref.key for ref in refs if all(archive in file.container.archives for file in ref.labels.values())]
         if 0 < len(keys) < len(refs):
             problem = f"has frames that its unpacked copy lacks: {listed(keys, 3)}"
             fix = f"To read them, unpack it or give it as a {option('root')} too. To leave them out, move it away."
@@ -159,11 +159,11 @@ def _account_for_archives(listing: Listing, tree: Tree) -> None:
 
 def _from_split_folders(source: Source, tree: Tree) -> Listing:
     """Scans a root such as gtFine/val from above, where configs and images lie, and keeps its own frames."""
-    inner = [root for root in tree.roots if split_name(os.path.basename(root))]
+    inner = [root for root in tree.roots if split_name(root.name) and not root.is_archive]
     if not inner:
         return Listing(source)
-    listing = source.scan(Tree(os.path.dirname(root) if root in inner else root for root in tree.roots))
-    inside = tuple(os.path.join(root, "") for root in tree.roots)
+    listing = source.scan(Tree(root.parent if root in inner else root for root in tree.roots))
+    inside = tuple(os.path.join(root.path, "") for root in tree.roots)
     listing.refs = [ref for ref in listing.refs if str(ref.file).startswith(inside)]
     splits = {ref.split for ref in listing.refs}
     listing.unlabelled = [ref for ref in listing.unlabelled if ref.split in splits]
@@ -189,7 +189,7 @@ def _check_fit(listing: Listing, tree: Tree) -> None:
 def _own_output(tree: Tree, taxonomy: Taxonomy, asked_for: str) -> Source:
     if len(tree.roots) > 1:
         raise UsageError(f"{tree}: a folder that labelmerge wrote must be the only root. `mix` joins several.")
-    source = Converted(tree.roots[0])
+    source = Converted(tree.roots[0].path)
     # By name alone: if the policy has been edited since, the folder's own copy says what its masks mean.
     if taxonomy.name not in (source.taxonomy.name, source.space.name):
         held = f"{source.space.name}, not {asked_for}"

@@ -104,7 +104,7 @@ def scan_annotations(tree: Tree, resolution: int | None = None, attempt: _Attemp
     """Reads the labels, if any: by default of the size that a root is named for, or else the larger at hand."""
     if resolution not in (None, *RESOLUTIONS):
         raise UsageError(f"VEDAI has no resolution {resolution}. Choose from: 1024, 512.")
-    names = {os.path.basename(root).lower() for root in tree.roots}
+    names = {root.name.lower() for root in tree.roots}
     named = (size for size in RESOLUTIONS if names & {f"annotations{size}", f"vehicules{size}"})
     resolution, tree = resolution or next(named, None), tree.around(*_FOLDERS)
     for size in (resolution,) if resolution else RESOLUTIONS:

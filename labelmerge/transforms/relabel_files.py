@@ -13,6 +13,7 @@ import msgspec
 from labelmerge.core.relabels import DeltaEntry, DeltaFile, DeltaFrame
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.inputs import user_path
 from labelmerge.files.json_file import decode_json, read_json
 from labelmerge.files.tree import Tree
 from labelmerge.policy.names import name_key
@@ -43,7 +44,7 @@ def read_relabel_files(path: str | os.PathLike[str], mseg_name: str | None = Non
 
     MSeg's lists are parsed only if they are about the dataset `mseg_name`. The others come back empty.
     """
-    path = os.path.expanduser(path)
+    path = str(user_path(path))
     if not os.path.exists(path):
         raise DataError(f"{path}: no such relabel file, folder or archive")
     if os.path.isfile(path) and not path.lower().endswith(".zip"):

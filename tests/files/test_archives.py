@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from labelmerge.errors import DataError
-from labelmerge.files.file import File, open_archive
+from labelmerge.files.folder import Folder
 from labelmerge.files.tree import Tree
 
 
@@ -16,16 +16,15 @@ def test_threads_keep_their_own_position_in_an_archive(tmp_path):
     with zipfile.ZipFile(path := str(tmp_path / "a.zip"), "w") as archive:
         for number in range(200):
             archive.writestr(str(number), str(number) * 99)
-    open_archive(path).fp.seek(5)
+    files = Folder.at(path).files
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1e-6)
     try:
         with ThreadPoolExecutor(4) as pool:
-            contents = list(pool.map(lambda number: File(path, str(number)).read_bytes(), range(200)))
+            contents = list(pool.map(lambda number: files[str(number)].read_bytes(), range(200)))
     finally:
         sys.setswitchinterval(interval)
     assert contents == [b"%d" % number * 99 for number in range(200)]
-    assert open_archive(path).fp.tell() == 5
 
 
 def nested(path, method, contents):

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key
 from labelmerge.files.file import File
-from labelmerge.files.tree import Tree
+from labelmerge.files.folder import Folder
 from labelmerge.jobs.check.result import Check
 from labelmerge.sources.base import Listing
 
@@ -48,11 +48,9 @@ def find_strays(result: Check, chosen: Sequence[FrameRef], listing: Listing) -> 
 
 def pngs_beside(files: Collection[File]) -> list[File]:
     """All the PNGs in the folders of these files."""
-    folders = {file.folder for file in files}
-    archives = [Tree([path]).files() for path in {file.path for file in files if file.member}]
-    on_disk = [Tree([path]).files(depth=0, archives=False) for path in folders if os.path.isdir(path)]
-    found = (file for some in archives + on_disk for file in some.values())
-    return sorted(file for file in found if file.suffix == ".png" and file.folder in folders)
+    folders = map(Folder.of, {file.folder: file for file in files}.values())
+    present = (folder for folder in folders if folder.container.is_folder(folder.path))
+    return sorted(file for folder in present for file in folder.files.values() if file.suffix == ".png")
 
 
 def _in_lost_group(ref: FrameRef, folders: Collection[str]) -> bool:

@@ -43,7 +43,7 @@ def examine(source: Path, layout: str | None = None) -> Findings:
     from labelmerge.sources.registry import built_in_datasets
 
     tree = Tree([source])
-    if is_converted(tree.roots[0]):
+    if is_converted(tree.roots[0].path):
         raise DataError("labelmerge wrote this folder, so it has its policy", file=source, fix="See its dataset.json.")
     if export := examine_export(tree, layout):
         if export.classes:

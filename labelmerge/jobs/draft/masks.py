@@ -17,7 +17,8 @@ from labelmerge.encodings.ids import read_ids
 from labelmerge.encodings.pixels import decode_pixels, has_colour
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
-from labelmerge.files.tree import IMAGE_EXTENSIONS, Tree
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
+from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.patterns import Series, find_series
 from labelmerge.jobs.draft.policy_text import Findings
 from labelmerge.policy import IGNORE

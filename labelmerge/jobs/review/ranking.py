@@ -10,6 +10,7 @@ import msgspec
 from labelmerge.core.relabels import Box
 from labelmerge.files.file import File
 from labelmerge.files.guard import write_result
+from labelmerge.files.inputs import user_path
 from labelmerge.files.json_file import read_json
 
 
@@ -43,4 +44,4 @@ class Ranking(msgspec.Struct):
 
 
 def read_ranking(path: str | os.PathLike[str]) -> Ranking:
-    return read_json(File(os.path.expanduser(path)), Ranking)
+    return read_json(File(str(user_path(path))), Ranking)

@@ -156,7 +156,7 @@ def _as_asked_for(info: DatasetInfo) -> bytes:
 def _refuse_out_among_sources(out: Path, parts: Sequence[Part]) -> None:
     real_out = user_path(out).resolve()
     files = (file for part in parts for ref in part.refs for file in (*ref.labels.values(), ref.image))
-    for path in {file.path.rpartition(os.sep)[0]: file.path for file in files if file and not file.member}.values():
+    for path in {file.path.rpartition(os.sep)[0]: file.path for file in files if file and file.on_disk}.values():
         own, *linked = _folders_on_the_way(Path(path))
         # A new folder at the top of a dataset is the default, when that is the current folder; deeper in is not.
         is_inside = real_out.is_relative_to(own) and real_out.parent != Path.cwd()

@@ -13,7 +13,7 @@ from pathlib import Path
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.datasets.pipeline import Part, PathLike
 from labelmerge.errors import DataError, listed, option
-from labelmerge.files.tree import STATE_FOLDER
+from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
 from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, teachings
 from labelmerge.mixing.parts import Mix, open_recipe

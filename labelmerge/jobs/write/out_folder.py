@@ -18,10 +18,10 @@ from filelock import FileLock, Timeout
 
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.errors import DataError, counted, listed, option
+from labelmerge.files.folder import STATE_FOLDER, is_junk
 from labelmerge.files.guard import refuse_inputs
 from labelmerge.files.inputs import user_path
 from labelmerge.files.store import SCRATCH, Store
-from labelmerge.files.tree import STATE_FOLDER, is_junk
 from labelmerge.jobs.write.changes import changes
 from labelmerge.jobs.write.integrity import checksum, edited_error, is_damaged, stored_checksum
 

@@ -16,7 +16,8 @@ from labelmerge.core.keys import chosen_split, frame_key, split_name
 from labelmerge.errors import DataError, listed, renamed
 from labelmerge.files.file import File
 from labelmerge.files.images import load_upright
-from labelmerge.files.tree import IMAGE_EXTENSIONS, Tree
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
+from labelmerge.files.tree import Tree
 from labelmerge.report.contact_sheet import is_sheet
 from labelmerge.sources.registry import converted_at, list_frames, open_source
 
@@ -84,7 +85,7 @@ def _loose(root: Path) -> dict[str, Photo]:
         folder = PurePosixPath(relative).parent
         if _MASK_NAME.fullmatch(file.name) or any(map(_MASK_FOLDER.fullmatch, folder.parts)):
             continue
-        if any(map(ours, folder.parents)) or (file.suffix == ".png" and not file.member and is_sheet(Path(file.path))):
+        if any(map(ours, folder.parents)) or (file.suffix == ".png" and file.on_disk and is_sheet(Path(file.path))):
             continue
         entries.append((folder.parts, *_identify(file, folder.parts)))
     if len({key.casefold() for _, key, _ in entries}) == len(entries):
@@ -95,7 +96,7 @@ def _loose(root: Path) -> dict[str, Photo]:
 
 def _identify(file: File, folders: tuple[str, ...]) -> tuple[str, Photo]:
     """Cityscapes and IDD offer their photographs apart from the labels, so these get their keys without a source."""
-    key, path = frame_key(file.name), Path(file.member or file.path)
+    key, path = frame_key(file.name), Path(file.path)
     if path.stem.lower().endswith("_leftimg8bit") and (split := split_name(path.parent.parent.name)):
         group = path.parent.name
         return f"{group}_{key}" if group.isdecimal() else key, Photo(file, split, group)

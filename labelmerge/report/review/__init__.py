@@ -16,6 +16,7 @@ import msgspec
 from labelmerge.core.relabels import delta_name
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.guard import guarding, result_files
+from labelmerge.files.inputs import user_path
 from labelmerge.jobs.review import Candidate, Search
 from labelmerge.jobs.review.ranking import Ranking, Suggestion
 from labelmerge.policy.names import short_name
@@ -42,7 +43,7 @@ def write_review(
     progress: bool = False,
 ) -> ReviewPage:
     """Writes the page `out`, and its pictures into the folder `<its stem>_crops`."""
-    out = Path(out)
+    out = user_path(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise UsageError("the review is a web page, so end its name in .html", file=out)
     if ranking and ranking.dataset != search.taxonomy.name:

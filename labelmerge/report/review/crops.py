@@ -35,7 +35,7 @@ class Pictures(NamedTuple):
 
 def pictures(view: InstanceView) -> Pictures:
     file, photo = view.file, view.photo
-    if file and not file.member and file.suffix in _WEB_FORMATS and not check_image(file, photo.size):
+    if file and file.on_disk and file.suffix in _WEB_FORMATS and not check_image(file, photo.size):
         return Pictures(outlined_crop(view), _outline(view), file.path, (0, 0, *photo.size))
     x, y, width, height = view.bbox
     left, top = max(x - _LEAST_SURROUNDINGS, 0), max(y - _LEAST_SURROUNDINGS, 0)

@@ -10,13 +10,13 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatch
 from functools import cached_property
-from pathlib import PurePath
 from typing import Any, ClassVar, NamedTuple
 
 from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE, ListedClass
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
+from labelmerge.files.folder import unpacked_paths
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Label, Taxonomy
 from labelmerge.policy.names import name_key
@@ -93,7 +93,7 @@ class Tool(Source):
         listing, files = Listing(self), export_files(tree)
         frames = list(self.frames(paths := self.chosen_files(files), files, listing))
         self._account_for_others(set(paths), files, listing)
-        splits = self._splits(frames, files, split_among(PurePath(root).name for root in tree.roots[:1]), listing)
+        splits = self._splits(frames, files, split_among(root.name for root in tree.roots[:1]), listing)
         keys = _keys(frames, splits)
         images = self._photographs(frames, splits, files, listing)
         several_groups = len({frame.group for frame in frames}) > 1
@@ -198,12 +198,12 @@ def export_files(tree: Tree) -> Files:
         if error.kind != "layout":
             raise
     found = list(tree.walk(_MAX_DEPTH))
-    unpacked = {file.path for _, file in found if not file.member}
-    top = os.path.commonpath([os.path.dirname(root) for root in tree.roots])
+    unpacked = {file.path for _, file in found if file.on_disk}
+    top = os.path.commonpath([root.parent.path for root in tree.roots])
     return {
         plain_path(os.path.relpath(str(file), top)): file
         for _, file in found
-        if not file.member or os.path.join(file.path.removesuffix(".zip"), file.member) not in unpacked
+        if file.on_disk or unpacked.isdisjoint(unpacked_paths(file))
     }
 
 

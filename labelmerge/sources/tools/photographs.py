@@ -10,7 +10,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from labelmerge.core.keys import path_endings, split_name
-from labelmerge.files.tree import IMAGE_EXTENSIONS
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
 
 _SUFFIXES = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
 _MASK = re.compile(r"(^|/)((Segmentation(Class|Object)\w*|masks?(_\w+)?)/.*|label(_viz)?|[^/]*_mask)\.png$")

@@ -413,7 +413,11 @@ def test_each_task_may_be_a_zip_of_its_own(export, tmp_path):
         export("cvat", {"annotations.xml": cvat(), "images/a.jpg": PHOTO})
         shutil.make_archive(tmp_path / "tasks" / name, "zip", export.root)
     refs = export("cvat", {}, root=tmp_path / "tasks").refs
-    assert [(key, ref.image.path[-7:]) for key, ref in refs.items()] == [("one_a", "one.zip"), ("two_a", "two.zip")]
+    archives = [(key, ref.image.path.split("/")[-3]) for key, ref in refs.items()]
+    assert archives == [
+        ("one_a", "one.zip"),
+        ("two_a", "two.zip"),
+    ]
 
 
 @pytest.mark.parametrize(("exhaustive", "iou"), [(False, 1), (True, 0.25)])

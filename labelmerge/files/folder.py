@@ -1,0 +1,127 @@
+"""A folder of a dataset, in whatever container it lies. A zip archive is a folder too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+
+from labelmerge.errors import DataError
+from labelmerge.files.archive import zip_archive
+from labelmerge.files.container import DISK, Container
+from labelmerge.files.file import READ_ERRORS, File
+from labelmerge.files.inputs import user_path
+
+STATE_FOLDER = ".labelmerge"
+"""Marks a folder that we wrote."""
+MAX_NESTED_ARCHIVES = 2
+
+
+class Folder:
+    """Lists its entries once. Hidden files and `__MACOSX` are not among them."""
+
+    def __init__(self, path: str, container: Container = DISK) -> None:
+        self.path, self.container = path, container
+        self.is_archive = container.archives[-1:] == (path,)
+        name = os.path.basename(path)
+        self.name = os.path.splitext(name)[0] if self.is_archive else name
+        """For an archive, the name of the folder that it stands for."""
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> Folder:
+        """Opens the folder or zip archive that a user named."""
+        whole = os.path.abspath(user_path(path))
+        if not os.path.exists(whole):
+            raise DataError(f"{whole}: no such folder or archive")
+        if os.path.isdir(whole):
+            return cls(whole)
+        archive = cls(whole, zip_archive(whole, DISK))
+        archive.entries  # noqa: B018 - raises for a file that is no archive
+        return archive
+
+    @classmethod
+    def of(cls, file: File) -> Folder:
+        """Returns the folder that holds a file."""
+        return cls(file.folder or os.curdir, file.container)
+
+    def __str__(self) -> str:
+        return self.path
+
+    def file(self, relative: str) -> File:
+        """Returns a file by its path from here. It need not exist."""
+        return File(f"{self.path}/{relative}", self.container)
+
+    @cached_property
+    def parent(self) -> Folder:
+        return Folder(os.path.dirname(self.path), self.container.around(self.path))
+
+    @cached_property
+    def is_ours(self) -> bool:
+        """Whether labelmerge writes or wrote a dataset here."""
+        return self.container.is_folder(os.path.join(self.path, STATE_FOLDER))
+
+    @cached_property
+    def entries(self) -> dict[str, Folder | File]:
+        try:
+            names = self.container.entries(self.path)
+        except READ_ERRORS as error:
+            raise DataError(f"cannot be listed: {getattr(error, 'strerror', None) or error}", file=self.path) from None
+        start, container = os.path.join(self.path, ""), self.container
+        entries: dict[str, Folder | File] = {}
+        for name in sorted(names):
+            if is_junk(name):
+                continue
+            if names[name]:
+                entries[name] = self._child(start + name, container)
+            elif name[-4:].lower() == ".zip" and len(container.archives) < MAX_NESTED_ARCHIVES:
+                entries[name] = self._child(start + name, zip_archive(start + name, container))
+            else:
+                entries[name] = File(start + name, container)
+        return entries
+
+    @cached_property
+    def children(self) -> dict[str, Folder]:
+        return {name: entry for name, entry in self.entries.items() if isinstance(entry, Folder)}
+
+    @cached_property
+    def files(self) -> dict[str, File]:
+        return {name: entry for name, entry in self.entries.items() if isinstance(entry, File)}
+
+    def below(self, levels: int, archives: bool = True) -> Iterator[tuple[str, Folder]]:
+        """Yields this folder and those within it, each with its path from here, which is empty or ends in a slash.
+
+        It leaves out what labelmerge wrote, and any folder that a link has led to before.
+        """
+        return self._below("", levels, archives, {self.container.real_path(self.path)})
+
+    def _below(self, prefix: str, levels: int, archives: bool, visited: set[str]) -> Iterator[tuple[str, Folder]]:
+        yield prefix, self
+        for name, child in self.children.items():
+            if not (archives if child.is_archive else levels):
+                continue
+            real = child.container.real_path(child.path)
+            if real not in visited and not child.is_ours:
+                visited.add(real)
+                yield from child._below(f"{prefix}{name}/", levels - (not child.is_archive), archives, visited)
+
+    def _child(self, path: str, container: Container) -> Folder:
+        child = Folder(path, container)
+        child.parent = self
+        return child
+
+
+def is_junk(name: str) -> bool:
+    """Tells what operating systems and tools leave in folders."""
+    return name.startswith(".") or name in ("__MACOSX", "Thumbs.db", "desktop.ini", "")
+
+
+def unpacked_paths(entry: File | Folder) -> list[str]:
+    """Returns where something in an archive would lie once that is unpacked: in a folder of its name, or beside it."""
+    paths, done = [""], 0
+    for archive in entry.container.archives:
+        step = entry.path[done : len(archive)]
+        paths = [
+            path + form for path in paths for form in (os.path.splitext(step)[0], os.path.dirname(step).rstrip("/"))
+        ]
+        done = len(archive)
+    return [path + entry.path[done:] for path in paths]
