@@ -7,6 +7,7 @@ from typing import Annotated, Any, NamedTuple
 import msgspec
 from msgspec import Meta
 
+from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key
 from labelmerge.policy.names import short_name
 
@@ -113,8 +114,9 @@ class Instance(NamedTuple):
     """IDD's `id` field, by which MSeg counts."""
 
 
-def delta_key(name: str) -> str:
-    return frame_key(name).lower()
+def delta_image_id(ref: FrameRef) -> str:
+    """Returns the `image_id` under which we write a frame into a relabel file."""
+    return frame_key(ref.own_key or ref.key).lower()
 
 
 def delta_name(label: str) -> str:

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from labelmerge.core.dataset_info import SourceInfo, policy_info
 from labelmerge.core.frame import Frame, FrameRef, ProjectedFrame
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.relabels import RuledOut
 from labelmerge.datasets.completions import CompletionFolder
 from labelmerge.datasets.options import DEFAULTS, SourceOptions, given_options, reader_options
@@ -149,8 +150,7 @@ def open_part(
         photographs=[] if isinstance(source, Converted) else photograph_marks(source.taxonomy, all_refs),
     )
     if paths:
-        keys = [source.delta_key(ref) for ref in refs]
-        dataset = {source.delta_key(ref) for ref in all_refs}
+        dataset, keys = FrameIndex(all_refs, source.asked_for), [ref.key for ref in refs]
         plan = RelabelPlan(projection, dataset, set(keys), source.mseg_name, relabels_complete, on_mismatch == "skip")
         for path in paths:
             plan.add(path)

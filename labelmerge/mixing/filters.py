@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import fnmatch
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import frame_key, key_with_folder
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.errors import DataError, listed, suggest
 from labelmerge.files.file import File
 from labelmerge.mixing.schema import blamed_on, locate
@@ -22,13 +21,16 @@ _THREADS = 8
 _YES_OR_NO = {"true": "yes", "false": "no"}
 
 
-def filter_frames(share: Share, folder: Path) -> None:
-    """Keeps the frames that pass every filter. Only `having` reads masks, so it comes last."""
-    spec = share.spec
-    included, excluded = (_named(share, entries, folder) for entries in (spec.include, spec.exclude))
+def filter_frames(share: Share, name: str, folder: Path) -> None:
+    """Keeps the frames that pass every filter. Only `having` reads masks, so it comes last.
+
+    `name` is the source's in the mix, which `audit` and `show` print in front of its keys.
+    """
+    spec, frames = share.spec, FrameIndex(share.refs, name)
+    included, excluded = (_named(share, frames, entries, folder) for entries in (spec.include, spec.exclude))
     kept = included - excluded if spec.include else {ref.key for ref in share.refs} - excluded
     if spec.table:
-        kept &= _passing_table(share, locate(spec.table, folder, spec))
+        kept &= _passing_table(share, frames, locate(spec.table, folder, spec))
     share.refs = [ref for ref in share.refs if ref.key in kept]
     if spec.having:
         share.refs = _having(share)
@@ -37,31 +39,17 @@ def filter_frames(share: Share, folder: Path) -> None:
         raise spec.error(f"no frame of {spec.src} is left by its {listed(f'`{key}`' for key in given)}", given[0])
 
 
-def _named(share: Share, entries: Sequence[str], folder: Path) -> set[str]:
-    """The keys of the frames that these keys, patterns and lists name. Each must name some."""
-    if not entries:
-        return set()
-    by_name: dict[str, set[str]] = {}
-    for ref in share.refs:
-        for name in ref.key, ref.original_key:
-            by_name.setdefault(name.casefold(), set()).add(ref.key)
+def _named(share: Share, frames: FrameIndex, entries: Sequence[str], folder: Path) -> set[str]:
+    """Returns the keys of the frames that these names, patterns and lists mean. Each must mean some."""
 
-    def frames(text: str) -> set[str]:
-        unprefixed = text.removeprefix(f"{share.part.name}-")  # `audit` prints the keys of the mix
-        if exact := next(filter(None, (by_name.get(x.casefold()) for x in (text, frame_key(text), unprefixed))), None):
-            return exact
-        if not re.search(r"[*?\[]", text):
-            return by_name.get(key_with_folder(text).casefold(), set())
-        return {
-            key
-            for name in filter(re.compile(fnmatch.translate(text.casefold())).match, by_name)
-            for key in by_name[name]
-        }
+    def keys_of(text: str) -> set[str]:
+        found = frames.find_all(text) or (frames.matching(text) if re.search(r"[*?\[]", text) else [])
+        return {frames.frames[number].key for number in found}
 
     keys: set[str] = set()
     for entry in entries:
         lines = _read_list(share, entry, folder) if entry.lower().endswith(".txt") else [entry]
-        found = {line: frames(line) for line in lines}
+        found = {line: keys_of(line) for line in lines}
         if not any(found.values()):
             hint = suggest(lines[0], (ref.key for ref in share.refs)) if lines else "It is empty."
             raise share.spec.error(f"'{entry}' names no frame of {share.spec.src}'s chosen splits. {hint}", entry)
@@ -78,7 +66,7 @@ def _read_list(share: Share, entry: str, folder: Path) -> list[str]:
     return [line.strip() for line in lines if line.strip()]
 
 
-def _passing_table(share: Share, path: Path) -> set[str]:
+def _passing_table(share: Share, frames: FrameIndex, path: Path) -> set[str]:
     """The keys that pass the table's filters.
 
     `where` keeps only the frames that are known to fit, and `where_not` drops only those.
@@ -86,9 +74,7 @@ def _passing_table(share: Share, path: Path) -> set[str]:
     spec = share.spec
     with blamed_on(spec, spec.table):
         table = read_hazard_table(path)
-        by_original, _ = table.match(ref.original_key for ref in share.refs)
-        by_key, _ = table.match(ref.key for ref in share.refs)
-    rows = {ref.key: row for ref in share.refs if (row := by_key.get(ref.key) or by_original.get(ref.original_key))}
+        rows, _ = table.match(frames)
     if not rows:
         raise spec.error(f"{path} is about no frame of {spec.src}. It names {listed(table.rows, 2)}.", spec.table)
     if unlisted := len(share.refs) - len(rows):

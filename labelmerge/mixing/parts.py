@@ -51,8 +51,8 @@ def open_recipe(
         if name.casefold() in map(str.casefold, names[:number]):
             raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
     shares = make_shares(recipe.sources, parts, folder)
-    for share in shares:
-        filter_frames(share, folder)
+    for share, name in zip(shares, names, strict=True):
+        filter_frames(share, name, folder)
     choose_frames(recipe, shares)
     originals: dict[str, str] = {}
     pairs = [(s.spec, part) for s, name in zip(shares, names, strict=True) for part in _parts(s, name, originals)]

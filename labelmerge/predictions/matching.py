@@ -50,7 +50,7 @@ def match_predictions(
         folder = user_path(masks) if masks else None
         files = list_label_files(user_path(path), ["semantic", "panoptic", "instances"], None, folder)
     truth = Truth.of_parts("the frames to complete", parts, instances=False)
-    found = pair(truth.frames, truth.names, files, notes, surplus_allowed=True, required=required)
+    found = pair(truth.names, files, notes, surplus_allowed=True, required=required)
     sources = [part.pipeline.source.taxonomy for part in parts]
     rule = IdRule(files, stated, parts[0].target.policy, sources)
     remaining = map(found.get, range(len(truth.frames)))

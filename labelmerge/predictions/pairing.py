@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.keys import frame_key, key_with_folder
 from labelmerge.errors import DataError, listed, option
-from labelmerge.predictions.entries import record_of
+from labelmerge.predictions.entries import ListedFrame, listed_frame, record_of
 from labelmerge.predictions.listing import LabelFiles
 
 PAIR_BY = ("name", "id")
@@ -20,7 +22,7 @@ _SUFFIX_START = re.compile(r"[_\-. ](?!\d+(?:$|[_\-. ]))")
 def with_keys(files: LabelFiles) -> list[FrameRef]:
     """A ground truth's frames. Keys take in the folder's name where file names alone repeat."""
     for with_folder in False, True:
-        keys = [_spellings(best_name(ref))[0] if with_folder else ref.key for ref in files.frames]
+        keys = [key_with_folder(best_name(ref)) if with_folder else ref.key for ref in files.frames]
         if len({key.casefold() for key in keys}) == len(keys):
             return [ref._replace(key=key) for ref, key in zip(files.frames, keys, strict=True)]
     seen: dict[str, FrameRef] = {}
@@ -33,46 +35,52 @@ def best_name(ref: FrameRef) -> str:
     return record.name or str(record.image_id)
 
 
-def _spellings(name: str) -> list[str]:
-    """The keys that a path may stand for: IDD's are <drive>_<stem>, and a mix's <source>-<key>."""
-    key = frame_key(name)
-    if "/" not in name and "\\" not in name:
-        return [key]
-    return [key_with_folder(name), key_with_folder(name, "-"), key]
+def frame_index(frames: Sequence[FrameRef], source: str = "") -> FrameIndex:
+    """Indexes frames, those of a COCO file also under the names that it gives them."""
+
+    def names_in_file(ref: FrameRef) -> Iterator[str]:
+        record = record_of(ref)
+        if record.image and record.image.file_name:
+            yield frame_key(record.image.file_name)
+        if _is_name(record.image_id):
+            yield frame_key(str(record.image_id))
+
+    return FrameIndex(frames, source, names_in_file)
 
 
-class FrameNames:
-    """Finds frames by any of their names. A name that several frames share finds none.
+def _frames_named(name: str, frames: FrameIndex) -> list[int]:
+    """Returns the frames that a prediction's name fits. It may have any suffix after the key."""
+    if found := frames.find_all(name):
+        return found
+    with_folder = [key_with_folder(name), key_with_folder(name, "-")] if re.search(r"[/\\]", name) else []
+    for key in *with_folder, frame_key(name):
+        for cut in reversed(list(_SUFFIX_START.finditer(key))):
+            if found := frames.find_key(key[: cut.start()]):
+                return found
+    return []
 
-    A frame of one of the `sources` is found with or without a mix's prefix.
-    """
 
-    def __init__(self, frames: Sequence[FrameRef], sources: Iterable[str] = ()) -> None:
-        self._prefixes = [f"{source}-".casefold() for source in sources]
-        self._frames: dict[str, int | None] = {}
-        for index, frame in enumerate(frames):
-            record, key = record_of(frame), frame.key.casefold()
-            names = [key.removeprefix(prefix) for prefix in self._prefixes if key.startswith(prefix)]
-            names += [frame.original_key]
-            names += [frame_key(record.image.file_name)] if record.image and record.image.file_name else []
-            names += [frame_key(str(record.image_id))] if _is_name(record.image_id) else []
-            for name in map(str.casefold, [*names, frame_key(key)]):
-                self._frames[name] = index if self._frames.get(name, index) == index else None
-        self._frames |= {frame.key.casefold(): index for index, frame in enumerate(frames)}
+def source_in_key(key: str, sources: Collection[str]) -> str | None:
+    """Returns the source whose name begins a key, as in a mix. Only files outside their folder need this."""
+    cuts = (key[:at] for at in range(len(key) - 1, 0, -1) if key[at] == "-")
+    return next(filter(sources.__contains__, cuts), None)
 
-    def find(self, name: str, any_suffix: bool = True) -> int | None:
-        spellings = [spelling.casefold() for spelling in _spellings(name)]
-        if len(self._prefixes) == 1:
-            spellings.append(spellings[-1].removeprefix(self._prefixes[0]))
-        for spelling in name.casefold(), *spellings:
-            if spelling in self._frames:
-                return self._frames[spelling]
-        if any_suffix:
-            for spelling in spellings:
-                for cut in reversed(list(_SUFFIX_START.finditer(spelling))):
-                    if spelling[: cut.start()] in self._frames:
-                        return self._frames[spelling[: cut.start()]]
-        return None
+
+def without_prefix(ref: FrameRef, prefix: str) -> FrameRef:
+    """Returns a prediction under its frame's key in the original dataset."""
+    record = record_of(ref)
+    name = posixpath.basename(record.name).removeprefix(f"{prefix}-")
+    return listed_frame(ref.file, ListedFrame(name, segments=record.segments), ref.split)
+
+
+def without_any_prefix(ref: FrameRef, frames: FrameIndex) -> FrameRef:
+    """Drops a prefix of any name from a prediction, if a frame's key follows it."""
+    name = posixpath.basename(record_of(ref).name)
+    if not _frames_named(best_name(ref), frames):
+        for at in (at for at, letter in enumerate(name) if letter == "-"):
+            if _frames_named(name[at + 1 :], frames):
+                return without_prefix(ref, name[:at])
+    return ref
 
 
 def _is_name(image_id: object) -> bool:
@@ -80,8 +88,7 @@ def _is_name(image_id: object) -> bool:
 
 
 def pair(
-    frames: Sequence[FrameRef],
-    names: FrameNames,
+    names: FrameIndex,
     pred: LabelFiles,
     notes: list[str],
     *,
@@ -89,8 +96,9 @@ def pair(
     surplus_allowed: bool = False,
     required: bool = True,
 ) -> dict[int, FrameRef]:
-    """The predictions by frame index, in order: paired by name or, where names are only the image ids, by those."""
-    found = _by_id(frames, pred) if by == "id" else [_by_name(ref, frames, names, pred.origin) for ref in pred.frames]
+    """Returns the predictions by frame index: paired by name or, where names are only the image ids, by those."""
+    frames = names.frames
+    found = _by_id(frames, pred) if by == "id" else [_by_name(ref, names, pred.origin) for ref in pred.frames]
     if by != "id" and None in found and (by_id := _by_id_unasked(frames, pred, found)):
         found = by_id
         if pred.complete:
@@ -109,13 +117,17 @@ def pair(
     return dict(sorted(paired.items()))
 
 
-def _by_name(ref: FrameRef, frames: Sequence[FrameRef], names: FrameNames, origin: str) -> int | None:
-    record = record_of(ref)
+def _by_name(ref: FrameRef, names: FrameIndex, origin: str) -> int | None:
+    record, frames = record_of(ref), names.frames
     given = [record.name, record.image.file_name if record.image else ""]
     # A number names a frame only where nothing else does, and no frame has it for an id.
     if _is_name(record.image_id) or (not any(given) and record_of(frames[0]).image_id is None):
         given.append(str(record.image_id))
-    found = {index: name for name in given if name and (index := names.find(name)) is not None}
+    fitting = {name: _frames_named(name, names) for name in given if name}
+    found = {numbers[0]: name for name, numbers in fitting.items() if len(numbers) == 1}
+    for name, numbers in fitting.items():
+        if numbers and not found:
+            raise DataError(names.ambiguity(name, numbers), file=origin, fix="Name the file after the whole key.")
     if len(found) > 1:
         (first, one), (second, other), *_ = found.items()
         raise DataError(

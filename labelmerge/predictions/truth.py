@@ -8,12 +8,13 @@ from functools import cached_property
 from typing import Protocol
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.encodings.coco import CocoCategory
 from labelmerge.policy import IdSpace, Taxonomy
 from labelmerge.policy.names import name_key
 from labelmerge.predictions.numbering import PredictedIds
-from labelmerge.predictions.pairing import FrameNames
+from labelmerge.predictions.pairing import frame_index
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, frame_table, scored_space, truth_table
 from labelmerge.scoring.fold import TruthLimits, by_id
 from labelmerge.scoring.masks import frame_mask
@@ -89,8 +90,8 @@ class Truth:
         return [index for index, part in enumerate(self.parts) for _ in part.frames]
 
     @cached_property
-    def names(self) -> FrameNames:
-        return FrameNames(self.frames, [part.name for part in self.parts])
+    def names(self) -> FrameIndex:
+        return frame_index(self.frames, self.parts[0].name if len(self.parts) == 1 else "")
 
     def unscored(self, parts: Sequence[TruthPart]) -> list[str]:
         """The classes that none of these sources can label."""

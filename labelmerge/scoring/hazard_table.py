@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import TypeVar
 
-from labelmerge.core.keys import frame_key, key_with_folder
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.errors import DataError
 from labelmerge.files.tables import Cell, Row, read_table, write_table
 
@@ -46,20 +46,18 @@ class HazardTable:
     rows: dict[str, HazardRow]  # by the frame cell, in the file's order; `match` gives them by key
     slice_columns: tuple[str, ...]
 
-    def match(self, keys: Iterable[str]) -> tuple[dict[str, HazardRow], list[HazardRow]]:
-        """The rows of these frames, by key, and the rows left over. A row may name its frame in any letter case, or
-        by its file: `201/frame0029_leftImg8bit.jpg` is `201_frame0029` or else `frame0029`."""
-        by_name = {key.casefold(): key for key in keys}
+    def match(self, frames: FrameIndex) -> tuple[dict[str, HazardRow], list[HazardRow]]:
+        """Returns the rows of these frames by key, and the rows that are left over."""
         matched: dict[str, HazardRow] = {}
         left_over = []
         for name, row in self.rows.items():
-            spellings = (name, key_with_folder(name), frame_key(name))
-            key = next(filter(None, (by_name.get(spelling.casefold()) for spelling in spellings)), None)
-            if key is None:
+            if not (found := frames.find_all(name)):
                 left_over.append(row)
-            elif key in matched:
-                raise DataError(f"{self.path}: '{name}' is a second row for the frame '{key}'. Keep one.")
-            else:
+            elif not frames.are_one(found):
+                raise DataError(frames.ambiguity(name, found), file=self.path, fix="Name it by its key.")
+            for key in (frames.frames[number].key for number in found):
+                if key in matched:
+                    raise DataError(f"{self.path}: '{name}' is a second row for the frame '{key}'. Keep one.")
                 matched[key] = replace(row, frame=key)
         return matched, left_over
 

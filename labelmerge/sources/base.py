@@ -7,7 +7,7 @@ from copy import copy
 from typing import Any, ClassVar, Self
 
 from labelmerge.core.frame import Frame, FrameRef
-from labelmerge.core.relabels import Instance, delta_key, delta_name
+from labelmerge.core.relabels import Instance, delta_name
 from labelmerge.encodings.base import Encoding, Labels
 from labelmerge.encodings.join import disagreement, join_labels
 from labelmerge.encodings.mistakes import looks_like_train_ids, train_ids_error
@@ -137,10 +137,6 @@ class Source:
         """Reads, for `check`, a frame's file that gives it no pixels, such as a coloured copy. Returns its size."""
         runs = file.parse(decode_pixels).runs
         return runs.width, runs.height
-
-    def delta_key(self, ref: FrameRef) -> str:
-        """The frame's `image_id` in a relabel file."""
-        return delta_key(ref.own_key or ref.key)
 
     def objects(self, frame: Frame) -> list[Instance]:
         """All that a relabel may name, for a frame read with instances and not yet scaled or split."""

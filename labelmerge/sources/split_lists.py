@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Sequence
 
-from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import SPLIT_NAMES, frame_key, path_endings, without_extension
+from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.keys import SPLIT_NAMES
 from labelmerge.errors import listed
 from labelmerge.files.file import File
 from labelmerge.files.tree import Found, Tree
@@ -15,7 +14,6 @@ from labelmerge.sources.listing import Listing
 
 _NAME = f"{{split:{'|'.join(SPLIT_NAMES)}}}{{suffix:|_list|_files|_ids}}.{{ext:txt|lst}}"
 _USUAL = [folder + _NAME for folder in ("", "ImageSets/Segmentation/", "{folder:ImageSets|split|splits|list|lists}/")]
-_MAX_PARTS = 6
 
 
 def usual_split_lists(tree: Tree, masks: Sequence[Found]) -> list[tuple[File, str]]:
@@ -31,10 +29,10 @@ def usual_split_lists(tree: Tree, masks: Sequence[Found]) -> list[tuple[File, st
 
 def check_split_lists(listing: Listing, lists: Sequence[tuple[File, str]]) -> None:
     """Raises if a list puts a frame in another split than its folder does."""
-    names = _ListedNames(listing.refs if lists else [])
+    names = FrameIndex(listing.refs if lists else [])
     for file, split in lists:
         for line in _lines(file):
-            refs = [listing.refs[number] for name in _ends(line.split()[0]) for number in names.numbers.get(name, ())]
+            refs = [listing.refs[number] for number in names.find_all(line.split()[0])]
             if refs and all(ref.split != split for ref in refs):
                 fix = "To follow the lists, state their pattern as the layout's `split_lists`. Otherwise remove them."
                 raise file.error(f"lists '{line}', which lies among the {refs[0].split} frames", "layout", fix)
@@ -49,7 +47,7 @@ def apply_split_lists(listing: Listing, lists: Sequence[tuple[File, str]], stric
     they are an error where a list also has a line that names no frame, since that line may be meant for one of them.
     """
     refs = [*listing.refs, *listing.unlabelled]
-    names = _ListedNames(refs)
+    names = FrameIndex(refs)
     splits: dict[int, str] = {}
     doubts = []
     for file, split in lists:
@@ -57,8 +55,8 @@ def apply_split_lists(listing: Listing, lists: Sequence[tuple[File, str]], stric
             doubts.append((file, "is empty"))
         for line in lines:
             if not (
-                named := set(names.find(file, line))
-                or {n for w in re.split(r"[\s,;]+", line) for n in names.find(file, w)}
+                named := set(_find(names, file, line))
+                or {n for w in re.split(r"[\s,;]+", line) for n in _find(names, file, w)}
             ):
                 doubts.append((file, f"{line[:60]!r} is no frame"))
             for number in named:
@@ -86,34 +84,7 @@ def _lines(file: File) -> list[str]:
     return [line for line in lines if line and not line.startswith("# ")]
 
 
-class _ListedNames:
-    """Finds frames by key or by the end of a path, in any letter case and without the extension."""
-
-    def __init__(self, refs: Sequence[FrameRef]) -> None:
-        self.refs = refs
-        self.numbers: dict[str, set[int]] = {}
-        for number, ref in enumerate(refs):
-            paths = [str(file) for file in (*ref.labels.values(), ref.image) if file and file.suffix != ".json"]
-            for name in (ref.key.lower(), *(end for path in paths for end in _ends(path))):
-                self.numbers.setdefault(name, set()).add(number)
-
-    def find(self, file: File, text: str) -> list[int]:
-        folder = posixpath.dirname(text.replace("\\", "/")).lower()
-        for name in (*_ends(text), frame_key(text).lower()):
-            # A path must not find a namesake in another drive.
-            found = [n for n in self.numbers.get(name, ()) if self._may_be(self.refs[n], name, folder, text)]
-            if len(found) > 1:
-                problem = f"'{text}' may be any of {listed(sorted(str(self.refs[n].file) for n in found), 2)}"
-                raise file.error(problem, "layout", "List frames by their paths.")
-            if found:
-                return found
-        return []
-
-    @staticmethod
-    def _may_be(ref: FrameRef, name: str, folder: str, text: str) -> bool:
-        return not folder or name == ref.key.lower() or ref.group.lower() in text.lower()
-
-
-def _ends(path: str) -> list[str]:
-    """The last parts of a path, the longest first."""
-    return path_endings(without_extension(path).lower())[-_MAX_PARTS:]
+def _find(names: FrameIndex, file: File, text: str) -> list[int]:
+    if len(found := names.find_all(text)) > 1:
+        raise file.error(names.ambiguity(text, found), "layout", "List frames by their paths.")
+    return found

@@ -9,18 +9,16 @@ from difflib import get_close_matches
 _FEW = 5
 
 
-def find_mistyped(named: Collection[str], dataset: Collection[str]) -> dict[str, str]:
-    """For each of a file's keys that seems mistyped, the dataset's key that it resembles. All are in lower case.
+def find_mistyped(missing: Collection[str], named: int, dataset: Collection[str]) -> dict[str, str]:
+    """Returns, for each missing key that seems mistyped, the dataset's key that it resembles. All are in lower case.
 
-    A download may be partial, and frames are numbered, so another number is a typo only in a file that otherwise fits.
+    `named` counts the frames of the file. A download may be partial, and frames are numbered, so another number is a
+    typo only in a file that otherwise fits.
     """
-    missing = [key for key in named if key not in dataset]
-    if not missing:
-        return {}
     by_numbers: dict[tuple[str, ...], dict[str, str]] = {}
     for key in dataset:
         by_numbers.setdefault(_numbers(key), {})[_letters(key)] = key
-    otherwise_fits = len(missing) <= min(_FEW, len(named) / 2)
+    otherwise_fits = len(missing) <= min(_FEW, named / 2)
     mistyped = {}
     for key in missing:
         alike = by_numbers.get(_numbers(key), {})

@@ -9,7 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.relabels import DeltaEntry, DeltaFile, Relabel, RuledOut, delta_key, delta_name
+from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.keys import frame_key
+from labelmerge.core.relabels import DeltaEntry, DeltaFile, Relabel, RuledOut, delta_name
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
 from labelmerge.policy import Label, Projection, Taxonomy
 from labelmerge.policy.names import name_key
@@ -20,13 +22,13 @@ from labelmerge.transforms.relabel_files import RelabelFile, read_relabel_files
 
 @dataclass
 class RelabelPlan:
-    """Collects each frame's entries from relabel files, by the frame's delta key."""
+    """Collects each frame's entries from relabel files, by the frame's key."""
 
     projection: Projection
-    dataset: Collection[str]
+    dataset: FrameIndex
     """All the dataset's frames."""
     chosen: Collection[str]
-    """Those of this run."""
+    """The keys of this run's frames."""
     mseg_name: str | None
     complete: bool
     """Whether the user vouches that the delta files name every instance of their classes, in every frame."""
@@ -63,8 +65,11 @@ class RelabelPlan:
         return tuple(self.frames.get(key, ()))
 
     def _check_keys(self, file: RelabelFile) -> None:
-        named = {delta_key(str(frame.image_id)): frame.image_id for frame in file.delta.annotations}
-        if not (mistyped := find_mistyped(named, self.dataset)):
+        names = [str(frame.image_id) for frame in file.delta.annotations]
+        named = {frame_key(name).lower(): name for name in names}
+        missing = [frame_key(name).lower() for name in names if not self.dataset.find_all(name)]
+        keys = [ref.key.lower() for ref in self.dataset.frames] if missing else []
+        if not (mistyped := find_mistyped(missing, len(named), keys)):
             return
         if not self.skip_mismatches:
             key, meant = next(iter(mistyped.items()))
@@ -76,22 +81,27 @@ class RelabelPlan:
         self.notes["relabelled frames skipped whose keys look mistyped"] += len(mistyped)
 
     def _is_about_dataset(self, file: RelabelFile) -> bool:
-        keys = (delta_key(str(frame.image_id)) for frame in file.delta.annotations)
-        return file.mseg_name in (None, self.mseg_name) and any(key in self.dataset for key in keys)
+        names = (str(frame.image_id) for frame in file.delta.annotations)
+        return file.mseg_name in (None, self.mseg_name) and any(map(self.dataset.find_all, names))
+
+    def _chosen_keys(self, name: str) -> list[str]:
+        """Returns the keys of this run's frames that an `image_id` means: one, or a frame and its repeats."""
+        if (found := self.dataset.find_all(name)) and not self.dataset.are_one(found):
+            raise DataError(self.dataset.ambiguity(name, found), fix="Name it by its key.")
+        return [key for number in found if (key := self.dataset.frames[number].key) in self.chosen]
 
     def _add_file(self, file: RelabelFile) -> None:
         delta, name = file.delta, file.file.name
         classes = self._sought(delta)
         labels = tuple(sorted(_find(self.projection.source, label, "`complete`").id for label in delta.complete))
         for frame in delta.annotations:
-            key = delta_key(str(frame.image_id))
-            if key not in self.chosen:
+            if not (keys := self._chosen_keys(str(frame.image_id))):
                 self.notes["relabels of frames outside this run skipped"] += len(frame.segments_info)
-                continue
-            for entry in frame.segments_info:
-                self.frames.setdefault(key, {})[self._checked(file, key, entry)] = None
-            if classes and (labels or frame.seen):
-                self.frames.setdefault(key, {})[RuledOut(name, classes, labels, tuple(frame.seen))] = None
+            for key in keys:
+                for entry in frame.segments_info:
+                    self.frames.setdefault(key, {})[self._checked(file, key, entry)] = None
+                if classes and (labels or frame.seen):
+                    self.frames.setdefault(key, {})[RuledOut(name, classes, labels, tuple(frame.seen))] = None
         if self.complete and classes and not file.mseg_name:
             everywhere = RuledOut(name, classes, tuple(label.id for label in self.projection.source if label.thing))
             for key in self.chosen:

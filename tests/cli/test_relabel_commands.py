@@ -85,7 +85,7 @@ def test_semantic_masks_alone_cannot_be_reviewed(relabel, example_data, tmp_path
 
 
 def test_frames_that_share_a_name_in_relabel_files_are_refused(relabel, tmp_path, monkeypatch):
-    monkeypatch.setattr("labelmerge.sources.cityscapes.Cityscapes.delta_key", lambda source, ref: ref.group)
+    monkeypatch.setattr("labelmerge.jobs.review.delta_image_id", lambda ref: ref.group)
     assert "would call both" in relabel("review", tmp_path / "page.html", expect=1).err
 
 

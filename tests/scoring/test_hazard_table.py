@@ -1,7 +1,13 @@
 import pytest
 
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.errors import DataError
 from labelmerge.scoring.hazard_table import HazardRow, read_hazard_table, write_hazard_table
+
+
+def frames(*keys):
+    return FrameIndex([FrameRef(key, "val", {}) for key in keys])
 
 
 def read(tmp_path, text):
@@ -45,8 +51,8 @@ def test_bad_tables_are_named(tmp_path, text, message):
 
 def test_frames_may_be_named_by_their_files(tmp_path):
     table = read(tmp_path, "frame\nA.JPG\nval\\ulm\\ulm_1_leftImg8bit.png\ntrain/201/f1_leftImg8bit.jpg\ngone\n")
-    matched, left_over = table.match(["a", "ulm_1", "f1", "201_f1"])
+    matched, left_over = table.match(frames("a", "ulm_1", "f1", "201_f1"))
     assert [row.frame for row in matched.values()] == list(matched) == ["a", "ulm_1", "201_f1"]
     assert [row.frame for row in left_over] == ["gone"]
     with pytest.raises(DataError, match="second row for the frame 'a'"):
-        read(tmp_path, "frame\nx/a.jpg\ny/a.jpg\n").match(["a"])
+        read(tmp_path, "frame\nx/a.jpg\ny/a.jpg\n").match(frames("a"))

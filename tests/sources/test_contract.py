@@ -193,7 +193,7 @@ def test_a_worker_needs_only_the_pickled_pipeline_and_ref_whatever_a_mix_calls_i
     msgspec.msgpack.encode(ref.records)
     pipeline, sent = pickle.loads(pickle.dumps((part.pipeline, ref._replace(key="x", split="test", group="y"))))
     assert pipeline.frame(sent).panoptic_segments == part.pipeline.frame(ref).panoptic_segments
-    assert pipeline.source.delta_key(sent) == ref.key.lower()
+    assert sent.own_key == ref.key
     assert set(pipeline.source.inputs(sent, True)) <= set(ref.labels.values())
 
 

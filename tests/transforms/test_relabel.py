@@ -133,7 +133,7 @@ def test_every_listed_instance_can_be_named_in_a_delta(example_data, tmp_path, s
     source, ref = part.pipeline.source, part.refs[0]
     instances = source.instances(source.read(ref, True))
     entries = [DeltaEntry(id=one.id, old=one.old, new="boat", bbox=one.bbox) for one in instances]
-    written = DeltaFile(annotations=[DeltaFrame(source.delta_key(ref), entries)])
+    written = DeltaFile(annotations=[DeltaFrame(ref.key, entries)])
     (tmp_path / "a.json").write_bytes(msgspec.json.encode(written))
     frame = first_frame(example_data / src, tmp_path / "a.json", src)
     assert sorted(s.area for s in frame.panoptic_segments if s.category_id == 63) == sorted(i.area for i in instances)

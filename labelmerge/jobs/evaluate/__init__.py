@@ -141,7 +141,7 @@ def _pairs(truth: Truth, pred: LabelFiles, by: str, notes: list[str]) -> list[fr
     if others := truth.other_sources:
         names = [*others, *(part.name for part in truth.parts)]
         pred = replace(pred, frames=[ref for ref in pred.frames if source_of(ref.key, names) not in others])
-    found = pair(truth.frames, truth.names, pred, notes, by=by)
+    found = pair(truth.names, pred, notes, by=by)
     no_detections = listed_frame(File(pred.origin), ListedFrame(objects=[]))
     parts = truth.part_of_frame
     pairs = [frames.Pair(frame, found.get(i, no_detections), parts[i]) for i, frame in enumerate(truth.frames)]
@@ -164,15 +164,8 @@ def _id_rule(truth: Truth, pred: LabelFiles, stated: StatedIds, projected: bool)
 
 def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[HazardRow | None]:
     """Finds each frame's row. A table that both lacks frames and has unknown ones is taken to be mistyped."""
-    rows: list[HazardRow | None] = [None] * len(truth.frames)
-    unused = []
-    for name, row in table.rows.items():
-        if (index := truth.names.find(name, any_suffix=False)) is None:
-            unused.append(repr(name))
-        elif earlier := rows[index]:
-            raise DataError(f"{table.path}: '{earlier.frame}' and '{name}' are the same frame. Keep one row.")
-        else:
-            rows[index] = row
+    matched, left_over = table.match(truth.names)
+    rows, unused = [matched.get(frame.key) for frame in truth.frames], [repr(row.frame) for row in left_over]
     lacking = [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]
     if lacking and unused and not all(row.model_labelled for row in table.rows.values()):
         raise DataError(

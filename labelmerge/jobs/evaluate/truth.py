@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labelmerge.core.converted_folder import is_converted
 from labelmerge.core.dataset_info import DatasetInfo
-from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame import FrameOrigin, FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.datasets.options import SourceOptions
 from labelmerge.datasets.pipeline import Part, open_part
@@ -102,7 +102,7 @@ def _open_converted(files: LabelFiles, info: DatasetInfo, src: PolicyLike | None
     for frame in with_keys(files):
         if (name := source_of(frame.key, frames)) is None:
             raise DataError(f"the frame {frame.key} is from none of its sources, {listed(frames)}", file=files.origin)
-        frames[name].append(frame)
+        frames[name].append(frame._replace(origin=FrameOrigin(name, frame.key.removeprefix(f"{name}-"))))
     space, own, reader = (
         scored_space(stored, dst),
         as_stored(stored),

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.keys import is_safe_key, split_name
 from labelmerge.encodings.ids import SCHEME_IN_NAME
 from labelmerge.errors import DataError, listed, option
 from labelmerge.policy import Taxonomy
 from labelmerge.policy.catalog import built_in_spellings
-from labelmerge.predictions.entries import listed_frame, record_of
+from labelmerge.predictions.entries import record_of
 from labelmerge.predictions.listing import LabelFiles
-from labelmerge.predictions.pairing import FrameNames, best_name, pair
+from labelmerge.predictions.pairing import pair, source_in_key, without_any_prefix, without_prefix
 
 
 class ExportFrame(NamedTuple):
@@ -58,7 +59,7 @@ def of_one_dataset(files: LabelFiles, dataset: Taxonomy, mix: DatasetInfo | None
     policies = built_in_spellings() | {dataset.name: dataset.name}
     if mix:
         policies |= {source.name: source.policy.name for source in mix.sources}
-    prefixes = [_prefix(ref.key, policies) for ref in files.frames]
+    prefixes = [source_in_key(ref.key, policies) or "" for ref in files.frames]
     own = [
         (ref, prefix)
         for ref, prefix in zip(files.frames, prefixes, strict=True)
@@ -72,18 +73,7 @@ def of_one_dataset(files: LabelFiles, dataset: Taxonomy, mix: DatasetInfo | None
         return files
     if others := len(files.frames) - len(own):
         notes.append(f"Left out {others:,} predictions of other sources' frames.")
-    return replace(files, frames=[_without(ref, prefix) for ref, prefix in own])
-
-
-def _prefix(key: str, policies: Mapping[str, str]) -> str:
-    cuts = (key[:at] for at in range(len(key) - 1, 0, -1) if key[at] == "-")
-    return next((name for name in cuts if name in policies), "")
-
-
-def _without(ref: FrameRef, prefix: str) -> FrameRef:
-    record = record_of(ref)
-    name = posixpath.basename(record.name).removeprefix(f"{prefix}-")
-    return listed_frame(ref.file, type(record)(name, segments=record.segments), ref.split)
+    return replace(files, frames=[without_prefix(ref, prefix) for ref, prefix in own])
 
 
 def pair_with_dataset(
@@ -93,21 +83,11 @@ def pair_with_dataset(
 
     Every one of `refs` must be predicted; with `whole_splits`, only those of the splits that have a prediction.
     """
-    names = FrameNames(refs)
-    files = replace(files, frames=[_as_named(ref, names) for ref in files.frames])
+    names = FrameIndex(refs)
+    files = replace(files, frames=[without_any_prefix(ref, names) for ref in files.frames])
     if whole_splits:
-        found = pair(refs, names, files, [], surplus_allowed=True, required=False)
+        found = pair(names, files, [], surplus_allowed=True, required=False)
         splits = {refs[index].split for index in found} or {refs[-1].split}
         refs = [ref for ref in refs if ref.split in splits]
-    found = pair(refs, FrameNames(refs), files, notes, surplus_allowed=True)
+    found = pair(FrameIndex(refs), files, notes, surplus_allowed=True)
     return [ExportFrame(prediction, refs[index]) for index, prediction in found.items()]
-
-
-def _as_named(ref: FrameRef, names: FrameNames) -> FrameRef:
-    """Drops a prefix of any name, if a frame's key follows it."""
-    name = posixpath.basename(record_of(ref).name)
-    if names.find(best_name(ref)) is None:
-        for at in (at for at, letter in enumerate(name) if letter == "-"):
-            if names.find(name[at + 1 :]) is not None:
-                return _without(ref, name[:at])
-    return ref

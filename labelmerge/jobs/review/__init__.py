@@ -15,7 +15,8 @@ from PIL import Image
 
 from labelmerge.core.boxes import OrientedBox
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_key, delta_name
+from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_image_id, delta_name
 from labelmerge.datasets.options import SourceOptions
 from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_part
 from labelmerge.errors import DataError, UsageError, listed, option
@@ -88,11 +89,10 @@ class Search:
         return self.part.pipeline.source.taxonomy
 
     def check_frame_names(self) -> None:
-        """Raises if a delta file could not tell two frames apart, since an entry would then change both."""
+        """Raises if a delta file could not tell two frames apart, since an entry would then change the wrong one."""
         first: dict[str, str] = {}
         for ref in self.part.refs:
-            name = self.part.pipeline.source.delta_key(ref)
-            if first.setdefault(name, ref.key) != ref.key:
+            if first.setdefault(name := delta_image_id(ref), ref.key) != ref.key:
                 raise DataError(f"a relabel file would call both {first[name]} and {ref.key} '{name}'. Rename one.")
 
     def candidates(self, cut: Callable[[InstanceView], Crop], workers: Workers) -> Iterator[tuple[Candidate, Crop]]:
@@ -169,8 +169,13 @@ def open_search(
                 "Review other classes without it, into a second file; `convert` takes both."
             )
     hiding = list(dict.fromkeys(taxonomy[name] for name in labels)) or _labels_hiding(projection, chosen)
-    frames = [frame for one in progress for frame in one.annotations]
-    seen_boxes = {(delta_key(str(frame.image_id)), box) for frame in frames for box in frame.seen_boxes}
+    frames = FrameIndex(part.refs, part.name)
+    seen_boxes = {
+        (delta_image_id(part.refs[number]), box)
+        for frame in (frame for one in progress for frame in one.annotations)
+        for number in frames.find_all(str(frame.image_id))
+        for box in frame.seen_boxes
+    }
     command = ["labelmerge", "convert", "--src", _word(src), "--dst", _word(dst) if dst else _default_target(chosen)]
     command += [word for path in as_list(root) for word in ("--root", os.fspath(path))]
     earlier = [read_json(file, dict[str, Any]) for file in files]
@@ -257,7 +262,7 @@ class _Cutter(Generic[Crop]):
         if not (wanted and ref.image):
             return [], left_out
         photo, indexes = load_image(ref.image, frame.size), frame.runs.to_array(dtype=np.uint16)
-        image_id, found = self.source.delta_key(ref), []
+        image_id, found = delta_image_id(ref), []
         for index, one in wanted:
             segment = frame.segments[index]
             label = self.source.taxonomy.by_id[segment.label].name

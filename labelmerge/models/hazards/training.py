@@ -16,6 +16,8 @@ from collections.abc import Mapping, Sequence
 import torch
 from tqdm import trange
 
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
 from labelmerge.errors import DataError, UsageError, listed, suggest
 from labelmerge.models.backbone import Backbone
 from labelmerge.models.hazards.images import Photo, ReadImage
@@ -177,7 +179,8 @@ def fine_tune(
 
 
 def _labelled_rows(images: Mapping[str, Photo], table: HazardTable) -> list[HazardRow]:
-    matched, left_over = table.match(images)
+    frames = [FrameRef(key, photo.split or "", {}, photo.file, photo.group) for key, photo in images.items()]
+    matched, left_over = table.match(FrameIndex(frames))
     if missing := [row.frame for row in left_over if row.levels]:
         raise DataError(
             f"{table.path} labels frames that have no image: {listed(missing, 3)}. The images' keys are like: "

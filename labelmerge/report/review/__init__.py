@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from labelmerge.core.relabels import delta_name
+from labelmerge.core.relabels import delta_image_id, delta_name
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.guard import guarding, result_files
 from labelmerge.files.inputs import user_path
@@ -90,7 +90,7 @@ def write_review_page(
     ranked = sum("score" in row for row in rows)
     if ranking and ranking.ranking and not ranked:
         raise DataError("the suggestions name none of these instances. Make them for the same data and labels.")
-    projection, source = search.part.pipeline.projection, search.part.pipeline.source
+    projection = search.part.pipeline.projection
     own = [label for label in projection.target.taxonomy if label.name in projection.target.taxonomy.own_classes]
     known = [label for label in (*projection.unified, *own, *search.classes) if label is not projection.unified.void]
     data = {
@@ -108,7 +108,7 @@ def write_review_page(
         "aliases": {delta_name(alias): short_name(label.name) for label in search.taxonomy for alias in label.aliases},
         "folder": quote(os.fsencode(folder)),
         "candidates": rows,
-        "frames": [source.delta_key(ref) for ref in search.part.refs],
+        "frames": [delta_image_id(ref) for ref in search.part.refs],
         "command": shlex.join(search.convert_command),
         "earlier": search.earlier,
         "earlierHash": hashlib.sha256(msgspec.json.encode(search.earlier)).hexdigest(),
