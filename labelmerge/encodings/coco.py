@@ -20,7 +20,6 @@ from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.files.tree import Tree
-from labelmerge.policy import Label, Taxonomy
 
 ImageId = int | str
 
@@ -71,10 +70,16 @@ class CocoCategory(msgspec.Struct):
     supercategory: str | None = None
     color: list[int] | str | None = None
 
-    def label_in(self, taxonomy: Taxonomy) -> Label | None:
+    @property
+    def names(self) -> list[str]:
         """Mapillary gives a readable `name`, and keeps the label's own, such as animal--bird, in `supercategory`."""
         full = self.supercategory or ""
-        return ("--" in full and "--" not in self.name and taxonomy.find(full)) or taxonomy.find(self.name)
+        return [full, self.name] if "--" in full and "--" not in self.name else [self.name]
+
+
+def class_names(categories: Iterable[CocoCategory]) -> dict[int, list[str]]:
+    """Returns the names by which to recognise a file's policy. Cityscapes lists a licence plate, which has no pixels."""
+    return {category.id: category.names for category in categories if category.name != "license plate"}
 
 
 class CocoPanoptic(msgspec.Struct):

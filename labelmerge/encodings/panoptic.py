@@ -56,7 +56,7 @@ def meanings_by_name(index: File, categories: Sequence[CocoCategory], taxonomy: 
         raise index.error("has no `categories`, so nothing says what its ids mean")
     meanings: dict[int, tuple[int, bool]] = {}
     for category in categories:
-        if not (label := category.label_in(taxonomy)):
+        if not (label := next(filter(None, map(taxonomy.find, category.names)), None)):
             raise index.error(taxonomy.unknown(category.name), fix="Add it to the policy, or as an alias.")
         meaning = label.id, label.thing if category.isthing is None else bool(category.isthing)
         if meanings.setdefault(category.id, meaning) != meaning:

@@ -1,59 +1,34 @@
-"""Works out which taxonomy the `categories` of a COCO file are."""
+"""Reads the `categories` of a COCO file as a taxonomy's labels, or as classes of their own."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from labelmerge.encodings.coco import CocoCategory
+from labelmerge.encodings.coco import CocoCategory, class_names
 from labelmerge.errors import DataError
-from labelmerge.policy import IGNORE, Category, Label, Taxonomy, built_in_names, load_policy
-from labelmerge.policy.catalog import train_taxonomy
+from labelmerge.policy import IGNORE, Category, Label, Taxonomy
+from labelmerge.policy.recognition import labels_named, recognise
 from labelmerge.policy.schema import MAX_LABELS, PolicySpec
 from labelmerge.policy.taxonomy import VOID
-from labelmerge.predictions.numbering import PredictedIds, numbered
+from labelmerge.predictions.numbering import PredictedIds
 from labelmerge.scoring.classes import Classes
-
-# Where categories fit several taxonomies, the first wins: the coarser before those that extend it.
-_USUAL = ("cityscapes", "wd2eval", "wd2", "mvd", "idd")
-
-
-def taxonomies(first: Iterable[Taxonomy] = (), built_in: bool = True) -> Iterator[Taxonomy]:
-    """Yields `first` and then the built-in policies, loading each only when it is asked for."""
-    yield from first
-    if built_in:
-        yield from map(load_policy, dict.fromkeys([*_USUAL, *built_in_names()]))
-
-
-def recognise(categories: Sequence[CocoCategory], candidates: Iterable[Taxonomy]) -> PredictedIds | None:
-    """The first reading in which these names have these ids. Mapillary's own are its labels' ids plus one."""
-    # Cityscapes' own lists have this entry, which has no pixels.
-    categories = [category for category in categories if category.name != "license plate"]
-    if not categories:
-        return None
-    for taxonomy in candidates:
-        for ids in (numbered(taxonomy, name) for name in ("train", "native", "native+1")):
-            if all((label := c.label_in(ids.taxonomy)) and ids.labels.get(c.id) == label for c in categories):
-                return ids
-    return None
 
 
 def by_names(categories: Sequence[CocoCategory], first: Sequence[Taxonomy], built_in: bool = True) -> PredictedIds:
     """Reads categories in the taxonomy that gives them these ids, or else in the first that knows the most names."""
-    if ids := recognise(categories, taxonomies(first, built_in)):
-        return named_in(categories, ids.taxonomy)
-    both = (one for taxonomy in taxonomies(first, built_in) for one in (taxonomy, train_taxonomy(taxonomy)))
-    return max((named_in(categories, taxonomy) for taxonomy in both), key=lambda ids: len(ids.labels))
+    return named_in(categories, recognise(class_names(categories), first, built_in).taxonomy)
 
 
 def named_in(categories: Sequence[CocoCategory], taxonomy: Taxonomy) -> PredictedIds:
     """Reads the categories whose names the taxonomy knows. A label has instances if the file says so."""
+    known = labels_named({category.id: category.names for category in categories}, taxonomy)
     labels = {
         category.id: label if category.isthing is None else replace(label, thing=bool(category.isthing))
         for category in categories
-        if (label := category.label_in(taxonomy))
+        if (label := known.get(category.id))
     }
     return PredictedIds(f"its `categories` that {taxonomy.name} has too", taxonomy, labels)
 

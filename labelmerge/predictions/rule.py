@@ -17,6 +17,7 @@ from labelmerge.errors import DataError, UsageError, listed, option, suggest
 from labelmerge.mixing.inputs import input_kind
 from labelmerge.policy import IGNORE, PolicyLike, Taxonomy, load_policy
 from labelmerge.policy.names import name_key, short_name
+from labelmerge.policy.recognition import policies
 from labelmerge.predictions import categories
 from labelmerge.predictions.agreement import Agreement
 from labelmerge.predictions.entries import COLOUR, ListedReader
@@ -196,7 +197,7 @@ class IdRule:
         """Every ordinary reading that fits: of the expected labels first, and then of the built-in ones."""
         choices = [ids for ids in ID_CHOICES if self.pred.kind == "instances" or not ids.startswith("things")]
         first = [self._policy, *self.sources] if built_in else [self._policy]
-        for policy in dict.fromkeys(categories.taxonomies(first, built_in and self._related)):
+        for policy in dict.fromkeys(policies(first, built_in and self._related)):
             fitting = {name: ids for name in choices if self._fits(ids := self._numbered(policy, name), used)}
             yield from (ids for name, ids in fitting.items() if name != "train+void" or "train" not in fitting)
 
@@ -259,8 +260,8 @@ class IdRule:
         fix = say_ids()
         if not self._named and not self.pred.info:
             if max(used) >= COLOUR:
-                policies = (x.name for x in categories.taxonomies() if any(ids.fits(used) for ids in coloured(x)))
-                fix += f" They fit {option('pred_labels', policy)}." if (policy := next(policies, None)) else ""
+                fitting = (x.name for x in policies() if any(ids.fits(used) for ids in coloured(x)))
+                fix += f" They fit {option('pred_labels', policy)}." if (policy := next(fitting, None)) else ""
             elif others := [ids.options() for ids in self._others(used, built_in=False)]:
                 fix += f" They fit {' or '.join(others)}."
         return DataError(f"the frame {used[value].frame} {problem}", file=self.pred.origin, fix=fix)

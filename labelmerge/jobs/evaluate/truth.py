@@ -12,10 +12,12 @@ from labelmerge.core.frame import FrameOrigin, FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.datasets.options import SourceOptions
 from labelmerge.datasets.pipeline import Part, open_part
+from labelmerge.encodings.coco import class_names
 from labelmerge.errors import DataError, UsageError, listed, option, renamed
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy, load_policy
 from labelmerge.policy.catalog import restore
 from labelmerge.policy.names import name_key
+from labelmerge.policy.recognition import Recognised, by_ids, policies
 from labelmerge.predictions import categories as known
 from labelmerge.predictions.entries import ListedReader
 from labelmerge.predictions.listing import LabelFiles, default_splits, list_label_files, source_of
@@ -83,7 +85,7 @@ def open_files(
     predicted = [c.name for c in (pred.info.classes if pred.info else pred.categories) if c.name]
     foreign = not set(map(name_key, predicted)) <= {name_key(c.name) for c in files.categories}
     needed = dst or stated.policy or stated.ids or foreign or (pred.kind == "semantic" and not predicted)
-    ids = known.recognise(files.categories, known.taxonomies()) if needed else None
+    ids = by_ids(class_names(files.categories), policies()) if needed else None
     if dst and ids:
         return _open_json(files, ids.taxonomy, dst)
     if dst or (stated.policy and not ids):
@@ -129,13 +131,13 @@ def _open_json(files: LabelFiles, taxonomy: Taxonomy, dst: PolicyLike | None) ->
     return Truth(files.origin, classes, space, table, parts, True, (), _as_truths(own), categories)
 
 
-def _open_plain_json(files: LabelFiles, ids: PredictedIds | None) -> Truth:
+def _open_plain_json(files: LabelFiles, ids: Recognised | None) -> Truth:
     """A file whose categories are the classes. Where they are some of `ids`, other labels can be folded into them."""
     categories = known.required(files.categories, files.origin)
     classes = known.own_classes(categories, all_things=files.kind == "instances")
     table, space, limits = classes.own_table(), None, None
     if ids:
-        own, space = known.named_in(categories, ids.taxonomy), IdSpace(ids.taxonomy, ids.ids.partition("+")[0])
+        own, space = known.named_in(categories, ids.taxonomy), IdSpace(ids.taxonomy, ids.ids)
         values = {label.name: value for value, label in space.labels.items()}
         classes = classes.renumbered({values[x.name]: value for value, x in own.labels.items() if x.name in values})
         limits = TruthLimits.of_values(Projection(space.taxonomy, space), classes.positions)

@@ -1,0 +1,80 @@
+"""Works out which policy a list of class names belongs to: a COCO file's categories, or a model's outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
+
+from labelmerge.policy.catalog import built_in_names, load_policy, train_taxonomy
+from labelmerge.policy.space import IdSpace
+from labelmerge.policy.taxonomy import Label, Taxonomy
+
+ClassNames: TypeAlias = Mapping[int, Sequence[str]]
+"""For each id, the names that it goes by, the most telling first."""
+
+# Where names fit several taxonomies, the first wins: the coarser before those that extend it.
+_USUAL = ("cityscapes", "wd2eval", "wd2", "mvd", "idd")
+_VOID_NAMES = ("background", "unlabeled", "unlabelled", "void", "ignore")
+# Models trained on Mapillary carry the "readable" names of its config. These are not the ends of the labels' names.
+_READABLE = {
+    "barrier": "construction--barrier--other-barrier",
+    "lane marking - crosswalk": "marking--crosswalk-zebra",
+    "lane marking - general": "marking--general",
+    "traffic sign (back)": "object--traffic-sign--back",
+    "traffic sign (front)": "object--traffic-sign--front",
+}
+
+
+class Recognised(NamedTuple):
+    taxonomy: Taxonomy
+    labels: dict[int, Label]
+    """By id. A name that the taxonomy lacks is left out."""
+    ids: str = ""
+    """train or native, if the names have the policy's ids. Mapillary's own files have its native ids plus one."""
+
+
+def policies(first: Iterable[Taxonomy] = (), built_in: bool = True) -> Iterator[Taxonomy]:
+    """Yields `first` and then the built-in policies, loading each only when it is asked for."""
+    yield from first
+    if built_in:
+        yield from map(load_policy, dict.fromkeys([*_USUAL, *built_in_names()]))
+
+
+def by_ids(names: ClassNames, candidates: Iterable[Taxonomy], misspelt: float = 0) -> Recognised | None:
+    """Returns the first policy in which these names have these ids.
+
+    If the ids are all of the policy's classes, the share `misspelt` of the names may be unknown to it.
+    """
+    for policy in candidates if names else ():
+        for ids, shift in ("train", 0), ("native", 0), ("native", 1):
+            space = IdSpace(policy, ids)
+            labels = {number + shift: label for number, label in space.labels.items()}
+            labels |= {0: space.taxonomy.void} if shift else {}
+            if not names.keys() <= labels.keys():
+                continue
+            known = labels_named(names, space.taxonomy)
+            spare = misspelt * len(names) if all(number + shift in names for number in space.categories) else 0
+            if len(names) - len(known) <= spare and all(labels[number] == known[number] for number in known):
+                return Recognised(space.taxonomy, {number: labels[number] for number in names}, ids)
+    return None
+
+
+def recognise(names: ClassNames, first: Sequence[Taxonomy], built_in: bool = True, misspelt: float = 0) -> Recognised:
+    """Returns the policy that gives these names these ids, or else the first that knows the most of them."""
+    if found := by_ids(names, policies(first, built_in), misspelt):
+        return found
+    both = (one for policy in policies(first, built_in) for one in (policy, train_taxonomy(policy)))
+    return max((Recognised(one, labels_named(names, one)) for one in both), key=lambda found: len(found.labels))
+
+
+def labels_named(names: ClassNames, taxonomy: Taxonomy) -> dict[int, Label]:
+    """Returns the label of each id for which the taxonomy knows a name."""
+    found = (
+        (number, next(filter(None, (_find(taxonomy, name) for name in own)), None)) for number, own in names.items()
+    )
+    return {number: label for number, label in found if label}
+
+
+def _find(taxonomy: Taxonomy, name: str) -> Label | None:
+    found = taxonomy.find(name) or taxonomy.find(_READABLE.get(name.casefold(), name))
+    return found or (taxonomy.void if name.casefold() in _VOID_NAMES else None)
