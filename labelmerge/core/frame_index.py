@@ -96,9 +96,8 @@ class FrameIndex:
         for number, frame in enumerate(self.frames):
             source = frame.origin.source if frame.origin else self._source
             names = [frame.own_key, frame.original_key, frame_key(frame.key), *self._other_names(frame)]
-            names += [
-                f"{name}-{key}" for name, key in ((source, frame.original_key), (self._source, frame.key)) if name
-            ]
+            in_mixes = (source, frame.original_key), (self._source, frame.key)
+            names += [f"{prefix}-{key}" for prefix, key in in_mixes if prefix]
             for name in {name.casefold() for name in names if name}:
                 keys.setdefault(name, []).append(number)
         return keys

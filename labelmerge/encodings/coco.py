@@ -1,25 +1,15 @@
-"""Reads COCO panoptic JSON. A frame's segments stay text until they are asked for, so memory is the file's size.
-
-Only the types are checked here. Repeated ids and missing areas pass, so that callers can find and report them.
-"""
+"""The entries of COCO's JSON files. A frame's segments stay text until they are asked for, to save memory."""
 
 from __future__ import annotations
 
-import os
-import posixpath
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
 
 import msgspec
 
-from labelmerge.core.keys import split_in
-from labelmerge.encodings.colours import read_colours
-from labelmerge.errors import DataError, listed
+from labelmerge.errors import DataError
 from labelmerge.files.file import File
-from labelmerge.files.folder import Folder
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
-from labelmerge.files.tree import Tree
 
 ImageId = int | str
 
@@ -43,9 +33,6 @@ class CocoAnnotation(msgspec.Struct, gc=False):
     file_name: str
     segments_info: msgspec.Raw
     image_id: ImageId | None = None
-
-    def segments(self) -> list[CocoSegment]:
-        return decode_segments(self.segments_info)
 
 
 class CocoImage(msgspec.Struct, gc=False):
@@ -78,21 +65,8 @@ class CocoCategory(msgspec.Struct):
 
 
 def class_names(categories: Iterable[CocoCategory]) -> dict[int, list[str]]:
-    """Returns the names by which to recognise a file's policy. Cityscapes lists a licence plate, which has no pixels."""
+    """Returns the names that tell a file's policy. Cityscapes also lists a licence plate, which has no pixels."""
     return {category.id: category.names for category in categories if category.name != "license plate"}
-
-
-class CocoPanoptic(msgspec.Struct):
-    """A COCO panoptic JSON file. A submission may have nothing but `annotations`."""
-
-    annotations: list[CocoAnnotation]
-    images: list[CocoImage] = []
-    categories: list[CocoCategory] = []
-    info: Any = None
-
-
-def read_panoptic(file: File) -> CocoPanoptic:
-    return read_json(file, CocoPanoptic, MAX_INDEX_BYTES)
 
 
 def decode_segments(text: msgspec.Raw | bytes) -> list[CocoSegment]:
@@ -126,82 +100,5 @@ def is_panoptic(file: File) -> bool:
     return False
 
 
-def find_pngs(file: File, annotations: Sequence[CocoAnnotation], tree: Tree | None = None) -> list[File]:
-    """The PNG of each annotation. They lie in one folder, of which some may be missing.
-
-    That is the folder named like the JSON file; or else the one in `tree`, by default beside the file, that has them.
-    """
-    names = [clean_path(annotation.file_name) for annotation in annotations]
-    stem = os.path.splitext(file.name)[0]
-    usual = [file.beside(f"{stem}/{name}") for name in names]
-    if not tree and any(png.exists() for png in usual):
-        return usual
-    depth = 1 + max((name.count("/") for name in names), default=0)
-    files = tree.files() if tree else Tree([Folder.of(file)]).files(depth, archives=False)
-    for wanted in names, [posixpath.basename(name) for name in names]:
-        if places := folders_of(files, wanted):
-            folder = _choose_folder(file, annotations, wanted, places, files)
-            at_hand = {name: places[name][folder] for name in wanted if folder in places.get(name, ())}
-            first, known = next(iter(at_hand.items()))
-            return [at_hand.get(name) or known.beside("../" * first.count("/") + name) for name in wanted]
-    if not names:
-        return []
-    raise file.error(f"its PNGs, such as {names[0]}, are not here", "orphan", _where_they_go(file))
-
-
 def clean_path(name: str) -> str:
     return name.replace("\\", "/").removeprefix("./")
-
-
-def folders_of(files: Mapping[str, File], names: Iterable[str]) -> dict[str, dict[str, File]]:
-    """For each of these relative paths that is at hand, its file in each folder that has one."""
-    wanted = set(names)
-    depths = {name.count("/") + 1 for name in wanted}
-    places: dict[str, dict[str, File]] = {}
-    for path, file in files.items():
-        parts = path.split("/")
-        for depth in depths:
-            if (name := "/".join(parts[-depth:])) in wanted:
-                places.setdefault(name, {})["/".join(parts[:-depth])] = file
-    return places
-
-
-def _choose_folder(
-    file: File,
-    annotations: Sequence[CocoAnnotation],
-    names: Sequence[str],
-    places: Mapping[str, Mapping[str, File]],
-    files: Mapping[str, File],
-) -> str:
-    """Chooses the folder of a JSON file's PNGs. Photographs and other masks may have the same names."""
-    path = next((path for path, other in files.items() if other == file), file.name)
-    folders = sorted({folder for found in places.values() for folder in found})
-    if (stem := posixpath.splitext(path)[0]) in folders:
-        return stem
-    if (shared := posixpath.join(posixpath.dirname(path), file.name.partition("-")[0])) in folders:
-        return shared  # a mix has val-idd.json beside val/
-    split = split_in(path)
-    folders = [f for f in folders if f"{f}.json" not in files and (not split or split_in(f) in (None, split))]
-
-    def has_the_segments(folder: str) -> bool:
-        frame, name = next(pair for pair in zip(annotations, names, strict=True) if folder in places.get(pair[1], ()))
-        try:
-            ids = set(read_colours(places[name][folder])[1]) - {0}
-            return bool(ids) and ids <= {row.id for row in frame.segments()}
-        except DataError:
-            return False
-
-    if len(folders) > 1:
-        folders = list(filter(has_the_segments, folders)) or folders
-    if posixpath.dirname(path) in folders:
-        return posixpath.dirname(path)
-    if len(folders) != 1:
-        problem = (
-            f"its PNGs may be those in {listed(folders)}" if folders else f"its PNGs, such as {names[0]}, are not here"
-        )
-        raise file.error(problem, "layout", _where_they_go(file))
-    return folders[0]
-
-
-def _where_they_go(file: File) -> str:
-    return f"Put them beside it, in a folder named {os.path.splitext(file.name)[0]}."

@@ -9,7 +9,8 @@ import msgspec
 
 from labelmerge.core.frame import Record, Segment
 from labelmerge.encodings.base import Encoding, Labels
-from labelmerge.encodings.coco import CocoCategory, CocoSegment, decode_segments, read_panoptic
+from labelmerge.encodings.coco import CocoCategory, CocoSegment, decode_segments
+from labelmerge.encodings.coco_index import ListedFrame, index_panoptic
 from labelmerge.encodings.colours import colours_of
 from labelmerge.encodings.pixels import decode_pixels
 from labelmerge.errors import DataError, listed
@@ -28,6 +29,10 @@ class PanopticRows(Record, frozen=True):
     """The frame's `segments_info`."""
     meanings: Meanings
 
+    @classmethod
+    def of(cls, frame: ListedFrame, meanings: Meanings) -> PanopticRows:
+        return cls(frame.segments or msgspec.Raw(b"[]"), meanings)
+
 
 @dataclass(frozen=True)
 class Panoptic(Encoding):
@@ -43,9 +48,9 @@ class Panoptic(Encoding):
         return file.parse(lambda data: _decode(data, record, taxonomy.void.id))
 
     def records(self, index: File, taxonomy: Taxonomy) -> dict[str, PanopticRows]:
-        coco = read_panoptic(index)
+        coco = index_panoptic(index).checked()
         meanings = self.meanings(index, coco.categories, taxonomy)
-        return {frame.file_name: PanopticRows(frame.segments_info, meanings) for frame in coco.annotations}
+        return {frame.name: PanopticRows.of(frame, meanings) for frame in coco.frames}
 
     def meanings(self, index: File, categories: Sequence[CocoCategory], taxonomy: Taxonomy) -> Meanings:
         return meanings_by_name(index, categories, taxonomy)
@@ -58,9 +63,7 @@ def meanings_by_name(index: File, categories: Sequence[CocoCategory], taxonomy: 
     for category in categories:
         if not (label := next(filter(None, map(taxonomy.find, category.names)), None)):
             raise index.error(taxonomy.unknown(category.name), fix="Add it to the policy, or as an alias.")
-        meaning = label.id, label.thing if category.isthing is None else bool(category.isthing)
-        if meanings.setdefault(category.id, meaning) != meaning:
-            raise index.error(f"has two categories with the id {category.id}", fix="Keep one.")
+        meanings[category.id] = label.id, label.thing if category.isthing is None else bool(category.isthing)
     return meanings
 
 

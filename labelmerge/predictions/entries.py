@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
 
-import msgspec
-
-from labelmerge.core.frame import FrameRef, Record
+from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key
-from labelmerge.encodings.coco import CocoImage, ImageId, decode_segments
+from labelmerge.encodings.coco import decode_segments
+from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.encodings.colours import colours_of, packed
 from labelmerge.encodings.ids import decode_ids, ids_of
 from labelmerge.encodings.panoptic import decode_segment_ids
@@ -25,24 +23,6 @@ COLOUR = 1 << 30
 """Added to a packed colour, which can then stand where an id does."""
 
 _ROLE = "listed"
-
-
-class ListedFrame(Record, frozen=True):
-    """One frame of a COCO file or a folder of masks."""
-
-    name: str = ""
-    """Its file, as the list calls it."""
-    image_id: ImageId | None = None
-    image: CocoImage | None = None
-    segments: msgspec.Raw | None = None
-    """The text of its `segments_info`, if it is panoptic."""
-    objects: list[Any] | None = None
-    """Its annotations, if it is from a COCO instances file."""
-
-    @property
-    def size(self) -> tuple[int, int] | None:
-        image = self.image
-        return (image.width, image.height) if image and image.width and image.height else None
 
 
 _UNLISTED = ListedFrame()

@@ -16,24 +16,17 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, chosen_split, frame_key, split_name
 from labelmerge.datasets.subsets import subset_filter
 from labelmerge.encodings.coco import (
-    CocoAnnotation,
     CocoCategory,
-    CocoImage,
-    CocoPanoptic,
-    ImageId,
-    clean_path,
-    find_pngs,
     is_panoptic,
-    read_panoptic,
 )
+from labelmerge.encodings.coco_index import ListedFrame, index_instances, index_panoptic
+from labelmerge.encodings.coco_masks import find_pngs
 from labelmerge.encodings.pixels import MASK_SUFFIXES, is_plain_grey
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
-from labelmerge.files.json_file import MAX_INDEX_BYTES, read_json
 from labelmerge.files.tree import Tree
-from labelmerge.predictions.entries import ListedFrame, listed_frame
-from labelmerge.predictions.objects import read_instances
+from labelmerge.predictions.entries import listed_frame
 
 
 @dataclass(frozen=True)
@@ -159,33 +152,22 @@ def _masks(files: Mapping[str, File]) -> list[FrameRef]:
 
 def _list_json(file: File, kinds: Sequence[str], masks: Path | None) -> LabelFiles:
     if "instances" in kinds and not is_panoptic(file):
-        return _list_instances(file)
-    coco = _read_panoptic(file)
+        if not (index := index_instances(file)):
+            raise file.error("has no `annotations`, so it is neither COCO instances nor a list of results")
+        frames = [listed_frame(file, frame) for frame in index.checked().frames]
+        return LabelFiles(
+            str(file), "instances", frames, index.categories, _own_info(file, index.info), (), index.lists_images
+        )
+    index = index_panoptic(file).checked()
+    if not index.frames:
+        raise file.error("has no annotations")
     try:
-        pngs = find_pngs(file, coco.annotations, Tree([masks]) if masks else None)
+        pngs = find_pngs(file, index.frames, Tree([masks]) if masks else None)
     except DataError as error:
         error.fix += f" Or name their folder with {option('masks')}."
         raise
-    images: dict[ImageId | None, CocoImage] = {image.id: image for image in coco.images}
-    frames = [
-        listed_frame(png, ListedFrame(clean_path(a.file_name), a.image_id, images.get(a.image_id), a.segments_info))
-        for a, png in zip(coco.annotations, pngs, strict=True)
-    ]
-    return LabelFiles(str(file), "panoptic", frames, _categories(file, coco.categories), _own_info(file, coco.info))
-
-
-def _list_instances(file: File) -> LabelFiles:
-    coco = read_instances(file)
-    _check_unique(file, [(image.id, image.file_name) for image in coco.images])
-    records = {str(image.id): ListedFrame(image.file_name, image.id, image, objects=[]) for image in coco.images}
-    for annotation in coco.annotations:
-        if (record := records.get(name := str(annotation.image_id))) is None:
-            if coco.images:
-                raise file.error(f"an annotation has the image id '{name}', which `images` lacks")
-            record = records[name] = ListedFrame(annotation.file_name, annotation.image_id, objects=[])
-        record.objects.append(annotation)  # type: ignore[union-attr]
-    frames, categories = [listed_frame(file, record) for record in records.values()], _categories(file, coco.categories)
-    return LabelFiles(str(file), "instances", frames, categories, _own_info(file, coco.info), (), bool(coco.images))
+    frames = list(map(listed_frame, pngs, index.frames))
+    return LabelFiles(str(file), "panoptic", frames, index.categories, _own_info(file, index.info))
 
 
 def _own_info(file: File, info: Any) -> DatasetInfo | None:
@@ -196,52 +178,3 @@ def _own_info(file: File, info: Any) -> DatasetInfo | None:
         return msgspec.convert(info["labelmerge"], DatasetInfo)
     except msgspec.ValidationError as error:
         raise file.error(f"its `info.labelmerge` is damaged: {error}", fix="Write the file again.") from None
-
-
-class _LoosePanoptic(msgspec.Struct):
-    annotations: list[CocoAnnotation]
-    images: list[dict[str, Any]] = []
-
-
-def _read_panoptic(file: File) -> CocoPanoptic:
-    def check(annotations: list[CocoAnnotation], more: str = "") -> None:
-        _check_unique(file, [(a.image_id, a.file_name) for a in annotations if a.image_id is not None], more)
-
-    try:
-        coco = read_panoptic(file)
-    except DataError:
-        # Tell the author of both faults at once, since whoever got the ids wrong here has often done so twice.
-        loose = read_json(file, _LoosePanoptic, MAX_INDEX_BYTES)
-        if not (nameless := [image for image in loose.images if "id" not in image]):
-            raise
-        problem = f"{len(nameless):,} entries of `images` have no `id` (the first has {listed(nameless[0])})"
-        check(loose.annotations, f" Also, {problem}: give each its frame's image_id as `id`.")
-        raise file.error(problem, fix="Give each its frame's image_id as `id`.") from None
-    if not coco.annotations:
-        raise file.error("has no annotations")
-    check(coco.annotations)
-    _check_unique(file, [(image.id, image.file_name) for image in coco.images])
-    return coco
-
-
-def _check_unique(file: File, frames: Sequence[tuple[ImageId, str]], more: str = "") -> None:
-    """Raises if an image id is repeated. `frames` are image ids and file names."""
-    files: dict[str, list[str]] = {}
-    for image_id, name in frames:
-        files.setdefault(str(image_id), []).append(name)
-    if repeated := {shared: names for shared, names in files.items() if len(names) > 1}:
-        shared, names = next(iter(repeated.items()))
-        others = f" So is {listed(list(repeated)[1:], 2)}." if len(repeated) > 1 else ""
-        fix = f"Give each frame an image_id of its own, such as '{frame_key(names[0])}' for the first."
-        raise file.error(
-            f"the image id '{shared}' is repeated: {len(names):,} entries have it ({listed(names, 2)}).{others}",
-            fix=f"{fix if len(set(names)) > 1 else 'List each frame once.'}{more}",
-        )
-
-
-def _categories(file: File, categories: list[CocoCategory]) -> list[CocoCategory]:
-    by_id: dict[int, CocoCategory] = {}
-    for category in categories:
-        if (first := by_id.setdefault(category.id, category)) != category:
-            raise file.error(f"the category id {category.id} is both '{first.name}' and '{category.name}'")
-    return list(by_id.values())

@@ -57,7 +57,7 @@ def match_predictions(
     by_part = [list(islice(remaining, len(part.refs))) for part in parts]
     if files.kind != "instances":
         return MatchedPredictions(by_part, settle_ids(rule, found, truth, notes), notes, False)
-    used = {x.category_id: IdUse(ref.key) for ref in files.frames for x in record_of(ref).objects or ()}
+    used = {number: IdUse(ref.key) for ref in files.frames for number in record_of(ref).category_ids}
     return MatchedPredictions(by_part, rule.choose(used, None, notes), notes, True)
 
 

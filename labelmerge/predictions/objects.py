@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import Any
 
 import msgspec
 import numpy as np
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.encodings.coco import CocoCategory, CocoImage, CocoRle, ImageId
+from labelmerge.encodings.coco import CocoRle
 from labelmerge.encodings.outlines import coco_polygon_counts
 from labelmerge.encodings.rle import run_lengths
 from labelmerge.errors import DataError
-from labelmerge.files.file import File
-from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
+from labelmerge.files.json_file import decode_json
 from labelmerge.masks import coco_rle
 from labelmerge.masks.runs import check_size
 from labelmerge.predictions.entries import record_of
@@ -27,27 +25,11 @@ Size = tuple[int, int]
 
 
 class _ListedObject(msgspec.Struct, gc=False):
-    image_id: ImageId
     category_id: int
     segmentation: CocoRle | list[list[float]] | None = None
     iscrowd: int | bool = 0
     score: float | None = None
     area: float | None = None
-    file_name: str = ""
-
-
-class CocoObjects(msgspec.Struct):
-    annotations: list[_ListedObject]
-    images: list[CocoImage] = []
-    categories: list[CocoCategory] = []
-    info: Any = None
-
-
-def read_instances(file: File) -> CocoObjects:
-    """Reads a whole COCO file, or a bare list of results."""
-    kind: Any = CocoObjects | list[_ListedObject]
-    found: CocoObjects | list[_ListedObject] = read_json(file, kind, MAX_INDEX_BYTES)
-    return CocoObjects(found) if isinstance(found, list) else found
 
 
 def listed_objects(
@@ -59,7 +41,7 @@ def listed_objects(
     """
     objects = []
     try:
-        for found in record_of(ref).objects or ():
+        for found in decode_json(b"[%b]" % b",".join(record_of(ref).objects or ()), list[_ListedObject]):
             if isinstance(found.segmentation, CocoRle):
                 size = size or found.segmentation.size[::-1]
             size = size or polygon_size

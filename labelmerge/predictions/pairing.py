@@ -9,8 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.keys import frame_key, key_with_folder
+from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError, listed, option
-from labelmerge.predictions.entries import ListedFrame, listed_frame, record_of
+from labelmerge.predictions.entries import listed_frame, record_of
 from labelmerge.predictions.listing import LabelFiles
 
 PAIR_BY = ("name", "id")

@@ -8,7 +8,9 @@ from collections.abc import Mapping
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import frame_key, split_in, split_name
-from labelmerge.encodings.coco import clean_path, find_pngs, folders_of, is_panoptic, read_panoptic
+from labelmerge.encodings.coco import clean_path, is_panoptic
+from labelmerge.encodings.coco_index import index_panoptic
+from labelmerge.encodings.coco_masks import find_pngs, folders_of
 from labelmerge.encodings.colours import read_colours
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows, meanings_by_name
 from labelmerge.encodings.pixels import value_pairs
@@ -41,27 +43,27 @@ class CocoPanopticFolder(Source):
 
     def _add_frames(self, listing: Listing, tree: Tree, files: Mapping[str, File], path: str) -> None:
         file = files[path]
-        index = read_panoptic(file)
-        if not index.annotations:
+        index = index_panoptic(file).checked()
+        if not index.frames:
             return
         meanings = meanings_by_name(file, index.categories, self.taxonomy)
-        masks = find_pngs(file, index.annotations, tree)
+        masks = find_pngs(file, index.frames, tree)
         listing.indexes[file] = masks
         # A root may itself be a split's folder.
         if not (split := split_in(path) or split_name(os.path.basename(file.folder))):
             listing.note("frames put in train because their JSON file's name has no split", len(masks))
-        names = [clean_path(frame.file_name) for frame in index.annotations]
+        names = [frame.name for frame in index.frames]
         keys, groups = [frame_key(name) for name in names], [posixpath.dirname(name) for name in names]
         if len(set(keys)) < len(set(names)):
             keys = [frame_key(name.replace("/", "_")) for name in names]
         if len(set(groups)) == 1:
             groups = [""] * len(names)
-        photo_names: dict[object, str] = {image.id: clean_path(image.file_name) for image in index.images}
+        photo_names: dict[object, str] = {x.image_id: clean_path(x.image.file_name) for x in index.frames if x.image}
         if not (places := folders_of(files, photo_names.values())):
             photo_names = {number: posixpath.basename(name) for number, name in photo_names.items()}
             places = folders_of(files, photo_names.values())
         usable: dict[str, bool] = {}
-        for frame, key, group, mask in zip(index.annotations, keys, groups, masks, strict=True):
+        for frame, key, group, mask in zip(index.frames, keys, groups, masks, strict=True):
             photos = []
             for folder, photo in places.get(photo_names.get(frame.image_id, ""), {}).items():
                 if folder not in usable:
@@ -70,7 +72,7 @@ class CocoPanopticFolder(Source):
                     photos.append(photo)
             if len(photos) > 1:
                 listing.faults.append(two_photographs_error(mask, photos[0], photos[1], "`options: {images: FOLDER}`"))
-            rows = {"panoptic": PanopticRows(frame.segments_info, meanings)}
+            rows = {"panoptic": PanopticRows.of(frame, meanings)}
             image = photos[0] if photos else None
             listing.refs.append(FrameRef(key, split or "train", {"panoptic": mask}, image, group, rows))
 

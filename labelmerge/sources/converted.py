@@ -11,7 +11,7 @@ from labelmerge.core.dataset_info import FILE_NAME, ORIGINS
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Segment
 from labelmerge.core.keys import SPLITS
 from labelmerge.core.migration import frame_origins
-from labelmerge.encodings.coco import read_panoptic
+from labelmerge.encodings.coco_index import index_panoptic
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import read_sets
@@ -68,12 +68,12 @@ class Converted(Source):
             rows = {}
             if "panoptic" in self.roles:
                 index = File(f"{self.folder}/panoptic/{split}.json")
-                rows = {a.file_name.removesuffix(".png"): a.segments_info for a in read_panoptic(index).annotations}
+                rows = {frame.name.removesuffix(".png"): frame for frame in index_panoptic(index).checked().frames}
                 if unlisted := [key for key in keys if key not in rows]:
                     raise index.error(f"lacks the frames {listed(unlisted)}. Run the command that made it again.")
             for key in keys:
                 files = {role: File(f"{self.folder}/{role}/{split}/{key}.png") for role in reversed(list(self.roles))}
-                records = {"panoptic": PanopticRows(rows[key], self._meanings)} if rows else {}
+                records = {"panoptic": PanopticRows.of(rows[key], self._meanings)} if rows else {}
                 source, original, group = origins[key]
                 image, origin = images.get((split, key)), FrameOrigin(source, original)
                 yield FrameRef(key, split, files, image, group, records, origin=origin)

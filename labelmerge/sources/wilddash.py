@@ -7,7 +7,8 @@ import msgspec
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.core.relabels import Instance
-from labelmerge.encodings.coco import CocoCategory, read_panoptic
+from labelmerge.encodings.coco import CocoCategory
+from labelmerge.encodings.coco_index import index_panoptic
 from labelmerge.encodings.panoptic import Meanings, Panoptic, PanopticRows
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File
@@ -75,7 +76,7 @@ class Wilddash(Source):
         return listing
 
     def _scan_second(self, tree: Tree, file: File) -> Listing:
-        index, taxonomy = read_panoptic(file), self.taxonomy
+        index, taxonomy = index_panoptic(file).checked(), self.taxonomy
         # The meta file lists every label, even where the index has only those in use.
         described = [c for found in tree.find("wilddash2-meta.json") for c in read_json(found.file, _MetaFile).labels]
         categories = {category.id: category for category in described + index.categories}
@@ -90,12 +91,12 @@ class Wilddash(Source):
         listing = Listing(self.replaced(taxonomy=taxonomy))
         masks = {found.fields["key"]: found.file for found in tree.find("panoptic/{key}.png")}
         images = _photographs(tree)
-        for frame in index.annotations:
-            stem = frame.file_name.rpartition("/")[2].rpartition(".")[0]
+        for frame in index.frames:
+            stem = frame.name.rpartition("/")[2].rpartition(".")[0]
             mask, photos = masks.pop(stem, None) or file.beside(f"panoptic/{stem}.png"), images.pop(stem, [])
             if len(photos) > 1:
                 listing.faults.append(two_photographs_error(mask, photos[0], photos[1]))
-            rows = {"panoptic": PanopticRows(frame.segments_info, meanings)}
+            rows = {"panoptic": PanopticRows.of(frame, meanings)}
             image = photos[0] if photos else None
             listing.refs.append(FrameRef(stem, "train", {"panoptic": mask}, image, stem.partition("_")[0], rows))
         listing.indexes[file] = [ref.file for ref in listing.refs]

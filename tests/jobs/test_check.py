@@ -69,7 +69,8 @@ def test_real_panoptic_files(real_data):
     assert labelmerge.check(real_data / "bdd100k/panseg_coco").ok
     assert [fault.kind for fault in labelmerge.check(real_data / "cityscapes_panoptic").faults] == ["orphan"] * 498
     submission = labelmerge.check(real_data / "predictions/cityscapes_panoptic/predition_coco.json")
-    assert any("repeats the image ids frankfurt_000000" in fault.message for fault in submission.faults)
+    assert "'frankfurt_000000' is repeated" in submission.faults[0].message
+    assert "Give each its frame's image_id as `id`" in submission.faults[1].message
 
 
 @pytest.mark.parametrize("zipped", [False, True])
@@ -268,7 +269,7 @@ def panoptic(tmp_path):
         (lambda data, rows: rows[0].pop("id"), "missing required field `id`"),
         (lambda data, rows: data["images"][0].update(width=2, height=3), "is 3x2, but val.json says 2x3"),
         (lambda data, rows: data["images"].append({"id": 1, "file_name": "b.jpg"}), "images b.jpg"),
-        (lambda data, rows: data["images"].append(data["images"][0]), "`images` repeats the ids 0"),
+        (lambda data, rows: data["images"].append(data["images"][0]), "the image id '0' is repeated"),
         (lambda data, rows: data.pop("annotations"), "not COCO panoptic"),
     ],
 )

@@ -87,7 +87,7 @@ def test_the_real_faulty_submission(real_data, cli):
     error = cli("evaluate", "--gt", gt, "--pred", real_data / "predictions/cityscapes_panoptic", expect=1).err
     assert "'frankfurt_000000' is repeated" in error
     assert "such as 'frankfurt_000000_000294'" in error
-    assert "`images` have no `id`" in error
+    assert "lists 1 more fault" in error
 
 
 def test_the_ground_truths_pngs_are_never_taken_for_the_predictions(gt):

@@ -4,70 +4,41 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from labelmerge.encodings.coco import (
-    CocoAnnotation,
-    CocoCategory,
-    CocoImage,
-    CocoSegment,
-    clean_path,
-    decode_segments,
-    find_pngs,
-)
+from labelmerge.encodings.coco import CocoSegment, decode_segments
+from labelmerge.encodings.coco_index import CocoIndex, index_panoptic
+from labelmerge.encodings.coco_masks import find_pngs
 from labelmerge.encodings.panoptic import index_segment_ids
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
-from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.jobs.check.result import Check, Size
 from labelmerge.jobs.check.strays import pngs_beside
 from labelmerge.masks import Runs, read_header
 from labelmerge.workers.pool import Workers
-
-T = TypeVar("T")
-
-
-class _Lists(msgspec.Struct):
-    """A JSON file's lists. Entries stay text, so that a bad one does not hide the others."""
-
-    annotations: list[msgspec.Raw] | None = None
-    images: list[msgspec.Raw] = []
-    categories: list[msgspec.Raw] = []
-    segments_info: msgspec.Raw = msgspec.Raw()
-    """Some tools write a file for each frame, which is just its annotation."""
-
-
-class _CheckedIndex(NamedTuple):
-    frames: list[CocoAnnotation]
-    sizes: Mapping[object, Size]
-    things: Mapping[int, int | None]
-    """Whether each category has instances. A submission defines none."""
-    complete: bool
-    """Whether a PNG that it does not name is a stray."""
 
 
 def check_panoptic(file: File, folder: Path | None, pool: Workers) -> Check:
     """Checks a JSON file and its PNGs. Without `folder`, the PNGs are looked for beside the JSON."""
     result = Check()
     index = _read_index(result, file)
-    pngs = [File(str((folder or Path(file.path).with_suffix("")) / frame.file_name)) for frame in index.frames]
+    usual = File(str(folder / file.name)) if folder else file.beside(f"{os.path.splitext(file.name)[0]}/{file.name}")
+    pngs = [usual.beside(frame.name) for frame in index.frames]
     if not folder:
         with suppress(DataError):  # each is then reported as missing
             pngs = find_pngs(file, index.frames)
-    if index.complete:
+    if index.is_whole:
         for png in sorted(set(pngs_beside(pngs)) - set(pngs)):
             if png.beside(file.name) != file.beside(file.name):
                 result.report("orphan", png, f"is not among the annotations of {file.name}")
-    entries = [
-        (png, bytes(a.segments_info), index.sizes.get(a.image_id)) for png, a in zip(pngs, index.frames, strict=True)
-    ]
-    for found in pool.map_all(_CheckEntry(file.name, index.things), entries):
+    entries = [(png, bytes(frame.segments or b""), frame.size) for png, frame in zip(pngs, index.frames, strict=True)]
+    things = {category.id: category.isthing for category in index.categories} if index.is_whole else {}
+    for found in pool.map_all(_CheckEntry(file.name, things), entries):
         result.add(found)
     return result
 
@@ -79,7 +50,7 @@ def check_index(result: Check, file: File, pngs: Sequence[File]) -> None:
     for png in pngs:
         by_name.setdefault(png.name, []).append(png)
     for frame in index.frames:
-        name = clean_path(frame.file_name)
+        name = frame.name
         namesakes = by_name.get(os.path.basename(name), [])
         found = next((png for png in namesakes if len(namesakes) == 1 or str(png).endswith(f"/{name}")), None)
         png = found or next(iter(pngs), file).beside(name)
@@ -87,64 +58,20 @@ def check_index(result: Check, file: File, pngs: Sequence[File]) -> None:
             continue
         if not png.exists():
             result.report("orphan", png, f"is missing, though {file.name} lists it")
-        elif size := index.sizes.get(frame.image_id):
+        elif size := frame.size:
             with suppress(DataError):  # a PNG of a frame that was not asked for
                 header = png.parse(read_header)
                 result.compare_size(png, (header.width, header.height), f"{file.name} says", size)
 
 
-def _read_index(result: Check, file: File) -> _CheckedIndex:
+def _read_index(result: Check, file: File) -> CocoIndex:
     result.files += 1
-    try:
-        lists = read_json(file, _Lists, MAX_INDEX_BYTES)
-        if lists.annotations is None and not lists.segments_info:
-            raise file.error("has no `annotations`, so it is not COCO panoptic JSON")
-    except DataError as error:
+    index = index_panoptic(file)
+    for error in (*index.faults, *index.blemishes):
         result.report_error(error, file)
-        return _CheckedIndex([], {}, {}, False)
-    texts = lists.annotations if lists.annotations is not None else [msgspec.Raw(file.read_bytes())]
-    annotations = _decoded(result, file, "annotations", texts, CocoAnnotation)
-    images = _decoded(result, file, "images", lists.images, CocoImage)
-    categories = _decoded(result, file, "categories", lists.categories, CocoCategory)
-    _report_repeats(result, file, "`categories` repeats the ids", (category.id for category in categories))
-    _report_repeats(result, file, "`images` repeats the ids", (image.id for image in images))
-    _report_repeats(result, file, "`annotations` repeats the image ids", (a.image_id for a in annotations))
-    _report_repeats(result, file, "`annotations` repeats the file names", (a.file_name for a in annotations))
-    all_read = len(annotations) == len(texts)
-    if images and len(images) == len(lists.images) and all_read:
-        _match_images(result, file, annotations, images)
-    if not texts:
+    if index.is_whole and not index.frames:
         result.report("panoptic", file, "has no annotations at all")
-    sizes: dict[object, Size] = {i.id: (i.width, i.height) for i in images if i.width and i.height}
-    things = {category.id: category.isthing for category in categories}
-    known = len(categories) == len(lists.categories)
-    return _CheckedIndex(annotations, sizes, things if known else {}, all_read and lists.annotations is not None)
-
-
-def _decoded(result: Check, file: File, name: str, texts: Sequence[msgspec.Raw], kind: type[T]) -> list[T]:
-    entries = []
-    problems: dict[str, list[int]] = {}
-    for position, text in enumerate(texts):
-        try:
-            entries.append(decode_json(bytes(text), kind))
-        except DataError as error:
-            problems.setdefault(str(error), []).append(position)
-    for problem, positions in problems.items():
-        result.report("panoptic", file, f"the `{name}` at positions {listed(positions, 4)} are {problem}")
-    return entries
-
-
-def _report_repeats(result: Check, file: File, what: str, values: Iterable[Hashable]) -> None:
-    if repeated := [value for value, count in Counter(values).items() if count > 1 and value is not None]:
-        result.report("duplicate", file, f"{what} {listed(repeated)}. Give each entry its own.")
-
-
-def _match_images(result: Check, file: File, annotations: list[CocoAnnotation], images: list[CocoImage]) -> None:
-    ids, annotated = {image.id for image in images}, {annotation.image_id for annotation in annotations}
-    if unknown := [annotation.file_name for annotation in annotations if annotation.image_id not in ids]:
-        result.report("orphan", file, f"`images` lacks the `image_id` of the annotations {listed(unknown)}")
-    if bare := [image.file_name or image.id for image in images if image.id not in annotated]:
-        result.report("orphan", file, f"no annotation belongs to the images {listed(bare)}")
+    return index
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,13 @@ import numpy as np
 
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.jobs.complete.teacher import TeacherClass
 from labelmerge.masks import Runs
 from labelmerge.policy import PolicyLike, Projection
-from labelmerge.predictions.entries import ListedFrame, listed_frame, record_of
+from labelmerge.predictions.entries import listed_frame, record_of
 from labelmerge.predictions.matching import match_predictions
 from labelmerge.predictions.numbering import PredictedIds
 from labelmerge.predictions.objects import listed_objects

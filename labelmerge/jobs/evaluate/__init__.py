@@ -12,6 +12,7 @@ import numpy as np
 from labelmerge.datasets.notes import warn_of_notes
 from labelmerge.datasets.options import SourceOptions, given_options
 from labelmerge.datasets.pipeline import PathLike, as_list
+from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError, UsageError, listed, option, renamed, suggest
 from labelmerge.files.file import File
 from labelmerge.files.inputs import user_path
@@ -21,7 +22,7 @@ from labelmerge.jobs.evaluate.result import METRICS, Evaluation, NegativeScores,
 from labelmerge.policy import PolicyLike
 from labelmerge.policy.names import name_key
 from labelmerge.predictions.agreement import AgreementCounter
-from labelmerge.predictions.entries import ListedFrame, listed_frame
+from labelmerge.predictions.entries import listed_frame
 from labelmerge.predictions.listing import LabelFiles, list_label_files, source_of
 from labelmerge.predictions.pairing import PAIR_BY, pair
 from labelmerge.predictions.rule import IdRule, StatedIds

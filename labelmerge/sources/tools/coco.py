@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 
@@ -12,7 +11,8 @@ import msgspec
 
 from labelmerge.core.class_list import JsonClass, ListedClass, json_classes
 from labelmerge.core.frame import FrameRef, Record
-from labelmerge.encodings.coco import CocoImage, CocoRle, ImageId
+from labelmerge.encodings.coco import CocoRle
+from labelmerge.encodings.coco_index import index_instances
 from labelmerge.encodings.outlines import coco_polygon_spans, corners, dot_spans
 from labelmerge.encodings.rle import coco_spans
 from labelmerge.encodings.shapes import Drawing, Shape
@@ -34,17 +34,6 @@ _TOP_KEY = re.compile(
 
 class _Categories(msgspec.Struct):
     categories: list[JsonClass] = []
-
-
-class _InstancesFile(_Categories):
-    images: list[CocoImage] = []
-    annotations: list[msgspec.Raw] | None = None
-
-
-class _ObjectHead(msgspec.Struct, gc=False):
-    image_id: ImageId
-    category_id: int | None = None
-    segments_info: msgspec.Raw = msgspec.Raw()
 
 
 class _CocoObject(msgspec.Struct, gc=False):
@@ -128,38 +117,17 @@ def _rle_spans(rle: CocoRle, width: int, height: int) -> Spans:
 
 
 def _frames(path: str, file: File) -> list[ExportedFrame]:
-    index = read_json(file, _InstancesFile, MAX_INDEX_BYTES)
-    if index.annotations is None or not index.images:
+    index = index_instances(file)
+    if not index or not index.checked().lists_images:
         return []
-    names: dict[int, str] = {}
-    for category in json_classes(index.categories):
-        if names.setdefault(category.id, category.name) != category.name:
-            raise file.error(f"the category {category.id} is both '{names[category.id]}' and '{category.name}'")
-    found: dict[str, tuple[list[msgspec.Raw], dict[int, str]]] = {str(image.id): ([], {}) for image in index.images}
-    if len(found) < len(index.images):
-        repeated = Counter(str(image.id) for image in index.images).most_common(1)[0][0]
-        raise file.error(f"several images have the id {repeated}, so their annotations cannot be told apart")
-
-    decode = msgspec.json.Decoder(_ObjectHead, strict=False).decode
-    for position, text in enumerate(index.annotations):
-        try:
-            owner = decode(text)
-        except (msgspec.DecodeError, UnicodeDecodeError) as error:
-            raise file.error(f"`annotations[{position}]` is not a COCO annotation: {error}") from None
-        if owner.segments_info:
-            return []
-        if owner.category_id is None or owner.category_id not in names:
-            raise file.error(f"`annotations[{position}]` has the category {owner.category_id}, which is not listed")
-        if (image := found.get(str(owner.image_id))) is None:
-            raise file.error(f"`annotations[{position}]` is on the image {owner.image_id}, which is not listed")
-        image[0].append(text)
-        image[1][owner.category_id] = names[owner.category_id]
-
-    subset, frames = _subset(file), []
-    for entry in index.images:
-        texts, used = found.pop(str(entry.id))
-        record = CocoFrame(entry.width, entry.height, texts, used)
-        name = plain_path(entry.file_name or str(entry.id))
+    names, subset, frames = {category.id: category.name for category in index.categories}, _subset(file), []
+    for frame in index.frames:
+        name = plain_path(frame.name or str(frame.image_id))
+        if unknown := set(frame.category_ids) - names.keys():
+            raise file.error(f"an annotation of {name} has the category {min(unknown)}, which is not listed")
+        used = {number: names[number] for number in frame.category_ids}
+        width, height = frame.size or (None, None)
+        record = CocoFrame(width, height, frame.objects or [], used)
         frames.append(
             ExportedFrame(path, name, record, subset=subset, group=posixpath.basename(posixpath.dirname(name)))
         )
