@@ -114,7 +114,7 @@ def loop_encoder(root, size):
 def our_encoder(root, size):
     from dataclasses import replace
 
-    from labelmerge.datasets.pipeline import open_part
+    from labelmerge.datasets.parts import open_part
     from labelmerge.outputs.base import Settings
     from labelmerge.outputs.instances import Instances
 

@@ -127,7 +127,7 @@ def large_mvd(data, scratch):
 
 
 def peak_memory_of_opening(root):
-    from labelmerge.datasets.pipeline import open_part
+    from labelmerge.datasets.parts import open_part
 
     open_part("mvd", root, "wd2")
     print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from labelmerge.cli import options as o
 
@@ -14,8 +14,11 @@ _FORMATS = "semantic,panoptic"
 
 @o.reads_source
 def convert(
-    src: o.Src,
     dst: o.Dst,
+    path: Annotated[
+        Path | None, Argument(help="A converted folder, its zip, or a COCO file. For a download, give --src.")
+    ] = None,
+    src: o.OptionalSrc = None,
     root: o.Root = None,
     out: Annotated[Path | None, Option(help="The folder to write. Default: ./<src>-<dst>.")] = None,
     split: o.Split = None,
@@ -39,9 +42,10 @@ def convert(
     from labelmerge.jobs.write.convert import convert
     from labelmerge.report.written import summarize
 
+    dataset, root = o.chosen_dataset(path, src, root)
     with o.running(scheduler, workers) as running:
         written = convert(
-            src,
+            dataset,
             dst,
             root,
             out,

@@ -41,7 +41,9 @@ _VEDAI_ONLY |= {"ignore_other_classes", "count_duplicates", "no_shift", "exact_r
 @o.reads_source
 def evaluate(
     context: Context,
-    gt: Annotated[Path, Option(help="A COCO JSON file, a converted folder or, with --src, a dataset's root.")],
+    gt: Annotated[
+        Path, Option(help="A COCO JSON file, a converted folder, a recipe or, with --src, a dataset's root.")
+    ],
     pred: Annotated[Path, Option(help="A COCO JSON file, a folder or zip of masks, or a converted folder.")],
     task: Annotated[Task, Option(help="PQ, mIoU, mask AP, or VEDAI's detection scores.")] = Task.panoptic,
     json: o.Json = None,

@@ -189,7 +189,9 @@ def chosen_dataset(path: Path | None, src: str | None, root: list[Path] | None) 
     if src:
         return src, [path, *(root or ())] if path else root
     if not path:
-        raise UsageError("name a converted folder or a recipe, or give --src and --root")
+        raise UsageError(
+            "give --src and --root, or the path of a dataset that says what it is, such as a converted folder"
+        )
     from labelmerge.files.inputs import user_path
 
     if not user_path(path).exists():

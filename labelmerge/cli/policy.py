@@ -103,12 +103,10 @@ def diff(
 
     labelmerge policy diff cityscapes wd2eval
     """
-    from labelmerge.core.converted_folder import is_converted, read_dataset_info
-    from labelmerge.policy import load_policy
+    from labelmerge.datasets.open import named_policy
     from labelmerge.policy.diff import differences
 
-    policies = (read_dataset_info(x).space().policy if is_converted(x) else load_policy(x) for x in (old, new))
-    print(*differences(*policies) or ["No difference."], sep="\n")
+    print(*differences(named_policy(old)[0], named_policy(new)[0]) or ["No difference."], sep="\n")
 
 
 app.command()(policy_new.new)

@@ -47,8 +47,9 @@ def show(
 
     labelmerge show --src cityscapes --root examples/data/cityscapes --dst wd2eval --out out/sheet.png
     """
+    from labelmerge.datasets.open import RecipeFile, identify
     from labelmerge.jobs.show import choose_frames
-    from labelmerge.mixing.inputs import input_kind, open_parts
+    from labelmerge.mixing.inputs import open_parts
     from labelmerge.report.contact_sheet import save_sheet
     from labelmerge.report.show import draw_sheet
     from labelmerge.workers.cluster import connected
@@ -57,14 +58,14 @@ def show(
     out = out or DEFAULT_OUT
     if out.suffix.lower() != ".png":
         raise UsageError(f"--out {out}: the picture is a PNG, so end its name in .png")
-    dataset, root = o.chosen_dataset(path, src, root)
+    found = identify(*o.chosen_dataset(path, src, root))
     protect(context, out)
-    parts = open_parts(dataset, root, dst, ids=ids and ids.value, split=split, **reading)
+    parts = open_parts(found, None, dst, ids=ids and ids.value, split=split, **reading)
     with connected(scheduler, workers) as (executor, count):
         running = Workers(count, executor, progress=True)
         shown = choose_frames(
             parts, key or (), count=frames, having=having, changed=changed, seed=seed, workers=running
         )
-    has_target = bool(dst or ids or reading["completions"] or reading["relabel"]) or input_kind(dataset) == "recipe"
+    has_target = bool(dst or ids or reading["completions"] or reading["relabel"]) or isinstance(found, RecipeFile)
     save_sheet(draw_sheet(shown, max_size, has_target), out)
     print(f"Wrote {out}: {', '.join(item.frame.ref.key for item in shown)}")

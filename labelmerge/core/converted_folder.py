@@ -1,42 +1,124 @@
-"""Recognises a folder that labelmerge wrote, and reads its `dataset.json`."""
+"""Recognises a folder that labelmerge wrote, zipped or not, and reads what it says about itself."""
 
 from __future__ import annotations
 
-import os
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
-from labelmerge.core.dataset_info import FILE_NAME, FORMAT_VERSION, DatasetInfo
-from labelmerge.core.migration import complete_sources
+from labelmerge.core.dataset_info import FILE_NAME, FORMAT_VERSION, ORIGINS, DatasetInfo
+from labelmerge.core.journal import CHECKSUMS, JOURNAL, checksum, listed_checksums, read_entries
+from labelmerge.core.keys import SPLITS
+from labelmerge.core.migration import complete_sources, frame_origins
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
-from labelmerge.files.folder import STATE_FOLDER
-from labelmerge.files.json_file import format_version, read_json
+from labelmerge.files.folder import Folder
+from labelmerge.files.json_file import MAX_INDEX_BYTES, format_version, read_json
+from labelmerge.policy import IdSpace
+
+_BLOCK_BYTES = 1 << 20
 
 
-def is_converted(folder: str | os.PathLike[str]) -> bool:
-    """Whether we wrote this folder, finished or not."""
-    return os.path.isdir(os.path.join(folder, STATE_FOLDER)) or is_ours(File(os.path.join(folder, FILE_NAME)))
+@dataclass(frozen=True)
+class ConvertedFolder:
+    """A folder that `convert` or `mix` wrote, finished or not. It is small enough to send to workers."""
+
+    info_file: File
+
+    @classmethod
+    def at(cls, folder: Folder) -> ConvertedFolder | None:
+        """Returns the converted folder that this is, or that an archive holds and nothing else."""
+        if _is_ours(file := folder.file(FILE_NAME)) or folder.is_ours:
+            return cls(file)
+        if folder.container.archives and len(folder.entries) == len(folder.children) == 1:
+            return cls.at(*folder.children.values())
+        return None
+
+    @classmethod
+    def above(cls, path: File, levels: int) -> ConvertedFolder | None:
+        """Returns the converted folder in which something lies that deep: 2 for panoptic/val.json."""
+        file = path.beside("../" * (levels - 1) + FILE_NAME)
+        if file.exists():
+            return _finished(file, file.container.version(file.path))
+        return cls(file) if Folder.of(file).is_ours else None
+
+    @property
+    def path(self) -> str:
+        return self.info_file.folder
+
+    def file(self, relative: str) -> File:
+        return File(f"{self.path}/{relative}", self.info_file.container)
+
+    def opened(self) -> Folder:
+        """Returns the folder, for listing."""
+        return Folder.of(self.info_file)
+
+    @cached_property
+    def info(self) -> DatasetInfo:
+        file = self.info_file
+        if not file.exists():
+            fix = "Run the command that made it again."
+            raise DataError(f"has no {FILE_NAME}, so it is unfinished", file=self.path, fix=fix)
+        if not 1 <= (version := format_version(file)) <= FORMAT_VERSION:
+            problem = f"has format version {version}, and this labelmerge reads 1 to {FORMAT_VERSION}"
+            raise file.error(problem, fix="Upgrade it.")
+        info = read_json(file, DatasetInfo)
+        if version == 1:
+            complete_sources(info)
+        return info
+
+    @cached_property
+    def space(self) -> IdSpace:
+        """The classes and ids of its masks."""
+        return self.info.space()
+
+    def keys(self) -> dict[str, list[str]]:
+        """Returns the keys of each split that has frames."""
+        keys = {}
+        for split in filter(self.info.frames.get, SPLITS):
+            listing, count = self.file(f"splits/{split}.txt"), self.info.frames[split]
+            keys[split] = [line.decode("utf-8-sig", "replace") for line in listing.read_bytes().splitlines() if line]
+            if len(keys[split]) != count:
+                raise listing.error(f"lists {len(keys[split]):,} frames, not the {count:,} of {FILE_NAME}")
+        return keys
+
+    def origins(self, splits: dict[str, list[str]]) -> dict[str, tuple[str, str, str]]:
+        """Returns, for each of these keys, the frame's source, its key in the original dataset, and its group."""
+        keys = [key for keys in splits.values() for key in keys]
+        if self.info.format_version == 1:
+            origins = frame_origins(self.info, keys)
+        else:
+            origins = read_json(self.file(ORIGINS), dict[str, tuple[str, str, str]], MAX_INDEX_BYTES)
+        names = {source.name for source in self.info.sources}
+        if stray := next((key for key in keys if key not in origins or origins[key][0] not in names), None):
+            raise DataError(f"the frame '{stray}' belongs to none of the sources in {FILE_NAME}", file=self.path)
+        return origins
+
+    def was_changed(self, relative: str) -> bool | None:
+        """Tells whether a file that covers many frames differs from what we wrote. Returns None if that is unknown."""
+        try:
+            written = listed_checksums(self.file(CHECKSUMS).read_bytes())
+            with self.file(relative).open() as stream:
+                return checksum(relative, iter(lambda: stream.read(_BLOCK_BYTES), b"")) not in written
+        except DataError:  # a copy may have left out the hidden folder
+            return None
+
+    def frame_checksums(self) -> dict[str, list[int]]:
+        """Returns, by key, the checksums of the files that we wrote for each frame, as far as they are known."""
+        with suppress(DataError), (journal := self.file(JOURNAL)).open() as stream:
+            return {done.key: done.checksums for done, _ in read_entries(stream, journal.size())}
+        return {}
 
 
-def is_ours(file: File) -> bool:
-    """Whether labelmerge wrote this dataset.json. Other tools write one too."""
+@lru_cache(maxsize=16)
+def _finished(file: File, _version: object) -> ConvertedFolder | None:
+    return ConvertedFolder(file) if _is_ours(file) else None
+
+
+def _is_ours(file: File) -> bool:
+    """Tells whether labelmerge wrote this dataset.json. Other tools write one too."""
     try:
         format_version(file)
     except DataError:
         return False
     return True
-
-
-def read_dataset_info(folder: str | os.PathLike[str]) -> DatasetInfo:
-    file = File(os.path.join(folder, FILE_NAME))
-    if not os.path.isfile(file.path):
-        raise DataError(f"{folder}: has no {FILE_NAME}, so it is unfinished. Run the command that made it again.")
-    return parse_dataset_info(file)
-
-
-def parse_dataset_info(file: File) -> DatasetInfo:
-    if not 1 <= (version := format_version(file)) <= FORMAT_VERSION:
-        raise file.error(f"has format version {version}, and this labelmerge reads 1 to {FORMAT_VERSION}. Upgrade it.")
-    info = read_json(file, DatasetInfo)
-    if version == 1:
-        complete_sources(info)
-    return info

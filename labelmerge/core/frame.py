@@ -53,6 +53,8 @@ class FrameRef(NamedTuple):
     origin: FrameOrigin | None = None
     own_key: str = ""
     """The key in the folder that is being read. A mix changes `key`, but not this."""
+    image_id: int | str | None = None
+    """Its id in a COCO file, by which results may name it and ties between them are broken."""
 
     @property
     def original_key(self) -> str:

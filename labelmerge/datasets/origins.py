@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import SourceInfo, Stage, policy_info
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.history import crowd_classes
 from labelmerge.errors import DataError
 from labelmerge.policy import Projection, Taxonomy
-from labelmerge.sources.converted import Converted
 
 _SAMPLED_FRAMES = 4
 
@@ -58,8 +58,10 @@ def describe_supply(
     )
 
 
-def carried(origin: SourceInfo, folder: Converted, run: SourceInfo, projection: Projection) -> SourceInfo:
-    """One of a folder's sources, after `run` has taken the folder to another target."""
+def reconverted_info(
+    origin: SourceInfo, folder: ConvertedFolder, run: SourceInfo, projection: Projection
+) -> SourceInfo:
+    """Returns the record of one of a folder's sources, with this conversion added to its history."""
     space = folder.space
     stage = Stage(policy_info(space.policy), space.ids, space.fold, space.stuff, origin.options, origin.relabels)
     stage.relabelled = origin.relabelled

@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Mapping
-from functools import lru_cache
 
-from labelmerge.core.converted_folder import is_ours, parse_dataset_info
-from labelmerge.core.dataset_info import FILE_NAME
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.encodings.colours import packed, voc_color
 from labelmerge.encodings.pixels import Pixels, decode_pixels, has_colour, is_plain_grey, renumbered
 from labelmerge.errors import DataError, listed, option
@@ -161,14 +159,8 @@ def check_scheme(file: File, space: IdSpace) -> None:
 
 
 def stored_space(file: File) -> IdSpace | None:
-    """The ids of a mask in semantic/ of a folder that we wrote, as its dataset.json states them."""
+    """Returns the ids of a mask in semantic/ of a folder that we wrote, as its dataset.json states them."""
     if file.on_disk:
         file = File(os.path.realpath(file.path) if os.path.islink(file.path) else os.path.abspath(file.path))
-    if file.beside("..").name != "semantic" or not (info := file.beside(f"../../{FILE_NAME}")).exists():
-        return None
-    return _space_of(info, info.container.version(info.path))
-
-
-@lru_cache(maxsize=16)
-def _space_of(info: File, _version: object) -> IdSpace | None:
-    return parse_dataset_info(info).space() if is_ours(info) else None
+    folder = ConvertedFolder.above(file, 3) if file.beside("..").name == "semantic" else None
+    return folder.space if folder else None

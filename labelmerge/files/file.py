@@ -124,7 +124,8 @@ class File(NamedTuple):
 @contextmanager
 def reading_once() -> Iterator[None]:
     """Within this block, `read_bytes` reads each file once, so that all its callers see the same bytes."""
-    token = _REMEMBERED.set({})
+    outer = _REMEMBERED.get()
+    token = _REMEMBERED.set({} if outer is None else outer)
     try:
         yield
     finally:

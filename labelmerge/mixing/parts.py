@@ -8,12 +8,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from labelmerge.core.frame import FrameOrigin, frame_order
-from labelmerge.datasets.pipeline import Part, PathLike, open_part, with_completions
+from labelmerge.core.frame import FrameOrigin, FrameRef, frame_order
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.parts import open_part, with_completions
+from labelmerge.datasets.pipeline import Part
 from labelmerge.files.inputs import user_path
 from labelmerge.mixing.filters import filter_frames
 from labelmerge.mixing.frames import choose_frames
-from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy
+from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy, locate_source
 from labelmerge.mixing.shares import Share, make_shares
 from labelmerge.policy import IdSpace
 from labelmerge.policy.yaml_file import read_yaml
@@ -79,23 +81,10 @@ def _target(recipe: Recipe, folder: Path) -> IdSpace:
 
 
 def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | None) -> Part:
-    policy = locate_policy(spec.src, folder, spec)
-    roots, relabels = ([locate(text, folder, spec) for text in texts] for texts in (spec.root, spec.relabels))
+    found = locate_source(spec, folder)
+    reading = spec.model_copy(update={"relabels": [str(locate(text, folder, spec)) for text in spec.relabels]})
     with blamed_on(spec):
-        return open_part(
-            policy,
-            roots,
-            target,
-            split=spec.splits,
-            relabel=relabels,
-            relabels_complete=spec.relabels_complete,
-            on_mismatch=spec.on_mismatch,
-            resolve=spec.resolve,
-            prefer=spec.prefer,
-            ignore=spec.ignore,
-            max_size=max_size,
-            options=spec.options,
-        )
+        return open_part(found, None, target, split=spec.splits, ignore=spec.ignore, max_size=max_size, reading=reading)
 
 
 def _parts(share: Share, name: str, originals: dict[str, str]) -> Iterator[Part]:
@@ -108,18 +97,23 @@ def _parts(share: Share, name: str, originals: dict[str, str]) -> Iterator[Part]
     info = replace(whole.info, options=options, notes=whole.info.notes | share.notes)
     info.relabelled = count_relabels(share.refs)
     is_mix = whole.folder and len(whole.folder.info.sources) > 1
-    for part in Part(whole.pipeline, share.refs, info).by_origin():
+    chosen = {ref.key for ref in share.refs}
+    others = [ref for ref in (*whole.refs, *whole.others) if ref.key not in chosen]
+
+    def in_mix(ref: FrameRef) -> FrameRef:
+        return ref._replace(key=f"{name}-{ref.key}", origin=ref.origin or FrameOrigin(name, ref.key))
+
+    for part in Part(whole.pipeline, share.refs, info, others).by_origin():
         refs = []
         for ref in part.refs:
-            key = f"{name}-{ref.key}"
-            refs.append(ref._replace(key=key, origin=ref.origin or FrameOrigin(name, ref.key)))
+            refs.append(first := in_mix(ref))
             for number in range(2, share.copies.get(ref.key, 1) + 1):
-                refs.append(refs[-1]._replace(key=f"{key}-r{number}"))
-                originals[refs[-1].key] = key
+                refs.append(first._replace(key=f"{first.key}-r{number}"))
+                originals[refs[-1].key] = first.key
         refs.sort(key=frame_order)
         own = replace(part.info, name=f"{name}-{part.name}" if is_mix else name, within=name if is_mix else "")
         own.options = options | {"splits": list(dict.fromkeys(ref.split for ref in refs))}
-        yield Part(part.pipeline, refs, own)
+        yield Part(part.pipeline, refs, own, list(map(in_mix, part.others)))
 
 
 def _check_prefixes(specs: list[RecipeSource], parts: list[Part]) -> None:

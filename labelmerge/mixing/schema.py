@@ -8,36 +8,32 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
+from labelmerge.datasets.open import Input, identify
+from labelmerge.datasets.options import Names, ReadOptions
 from labelmerge.errors import LabelmergeError, as_yaml_keys
 from labelmerge.files.inputs import user_path
 from labelmerge.policy import Taxonomy, load_policy
-from labelmerge.policy.yaml_file import YamlModel, read_yaml
+from labelmerge.policy.catalog import built_in_spellings
+from labelmerge.policy.yaml_file import YamlModel
 
 MAX_SOURCES = 100
 MAX_REPEAT = 100
 
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)\})")
 
-Names = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value or [])]
-"""A list, or its one item without brackets."""
 # Decimals, so that 0.35 of 10 frames is the same number as on paper.
 Holdout = Annotated[Decimal, Field(gt=0, lt=1)]
 
 
-class RecipeSource(YamlModel):
+class RecipeSource(ReadOptions):
     src: str
     name: Annotated[str, Field(pattern=r"^\w[\w-]{0,39}$")] | None = None
     root: Names = []
     splits: Names = []
-    relabels: Names = []
-    relabels_complete: bool = False
-    on_mismatch: Literal["error", "skip"] = "error"
-    resolve: Literal["context", "default", "ignore"] = "context"
-    prefer: str | None = None
     ignore: Names = []
     include: Names = []
     exclude: Names = []
@@ -55,8 +51,6 @@ class RecipeSource(YamlModel):
     def _check_together(self) -> Self:
         if self.count is not None and self.fraction is not None:
             raise self.error("give `count` or `fraction`, not both", "fraction")
-        if self.relabels_complete and not self.relabels:
-            raise self.error("`relabels_complete` needs `relabels`", "relabels_complete")
         if bool(self.table) != bool(self.where or self.where_not):
             raise self.error("`table` names a CSV file, and `where` or `where_not` chooses by its columns. Give both.")
         return self
@@ -76,16 +70,6 @@ class Recipe(YamlModel):
     sources: Annotated[list[RecipeSource], Field(min_length=1, max_length=MAX_SOURCES)]
 
 
-class _RecipeKeys(BaseModel):
-    dst: Any = None
-    sources: Any = None
-
-
-def is_recipe(path: Path) -> bool:
-    """Tells a recipe from a policy file, which has neither of these keys."""
-    return path.is_file() and bool(read_yaml(path, _RecipeKeys).model_fields_set)  # type: ignore[type-var]
-
-
 def locate(text: str, folder: Path, owner: YamlModel) -> Path:
     """A path as a recipe gives it: relative to the recipe's `folder`, or starting with `~` or `$VARIABLE`."""
     if "\0" in text:
@@ -97,6 +81,16 @@ def locate(text: str, folder: Path, owner: YamlModel) -> Path:
         folder, text = Path(), value + text[variable.end() :]
     with blamed_on(owner, text):
         return folder / user_path(text)
+
+
+def locate_source(spec: RecipeSource, folder: Path) -> Input:
+    """Tells what a recipe's source is. Its `src` is a policy, or the path of a converted folder or a COCO file."""
+    roots = [locate(text, folder, spec) for text in spec.root]
+    is_policy = spec.src.lower().endswith((".yaml", ".yml")) or spec.src.lower() in built_in_spellings()
+    path = None if is_policy else locate(spec.src, folder, spec)
+    dataset = path if path and path.exists() else locate_policy(spec.src, folder, spec)
+    with blamed_on(spec):
+        return identify(dataset, roots)
 
 
 def locate_policy(text: str, folder: Path, owner: YamlModel) -> Taxonomy | str:

@@ -71,7 +71,7 @@ def make_shares(specs: Sequence[RecipeSource], parts: Sequence[Part], folder: Pa
     origins: list[tuple[Share, str, SourceInfo, Collection[object]]] = []
     for share in shares:
         if converted := share.part.folder:
-            place = os.path.realpath(converted.folder)
+            place = os.path.realpath(converted.path)
             origins += [
                 (share, info.name, info, {*info.photographs, (place, info.name)}) for info in converted.info.sources
             ]

@@ -30,7 +30,12 @@ _UNLISTED = ListedFrame()
 
 def listed_frame(file: File, record: ListedFrame, split: str = "") -> FrameRef:
     key = frame_key(record.name or str(record.image_id))
-    return FrameRef(key, split, {_ROLE: file}, records={_ROLE: record})
+    return FrameRef(key, split, {_ROLE: file}, records={_ROLE: record}, image_id=record.image_id)
+
+
+def best_name(ref: FrameRef) -> str:
+    record = record_of(ref)
+    return record.name or str(record.image_id)
 
 
 def record_of(ref: FrameRef) -> ListedFrame:

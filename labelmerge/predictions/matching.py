@@ -9,7 +9,8 @@ from itertools import islice
 import numpy as np
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, renamed
 from labelmerge.files.inputs import user_path
 from labelmerge.policy import PolicyLike
@@ -50,7 +51,8 @@ def match_predictions(
         folder = user_path(masks) if masks else None
         files = list_label_files(user_path(path), ["semantic", "panoptic", "instances"], None, folder)
     truth = Truth.of_parts("the frames to complete", parts, instances=False)
-    found = pair(truth.names, files, notes, surplus_allowed=True, required=required)
+    others = [ref for part in parts for ref in part.others]
+    found = pair(truth.frames, files, notes, others=others, surplus_allowed=True, required=required)
     sources = [part.pipeline.source.taxonomy for part in parts]
     rule = IdRule(files, stated, parts[0].target.policy, sources)
     remaining = map(found.get, range(len(truth.frames)))

@@ -11,7 +11,7 @@ from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.keys import frame_key, key_with_folder
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError, listed, option
-from labelmerge.predictions.entries import listed_frame, record_of
+from labelmerge.predictions.entries import best_name, listed_frame, record_of
 from labelmerge.predictions.listing import LabelFiles
 
 PAIR_BY = ("name", "id")
@@ -29,11 +29,6 @@ def with_keys(files: LabelFiles) -> list[FrameRef]:
     seen: dict[str, FrameRef] = {}
     twice = next(r for r, key in zip(files.frames, keys, strict=True) if seen.setdefault(key.casefold(), r) is not r)
     raise DataError(f"has the frame {best_name(twice)} twice", file=files.origin, fix="Keep one.")
-
-
-def best_name(ref: FrameRef) -> str:
-    record = record_of(ref)
-    return record.name or str(record.image_id)
 
 
 def frame_index(frames: Sequence[FrameRef], source: str = "") -> FrameIndex:
@@ -89,17 +84,23 @@ def _is_name(image_id: object) -> bool:
 
 
 def pair(
-    names: FrameIndex,
+    frames: Sequence[FrameRef],
     pred: LabelFiles,
     notes: list[str],
     *,
+    source: str = "",
+    others: Sequence[FrameRef] = (),
     by: str = "name",
     surplus_allowed: bool = False,
     required: bool = True,
 ) -> dict[int, FrameRef]:
-    """Returns the predictions by frame index: paired by name or, where names are only the image ids, by those."""
-    frames = names.frames
+    """Returns the predictions by frame index: paired by name or, where names are only the image ids, by those.
+
+    `others` are frames that need no prediction, but may have one. It must not go to a namesake among `frames`.
+    """
+    names = frame_index([*frames, *others], source)
     found = _by_id(frames, pred) if by == "id" else [_by_name(ref, names, pred.origin) for ref in pred.frames]
+    found = [index if index is not None and index < len(frames) else None for index in found]
     if by != "id" and None in found and (by_id := _by_id_unasked(frames, pred, found)):
         found = by_id
         if pred.complete:
@@ -122,7 +123,7 @@ def _by_name(ref: FrameRef, names: FrameIndex, origin: str) -> int | None:
     record, frames = record_of(ref), names.frames
     given = [record.name, record.image.file_name if record.image else ""]
     # A number names a frame only where nothing else does, and no frame has it for an id.
-    if _is_name(record.image_id) or (not any(given) and record_of(frames[0]).image_id is None):
+    if _is_name(record.image_id) or (not any(given) and frames[0].image_id is None):
         given.append(str(record.image_id))
     fitting = {name: _frames_named(name, names) for name in given if name}
     found = {numbers[0]: name for name, numbers in fitting.items() if len(numbers) == 1}
@@ -141,7 +142,7 @@ def _by_name(ref: FrameRef, names: FrameIndex, origin: str) -> int | None:
 
 
 def _by_id(frames: Sequence[FrameRef], pred: LabelFiles) -> list[int | None]:
-    ids = (record_of(frame).image_id for frame in frames)
+    ids = (frame.image_id for frame in frames)
     indexes = {str(image_id): index for index, image_id in enumerate(ids) if image_id is not None}
     return [indexes.get(str(record_of(ref).image_id)) for ref in pred.frames]
 

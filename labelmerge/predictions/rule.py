@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
-from labelmerge.core.converted_folder import read_dataset_info
 from labelmerge.core.dataset_info import DatasetInfo
+from labelmerge.datasets.open import named_policy
 from labelmerge.encodings.coco import CocoCategory
 from labelmerge.encodings.ids import SCHEME_IN_NAME
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
-from labelmerge.mixing.inputs import input_kind
-from labelmerge.policy import IGNORE, PolicyLike, Taxonomy, load_policy
+from labelmerge.policy import IGNORE, PolicyLike, Taxonomy
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.policy.recognition import policies
 from labelmerge.predictions import categories
@@ -63,12 +61,8 @@ class StatedIds(NamedTuple):
         """`labels` is a policy, or the converted folder that the model was trained on."""
         if ids not in (None, *ID_CHOICES):
             raise UsageError(f"unknown id space '{ids}'. {suggest(str(ids), ID_CHOICES)}")
-        if (kind := labels and input_kind(labels)) == "recipe":
-            raise UsageError("is a recipe", file=labels, fix=f"Give its `dst` or its mix as {option('pred_labels')}.")
-        if labels and not isinstance(labels, Taxonomy) and kind == "converted folder":
-            info = read_dataset_info(os.path.expanduser(labels))
-            return cls(info.space().policy, ids or info.ids, info)
-        return cls(load_policy(labels) if labels else None, ids)
+        policy, folder = named_policy(labels) if labels else (None, None)
+        return cls(policy, ids or folder.info.ids, folder.info) if folder else cls(policy, ids)
 
 
 @dataclass(frozen=True)

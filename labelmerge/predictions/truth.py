@@ -8,13 +8,11 @@ from functools import cached_property
 from typing import Protocol
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.frame_index import FrameIndex
 from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.encodings.coco import CocoCategory
-from labelmerge.policy import IdSpace, Taxonomy
+from labelmerge.policy import IdSpace, PolicyLike, Taxonomy
 from labelmerge.policy.names import name_key
 from labelmerge.predictions.numbering import PredictedIds
-from labelmerge.predictions.pairing import frame_index
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, frame_table, scored_space, truth_table
 from labelmerge.scoring.fold import TruthLimits, by_id
 from labelmerge.scoring.masks import frame_mask
@@ -67,10 +65,10 @@ class Truth:
     _folds: dict[Taxonomy, list[dict[str, ScoredAs]]] = field(default_factory=dict)
 
     @classmethod
-    def of_parts(cls, origin: str, parts: Sequence[Part], instances: bool) -> Truth:
-        """The frames of sources, which share one target."""
+    def of_parts(cls, origin: str, parts: Sequence[Part], instances: bool, dst: PolicyLike | None = None) -> Truth:
+        """Makes a truth of sources that share one target. It is scored in the train classes of that, or of `dst`."""
         target = parts[0].target
-        space, limits = scored_space(target), [TruthLimits.of_source(part.info, target) for part in parts]
+        space, limits = scored_space(target, dst), [TruthLimits.of_source(part.info, target) for part in parts]
         classes = Classes.of(space)
         table = frame_table(truth_table(target, space, classes))
         own = [
@@ -89,9 +87,10 @@ class Truth:
         """For each of `frames`, the index of its source in `parts`."""
         return [index for index, part in enumerate(self.parts) for _ in part.frames]
 
-    @cached_property
-    def names(self) -> FrameIndex:
-        return frame_index(self.frames, self.parts[0].name if len(self.parts) == 1 else "")
+    @property
+    def source(self) -> str:
+        """The name that a mix would put before its keys, if it has one source."""
+        return self.parts[0].name if len(self.parts) == 1 else ""
 
     def unscored(self, parts: Sequence[TruthPart]) -> list[str]:
         """The classes that none of these sources can label."""

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, ClassVar, Self
 
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.core.relabels import Instance, delta_name
 from labelmerge.encodings.base import Encoding, Labels
@@ -52,6 +53,10 @@ class Source:
     """Notes that frames of the published dataset have too. They are counted, but are no cause for a warning."""
     has_own_layout = True
     """False where the frames were found by patterns that would fit nearly any folder of images."""
+    converted: ConvertedFolder | None = None
+    """The folder that it reads, if labelmerge wrote that."""
+    only_files: frozenset[File] = frozenset()
+    """The COCO files to read, where the user named those and not their folder."""
     doubts_ids = False
     """Whether a plain mask that looks like train ids is refused. A sample of the dataset's masks decides that."""
     thorough = False
@@ -71,6 +76,10 @@ class Source:
     def wanted(self) -> str:
         patterns = [pattern for role in self.roles.values() for pattern in role.indexes or role.patterns]
         return self.expects or f"the folder with {' or '.join(patterns).replace(LOSSLESS, 'png') or 'its labels'}"
+
+    def preferences(self) -> list[str]:
+        """Returns the roles that the option `prefer` may name."""
+        return sorted({name for top, role in self.roles.items() if role.over for name in (top, *role.over)})
 
     def scan(self, tree: Tree) -> Listing:
         """Lists the frames, in any order; none if this is not the layout. It leaves `self` alone."""

@@ -32,7 +32,7 @@ class CocoPanopticFolder(Source):
         listing, files = Listing(self), tree.files()
         for path, file in files.items():
             with listing.collecting():
-                if is_panoptic(file):
+                if file in self.only_files if self.only_files else is_panoptic(file):
                     self._add_frames(listing, tree, files, path)
         listing.keep_keys_apart()
         used = {file for ref in listing.refs for file in (ref.file, ref.image)}

@@ -2,53 +2,56 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
-from labelmerge.core.converted_folder import read_dataset_info
-from labelmerge.core.dataset_info import FILE_NAME, ORIGINS
-from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Segment
-from labelmerge.core.keys import SPLITS
-from labelmerge.core.migration import frame_origins
-from labelmerge.encodings.coco_index import index_panoptic
+from labelmerge.core.converted_folder import ConvertedFolder
+from labelmerge.core.dataset_info import FILE_NAME
+from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Record, Segment
+from labelmerge.core.journal import checksum
+from labelmerge.encodings.coco_index import ListedFrame, index_panoptic
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import read_sets
 from labelmerge.errors import DataError, listed, option
-from labelmerge.files.file import File
-from labelmerge.files.inputs import user_path
-from labelmerge.files.json_file import MAX_INDEX_BYTES, read_json
+from labelmerge.files.file import File, reading_once
 from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing, Role, Source
+
+MASK_FORMATS = ("semantic", "panoptic")
+_RUN_AGAIN = "Run the command that made it again."
+
+
+class _Written(Record, frozen=True):
+    """The checksums of a frame's files as we wrote them, where nobody has changed its panoptic JSON since."""
+
+    checksums: list[int]
 
 
 class Converted(Source):
     expects = f"a folder with a {FILE_NAME}"
     needs_instances = "its folder was written with semantic masks only"
-    compares = False
-    """Whether semantic masks are checked against the panoptic ones even where no instances are needed."""
+    converted: ConvertedFolder
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = os.path.abspath(user_path(folder))
-        if not os.path.isdir(self.folder):
-            raise DataError(f"{folder}: no such folder")
-        self.info = info = read_dataset_info(self.folder)
-        self.space = space = info.space()
+    def __init__(self, folder: ConvertedFolder, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
+        info, space = folder.info, folder.space
         if [(c.id, c.name) for c in info.classes] != [(c.id, c.name) for c in space.categories.values()]:
-            raise DataError(f"{folder}: its classes are no longer those of {space.name}. Convert the source again.")
-        if not {"semantic", "panoptic"} & set(info.formats):
-            raise DataError(
-                f"has only {listed(info.formats)}",
-                file=folder,
-                fix=f"Write it with {option('formats', 'semantic')} or panoptic.",
-            )
-        super().__init__(space.taxonomy, space.name, {})
+            problem = f"its classes are no longer those of {space.name}"
+            raise DataError(problem, file=folder.path, fix="Convert the source again.")
+        if set(info.formats).isdisjoint(MASK_FORMATS):
+            fix = f"Write it with {option('formats', 'semantic')} or panoptic."
+            raise DataError(f"has only {listed(info.formats)}", file=folder.path, fix=fix)
+        super().__init__(space.taxonomy, asked_for or space.name, options)
+        self.converted = folder
         self.absent = frozenset.intersection(*(frozenset(source.unsupplied) for source in info.sources))
         self._meanings = {value: (space.labels[value].id, c.thing) for value, c in space.categories.items()}
         classes = Ids(ids=tuple((value, label.name) for value, label in space.labels.items()))
         roles = {"panoptic": Role((), Panoptic(), over=["semantic"]), "semantic": Role((), classes)}
         self.roles = {name: role for name, role in roles.items() if name in info.formats}
+
+    def preferences(self) -> list[str]:
+        return sorted(self.roles)
 
     def scan(self, tree: Tree) -> Listing:
         listing, photos = Listing(self), tree.find("images/{split}/{key}.{ext}")
@@ -59,52 +62,64 @@ class Converted(Source):
             for file, fields, _ in tree.find("semantic/{split:train|val|test}/{key}.png"):
                 place = fields["split"].lower(), fields["key"]
                 listing.refs.append(FrameRef(place[1], place[0], {"semantic": file}, images.get(place)))
+        if "instances" in self.converted.info.formats and not self.options.get("prefer"):
+            listing.faults += self._edits_of_instances()
         return listing
 
+    def _edits_of_instances(self) -> Iterator[DataError]:
+        for path in (f"instances/{split}.json" for split in self.converted.info.frames):
+            if self.converted.was_changed(path):
+                fix = f"To read the masks all the same, pass {option('prefer', next(iter(self.roles)))}."
+                fix += f" To score against this file, give it as {option('gt')}."
+                problem = "was changed, so it differs from the masks beside it"
+                yield self.converted.file(path).error(problem, "masks disagree", fix)
+
     def _listed(self, images: Mapping[tuple[str, str], File]) -> Iterator[FrameRef]:
-        splits = {split: self._keys(split) for split in SPLITS if split in self.info.frames}
-        origins = self._origins([key for keys in splits.values() for key in keys])
+        folder = self.converted
+        splits = folder.keys()
+        origins = folder.origins(splits)
+        checksums = folder.frame_checksums() if len(self.roles) > 1 else {}
         for split, keys in splits.items():
-            rows = {}
-            if "panoptic" in self.roles:
-                index = File(f"{self.folder}/panoptic/{split}.json")
-                rows = {frame.name.removesuffix(".png"): frame for frame in index_panoptic(index).checked().frames}
-                if unlisted := [key for key in keys if key not in rows]:
-                    raise index.error(f"lacks the frames {listed(unlisted)}. Run the command that made it again.")
+            rows = self._rows(split, keys) if "panoptic" in self.roles else {}
+            written = checksums if checksums and folder.was_changed(f"panoptic/{split}.json") is False else {}
+            places = {role: folder.file(f"{role}/{split}/") for role in reversed(list(self.roles))}
             for key in keys:
-                files = {role: File(f"{self.folder}/{role}/{split}/{key}.png") for role in reversed(list(self.roles))}
-                records = {"panoptic": PanopticRows.of(rows[key], self._meanings)} if rows else {}
+                files = {role: File(f"{place.path}{key}.png", place.container) for role, place in places.items()}
+                records: dict[str, Record] = {"panoptic": PanopticRows.of(rows[key], self._meanings)} if rows else {}
+                if key in written:
+                    records["semantic"] = _Written(written[key])
                 source, original, group = origins[key]
-                image, origin = images.get((split, key)), FrameOrigin(source, original)
-                yield FrameRef(key, split, files, image, group, records, origin=origin)
+                origin, image_id = FrameOrigin(source, original), rows[key].image_id if rows else None
+                yield FrameRef(key, split, files, images.get((split, key)), group, records, (), origin, key, image_id)
 
-    def _keys(self, split: str) -> list[str]:
-        listing = File(f"{self.folder}/splits/{split}.txt")
-        keys = [line.decode("utf-8-sig", "replace") for line in listing.read_bytes().splitlines() if line]
-        if len(keys) != self.info.frames[split]:
-            raise listing.error(f"lists {len(keys):,} frames, not the {self.info.frames[split]:,} of {FILE_NAME}")
-        return keys
-
-    def _origins(self, keys: list[str]) -> dict[str, tuple[str, str, str]]:
-        if self.info.format_version == 1:
-            origins = frame_origins(self.info, keys)
-        else:
-            origins = read_json(File(f"{self.folder}/{ORIGINS}"), dict[str, tuple[str, str, str]], MAX_INDEX_BYTES)
-        names = {source.name for source in self.info.sources}
-        if stray := next((key for key in keys if key not in origins or origins[key][0] not in names), None):
-            raise DataError(f"{self.folder}: the frame '{stray}' belongs to none of the sources in {FILE_NAME}")
-        return origins
+    def _rows(self, split: str, keys: list[str]) -> dict[str, ListedFrame]:
+        index = index_panoptic(self.converted.file(f"panoptic/{split}.json")).checked()
+        rows = {frame.name.removesuffix(".png"): frame for frame in index.frames}
+        if unlisted := [key for key in keys if key not in rows]:
+            raise index.file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
+        return rows
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
-        frame = super().read(ref, instances)
-        if not (found := ref.file.parse(read_sets)):
+        """Reads both masks and compares them, unless their checksums show that one of them says it all."""
+        with reading_once():
+            if len(ref.labels) > 1 and not instances and self.options.get("prefer") == "semantic":
+                frame = Frame(ref, *self.read_role(ref, "semantic"))
+            elif _is_as_written(ref):
+                frame = Frame(ref, *self.read_role(ref, "panoptic" if instances else "semantic"))
+            else:
+                frame = super().read(ref, instances)
+            found = ref.file.parse(read_sets)
+        if not found:
             return frame
-        void, labels = self.taxonomy.void.id, self.space.labels
+        void, labels = self.taxonomy.void.id, self.converted.space.labels
         runs, sets = found.cut_from(frame.runs, [segment.label == void for segment in frame.segments])
         added = (frozenset(labels[value].id for value in members if value in labels) for members in sets.values())
         return replace(frame, runs=runs, segments=(*frame.segments, *(Segment(void, among=ids) for ids in added)))
 
-    def roles_read(self, ref: FrameRef, instances: bool = True) -> list[str]:
-        """Chooses the masks to read. People edit semantic masks, so panoptic ones are read only along with those."""
-        both = instances or self.compares or self.options.get("prefer") == "panoptic"
-        return super().roles_read(ref) if both or "semantic" not in ref.labels else ["semantic"]
+
+def _is_as_written(ref: FrameRef) -> bool:
+    """Tells whether a frame's two masks, and their JSON file, are known to be as we wrote them."""
+    return isinstance(written := ref.records.get("semantic"), _Written) and all(
+        checksum("/".join(file.path.rsplit("/", 3)[1:]), [file.read_bytes()]) in written.checksums
+        for file in ref.labels.values()
+    )

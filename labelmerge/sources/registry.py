@@ -10,15 +10,13 @@ from pkgutil import resolve_name
 from typing import Any
 
 from labelmerge.core.collector import collector_paused
-from labelmerge.core.converted_folder import is_converted
 from labelmerge.core.frame import FrameRef, frame_order
 from labelmerge.core.keys import chosen_split, is_safe_key, split_name
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
-from labelmerge.files.tree import Tree
+from labelmerge.files.tree import Root, Tree
 from labelmerge.policy import PolicyLike, Taxonomy, built_in_names, load_policy
 from labelmerge.policy.layout import MaskLayout
 from labelmerge.sources.base import Listing, Source
-from labelmerge.sources.converted import Converted
 from labelmerge.sources.evidence import weigh_evidence
 from labelmerge.sources.finder import same_frame_error
 from labelmerge.sources.recognise import advice, likely_datasets, misfit
@@ -45,7 +43,7 @@ LAYOUTS = {
 
 def open_source(
     src: PolicyLike,
-    roots: Sequence[str | os.PathLike[str]] = (),
+    roots: Sequence[Root] = (),
     options: Mapping[str, Any] | None = None,
     shared_keys: bool = False,
     unlabelled: bool = False,
@@ -55,20 +53,11 @@ def open_source(
 
 
 def source_at(
-    src: PolicyLike, roots: Sequence[str | os.PathLike[str]] = (), options: Mapping[str, Any] | None = None
+    src: PolicyLike, roots: Sequence[Root] = (), options: Mapping[str, Any] | None = None
 ) -> tuple[Source, Tree]:
     taxonomy = load_policy(src)
     asked_for = source_name(src, taxonomy)
-    tree = Tree(roots or [default_root(asked_for)])
-    if not any(is_converted(root.path) for root in tree.roots):
-        return new_source(taxonomy, asked_for, options), tree
-    source = _own_output(tree, taxonomy, asked_for)
-    return _with_options(source, options), tree
-
-
-def converted_at(folder: str | os.PathLike[str]) -> tuple[Converted, Tree]:
-    source = Converted(folder)
-    return source, Tree([source.folder])
+    return new_source(taxonomy, asked_for, options), Tree(roots or [default_root(asked_for)])
 
 
 def new_source(taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, Any] | None = None) -> Source:
@@ -79,10 +68,11 @@ def new_source(taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, An
         for name in layout.options.keys() - set(reader.option_names):
             valid = suggest(name, reader.option_names) if reader.option_names else "It has none."
             raise layout.error(f"the reader has no option '{name}'. {valid}", name)
-    return _with_options(reader(taxonomy, asked_for, stated | dict(options or {})), options)
+    return with_options(reader(taxonomy, asked_for, stated | dict(options or {})), options)
 
 
-def _with_options(source: Source, options: Mapping[str, Any] | None) -> Source:
+def with_options(source: Source, options: Mapping[str, Any] | None) -> Source:
+    """Gives a source the caller's options, and refuses those that it does not have."""
     if unknown := set(options or ()) - {*source.option_names, "prefer"}:
         raise UsageError(f"the source {source.asked_for} has no option {option(min(unknown))}")
     source.options |= options or {}
@@ -118,13 +108,12 @@ def scan_frames(source: Source, tree: Tree, shared_keys: bool = False, unlabelle
     if not listing.refs and not (unlabelled and listing.unlabelled):
         listing.faults = listing.faults or [_nothing_here(source, tree)]
         return listing
-    roles = listing.source.roles
-    pairs = sorted({name for top, role in roles.items() if role.over for name in (top, *role.over)})
+    pairs = listing.source.preferences()
     if (prefer := listing.source.options.get("prefer")) and prefer not in pairs:
         valid = suggest(prefer, pairs) if pairs else "Its frames are each read from one file."
         raise UsageError(f"{source.asked_for} has no kind of file '{prefer}' to prefer. {valid}")
     listing.refs, listing.unlabelled = (
-        sorted((ref._replace(own_key=ref.own_key or ref.key) for ref in refs), key=frame_order)
+        sorted((ref if ref.own_key else ref._replace(own_key=ref.key) for ref in refs), key=frame_order)
         for refs in (listing.refs, listing.unlabelled)
     )
     for _, some in groupby(listing.refs, lambda ref: shared_keys and ref.split):
@@ -186,17 +175,6 @@ def _check_fit(listing: Listing, tree: Tree) -> None:
         listing.faults.insert(0, DataError(error.problem, file=error.file, kind=error.kind, fix=f"{advice(others)}."))
 
 
-def _own_output(tree: Tree, taxonomy: Taxonomy, asked_for: str) -> Source:
-    if len(tree.roots) > 1:
-        raise UsageError(f"{tree}: a folder that labelmerge wrote must be the only root. `mix` joins several.")
-    source = Converted(tree.roots[0].path)
-    # By name alone: if the policy has been edited since, the folder's own copy says what its masks mean.
-    if taxonomy.name not in (source.taxonomy.name, source.space.name):
-        held = f"{source.space.name}, not {asked_for}"
-        raise DataError(f"{tree}: labelmerge wrote this folder in {held}. Pass that policy as {option('src')}.")
-    return source.replaced(asked_for=asked_for, compares=True)
-
-
 def default_root(name: str) -> str:
     """The root to use when none is given. For `mvd-v2.0`: $MVD_V2_0_DATASET, $MVD_DATASET, the current folder."""
     variables = (re.sub(r"\W", "_", part).upper() + "_DATASET" for part in (name, name.partition("-")[0]))
@@ -236,6 +214,12 @@ def key_faults(refs: Iterable[FrameRef]) -> Iterator[DataError]:
             yield same_frame_error(other.file, ref.file, ref.key)
 
 
+def reader_named(name: str) -> type[Source]:
+    """Imports the reader of a built-in layout, or a user's by package.module:Class."""
+    reader: type[Source] = resolve_name(f"labelmerge.sources.{LAYOUTS[name]}" if name in LAYOUTS else name)
+    return reader
+
+
 def reader_for(taxonomy: Taxonomy) -> type[Source]:
     layout = taxonomy.spec.layout
     if layout is None:
@@ -244,7 +228,7 @@ def reader_for(taxonomy: Taxonomy) -> type[Source]:
     if name not in LAYOUTS and ":" not in name:
         raise taxonomy.spec.error(f"unknown layout '{name}'. {suggest(name, LAYOUTS)}", name)
     try:
-        reader = resolve_name(f"labelmerge.sources.{LAYOUTS[name]}" if name in LAYOUTS else name)
+        reader = reader_named(name)
     except (ImportError, AttributeError, ValueError) as error:
         fix = "Install its package, or put its folder on PYTHONPATH."
         raise taxonomy.spec.error(f"cannot import the layout '{name}': {error}. {fix}", name) from error

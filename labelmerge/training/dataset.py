@@ -16,10 +16,11 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import split_name
 from labelmerge.core.label_sets import LabelSets
 from labelmerge.datasets.notes import warn_of_notes
-from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.open import RecipeFile, identify
+from labelmerge.datasets.options import PathLike, SourceOptions, as_list
 from labelmerge.datasets.order import in_order
-from labelmerge.datasets.pipeline import Part, PathLike, as_list
-from labelmerge.mixing.inputs import input_kind, open_parts
+from labelmerge.datasets.pipeline import Part
+from labelmerge.mixing.inputs import open_parts
 from labelmerge.policy import Category, IdSpace, PolicyLike
 from labelmerge.training.sample import Origin, Sample
 from labelmerge.training.stored_sets import StoredSets
@@ -118,8 +119,8 @@ def open_dataset(
     for_prediction = "test" in map(split_name, splits)  # such frames need no labels
     # Sets are numbered over all sources, also those that have no frame in this split.
     parts = open_parts(
-        dataset,
-        root,
+        found := identify(dataset, root),
+        None,
         dst,
         ids=ids,
         split=splits,
@@ -128,15 +129,15 @@ def open_dataset(
         unlabelled=for_prediction,
         **reading,
     )
-    changed = bool(reading.get("relabel") or max_size) or input_kind(dataset) == "recipe"
+    changed = bool(reading.get("relabel") or max_size) or isinstance(found, RecipeFile)
     return Dataset(parts, _sets(parts, changed), transform)
 
 
 def _sets(parts: Sequence[Part], changed: bool) -> LabelSets | StoredSets:
     """A converted folder's sets are those that it holds, if its frames are taken as they were written."""
     for part in parts:
-        if source := part.folder:
+        if folder := part.folder:
             target = part.target
-            as_written = not changed and (target.taxonomy, target.ids) == (source.space.taxonomy, source.space.ids)
-            return StoredSets(source.folder, (source.info.sets or None) if as_written else None)
+            as_written = not changed and (target.taxonomy, target.ids) == (folder.space.taxonomy, folder.space.ids)
+            return StoredSets(folder, (folder.info.sets or None) if as_written else None)
     return LabelSets([part.pipeline.projection for part in parts])

@@ -12,7 +12,6 @@ from labelmerge.errors import DataError
 
 TOLERANCE = 1
 """By how many pixels an edge of a box may be off."""
-ON_MISMATCH = ("error", "skip")
 _SKIPPED = "relabels skipped because they do not match"
 
 

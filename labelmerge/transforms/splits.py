@@ -8,14 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelmerge.core.frame import Frame
-from labelmerge.errors import UsageError, suggest
 from labelmerge.masks import Runs
 from labelmerge.masks.contacts import Contacts, connected_regions, cut_at_columns, find_contacts, spread
 from labelmerge.masks.runs import Array
 from labelmerge.policy import Projection
 from labelmerge.policy.taxonomy import VOID
-
-MODES = ("context", "default", "ignore")
 
 _COLUMNS = 256  # a local decision may change this often across a frame
 _REACH = 1 / 16  # of the frame's width: how far along a curb a neighbour still decides
@@ -24,8 +21,6 @@ _LEAST_REACH = 64
 
 def split_resolver(projection: Projection, mode: str) -> Callable[[Frame], Frame] | None:
     """The step for `--resolve`, or None if it would change nothing."""
-    if mode not in MODES:
-        raise UsageError(f"unknown way to resolve splits '{mode}'. {suggest(mode, MODES)}")
     splits = projection.open_splits()
     if mode == "ignore" and splits:
         return _Ignore(frozenset(label.id for label, _ in splits))

@@ -5,7 +5,7 @@ from PIL import Image
 
 import labelmerge
 from labelmerge.cli.vedai import evaluate_vedai
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 
 
 @pytest.fixture

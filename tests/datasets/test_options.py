@@ -7,13 +7,18 @@ from PIL import Image
 
 import labelmerge
 from labelmerge.cli.app import app
-from labelmerge.datasets.options import SourceOptions
+from labelmerge.datasets.options import ReadOptions, SourceOptions
 
 
 @pytest.mark.parametrize("name", ["convert", "audit", "check", "evaluate", "show"])
 def test_a_command_has_a_flag_for_every_option_of_a_source(name):
     flags = {parameter.name for parameter in typer.main.get_command(app).commands[name].params}
     assert {*SourceOptions.__optional_keys__, "fold", "band", "resolution"} - flags == {"options"}
+
+
+def test_the_keywords_of_a_call_are_the_keys_of_a_recipes_source():
+    keywords = {"relabels" if name == "relabel" else name for name in SourceOptions.__optional_keys__}
+    assert keywords - {"completions"} == ReadOptions.model_fields.keys()
 
 
 def test_a_mistyped_keyword_is_a_type_error(example_data):

@@ -131,7 +131,7 @@ def test_usage(gt, cli):
         (("--pred", gt, "--json", gt), "is an input"),
         (("--pred", gt, "--sweep"), "--sweep does not apply"),
         (("--pred", gt, "--task", "vedai", "--html", "x"), "--html does not apply"),
-        (("--pred", gt, "--relabel", "x"), "native dataset"),
+        (("--pred", gt, "--relabel", "x"), "not for a COCO file"),
         (("--pred", gt, "--pred-ids", "train"), "call 7 'road'"),
     ]:
         assert message in cli("evaluate", "--gt", gt, *options, expect=2).err

@@ -19,7 +19,7 @@ import psutil
 import pytest
 
 import labelmerge
-from labelmerge.jobs.write.journal import Journal
+from labelmerge.core.journal import Journal
 from labelmerge.workers import cluster as clusters
 
 FRAMES = 300

@@ -161,7 +161,8 @@ def write_exports(layout, folder, names, chance, same_names=False, frames=3):
     exports = {}
     for place, name in enumerate(names):
         numbers = range(place * frames, (place + 1) * frames)
-        exports[name] = [Shot(n, f"f{n % frames if same_names else n}", chance.choice(CLASSES[1:])) for n in numbers]
+        things = chance.sample(CLASSES[1:], 2)
+        exports[name] = [Shot(n, f"f{n % frames if same_names else n}", things[n % 2]) for n in numbers]
         WRITERS[layout](folder / name, exports[name], chance.sample(CLASSES, len(CLASSES)))
     return exports
 

@@ -238,13 +238,14 @@ def test_a_frames_name_works_in_every_option_that_takes_one(name, cli, example_d
     assert labelmerge.open_dataset("cityscapes", root, "wd2eval", relabel=tmp_path / "delta.json")
 
     for sample in labelmerge.open_dataset("cityscapes", root, split="val"):
-        stem = name.replace("\\", "/").removesuffix(".png").replace("labelIds", "x") if sample.key == KEY else other
+        stem = name.replace("\\", "/").removesuffix(".png").replace("labelIds", "x")
+        stem = stem if sample.key == KEY else stem.replace("000019", "000049")
         put(tmp_path / f"pred/{stem.removeprefix('D:/')}.png", sample.semantic)
     given = {"src": "cityscapes", "pred_ids": "train", "hazards": tmp_path / "table.csv", "workers": 1}
     result = labelmerge.evaluate(root, tmp_path / "pred", "semantic", **given)
     assert (result.scores.miou, result.hazards["blur"].high.frames) == (1, 1)
     files = labelmerge.export(tmp_path / "pred", tmp_path / "sent", None, "cityscapes", pred_ids="train", root=root)
-    assert sorted(file.name[: len(KEY)] for file in files) == [KEY, other]
+    assert sorted(file.name[: len(KEY)].lower() for file in files) == [KEY, other]
 
 
 def test_a_prediction_never_completes_the_namesake_of_its_frame(tmp_path):

@@ -183,8 +183,8 @@ def test_paths_are_relative_to_the_recipe_or_start_with_a_variable(frames, tmp_p
         path.write_text(f"{{dst: mine.yaml, sources: [{{src: mine.yaml, root: {root}}}]}}")
         assert [ref.key for ref in open_parts(path)[0].refs] == ["mine-a_0"]
     assert [ref.key for ref in open_parts(path.parent / "mine.yaml", tmp_path / "data")[0].refs] == ["a_0"]
-    with pytest.raises(UsageError, match="`root`, `dst` cannot be used with a recipe"):
-        open_parts(path, tmp_path, "wd2")
+    with pytest.raises(UsageError, match="`dst` cannot be used with a recipe"):
+        open_parts(path, None, "wd2")
     monkeypatch.delenv("SOMEWHERE")
     with pytest.raises(DataError, match="SOMEWHERE is not set"):
         open_parts(path)

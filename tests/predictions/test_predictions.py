@@ -10,7 +10,7 @@ from PIL import Image
 import labelmerge
 from labelmerge import DataError, LabelmergeError, UsageError, convert, evaluate, export
 from labelmerge.cli.prediction_options import PredIdsChoice
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.predictions.matching import match_predictions
 from labelmerge.predictions.numbering import ID_CHOICES
 from tests.helpers import pixels

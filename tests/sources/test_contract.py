@@ -17,7 +17,7 @@ import pytest
 import yaml
 from PIL import Image, ImageDraw
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.jobs.write.convert import convert
 from labelmerge.policy import built_in_names, load_policy

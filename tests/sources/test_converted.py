@@ -3,9 +3,10 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge.datasets.pipeline import open_converted, open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.jobs.write.convert import convert
+from labelmerge.mixing.inputs import open_parts
 
 
 @pytest.fixture
@@ -20,7 +21,7 @@ def written(example_data, tmp_path):
 @pytest.mark.parametrize("instances", [True, False])
 def test_a_folder_opens_in_its_own_classes_and_ids(written, src, dst, ids, instances):
     folder = written(src, dst, ids=ids)
-    [part] = open_converted(folder, split="val")
+    [part] = open_parts(folder, split="val")
     assert len(part.refs) == 2
     for ref in part.refs:
         frame, saved = part.pipeline.frame(ref, instances), Image.open(folder / f"semantic/val/{ref.key}.png")
@@ -32,7 +33,7 @@ def test_a_mix_has_a_part_for_each_source_with_what_it_cannot_supply(cli, exampl
     sources = ", ".join(f"{{src: {src}, root: '{example_data / src}'}}" for src in ("cityscapes", "idd"))
     (tmp_path / "mix.yaml").write_text(f"{{dst: wd2eval, seed: 1, sources: [{sources}]}}")
     cli("mix", tmp_path / "mix.yaml", "--out", tmp_path / "out", "--workers", 1)
-    parts = open_converted(tmp_path / "out")
+    parts = open_parts(tmp_path / "out")
     assert [{ref.key.partition("-")[0] for ref in part.refs} for part in parts] == [{"cityscapes"}, {"idd"}]
     assert ["billboard" in part.info.unsupplied for part in parts] == [True, False]
     assert "streetlight" in open_part("wd2eval", tmp_path / "out").info.unsupplied
@@ -51,9 +52,9 @@ def test_a_wrong_source_and_an_unfinished_folder_are_told(written):
         open_part("cityscapes", folder)
     (folder / "splits/val.txt").write_text("")
     with pytest.raises(DataError, match="lists 0 frames, not the 2"):
-        open_converted(folder)
+        open_parts(folder)
     (folder / "dataset.json").unlink()
-    for opening in open_converted, lambda root: open_part("wd2eval", root):
+    for opening in open_parts, lambda root: open_part("wd2eval", root):
         with pytest.raises(DataError, match="unfinished"):
             opening(folder)
 

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.encodings.scalabel import Scalabel
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.file import File

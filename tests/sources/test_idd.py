@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 
 SQUARE = [[1, 1], [4, 1], [4, 4], [1, 4]]

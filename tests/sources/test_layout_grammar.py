@@ -11,7 +11,7 @@ from PIL import Image
 
 import labelmerge
 from benchmarks.fuzz_png import header, png
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError, UsageError
 from labelmerge.sources.registry import open_source, source_at
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.policy import IdSpace, Projection, load_policy
 from tests.helpers import pixels

@@ -7,7 +7,7 @@ import zipfile
 import pytest
 from PIL import Image
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.sources.registry import open_source
 

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import astuple
 from PIL import Image
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 
 LABELS = "[{id: 0, name: road, color: [9, 8, 7]}, {id: 1, name: car, color: [1, 2, 3]}]"

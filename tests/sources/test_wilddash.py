@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.policy import IdSpace, Projection, load_policy
 

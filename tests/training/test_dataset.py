@@ -195,10 +195,10 @@ def test_bad_arguments(recipe, mixed, example_data):
     with pytest.raises(UsageError, match="cannot be used with"):
         open_dataset(recipe, dst="wd2")
     with pytest.raises(UsageError, match="cannot be used with"):
-        open_dataset(mixed, max_size=100)
+        open_dataset(mixed, example_data)
     with pytest.raises(DataError, match="no test frames, only train, val"):
         open_dataset(recipe, split="test")
-    with pytest.raises(DataError, match="name its source and root"):
+    with pytest.raises(DataError, match="name its source with"):
         open_dataset(example_data / "idd")
     with pytest.raises(DataError, match="no such file"):
         open_dataset("absent.yaml")

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from labelmerge.core.relabels import DeltaEntry, DeltaFile, DeltaFrame, delta_schema
-from labelmerge.datasets.pipeline import open_part
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 
 REMAPS = Path(__file__).parents[2] / "remaps"

@@ -9,8 +9,9 @@ from typing import NamedTuple, Unpack
 
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
-from labelmerge.datasets.options import SourceOptions
-from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.datasets.open import identify
+from labelmerge.datasets.options import PathLike, SourceOptions
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import UsageError
 from labelmerge.jobs.audit import balance
 from labelmerge.jobs.audit.counts import CountFrame, Tally, merged
@@ -50,7 +51,15 @@ def audit(
         raise UsageError(f"the repeat threshold is a share of the frames, from 0 to 1, not {repeat_threshold}")
     pool = Workers(workers, executor, progress)
     # A relabel would not say which of two frames with one key it means.
-    parts = open_parts(dataset, root, dst, ids=ids, split=split, shared_keys=not reading.get("relabel"), **reading)
+    parts = open_parts(
+        found := identify(dataset, root),
+        None,
+        dst,
+        ids=ids,
+        split=split,
+        shared_keys=not reading.get("relabel"),
+        **reading,
+    )
     census = _Census(parts, pool)
     target, sources = parts[0].target, census.sources
     categories = list(target.categories.values())
@@ -66,7 +75,7 @@ def audit(
         sources=[describe_source(source) for source in sources],
         classes=classes,
         flow=[flow for source in sources for flow in flows(source)],
-        conflicts=conflicts(sources, formats_of(dataset)),
+        conflicts=conflicts(sources, formats_of(found)),
         shifts=[
             *(shift for group in groups for shift in balance.split_shifts(*group, categories)),
             *_source_shifts(sources, categories),

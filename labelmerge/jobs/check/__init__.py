@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from labelmerge.core.converted_folder import is_converted
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, split_name
-from labelmerge.datasets.options import SourceOptions, given_options, reader_options
-from labelmerge.datasets.pipeline import Part, PathLike, Pipeline, as_list
-from labelmerge.encodings.coco import is_panoptic
-from labelmerge.errors import DataError, UsageError, listed
+from labelmerge.datasets.open import CocoFile, Conversion, LooseFiles, RecipeFile, identify
+from labelmerge.datasets.options import PathLike, ReadOptions, SourceOptions, as_list
+from labelmerge.datasets.pipeline import Part, Pipeline
+from labelmerge.datasets.readers import open_reader
+from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
-from labelmerge.files.inputs import user_path
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.check.frame import CheckFrame
 from labelmerge.jobs.check.panoptic import check_index, check_panoptic
 from labelmerge.jobs.check.result import Check
 from labelmerge.jobs.check.strays import find_strays
-from labelmerge.mixing.inputs import input_kind, open_parts, refuse_settings
-from labelmerge.mixing.schema import Recipe, locate, locate_policy
-from labelmerge.policy import PolicyLike, Taxonomy, load_policy
-from labelmerge.policy.catalog import built_in_spellings
+from labelmerge.mixing.inputs import open_parts, refuse_beside_recipe
+from labelmerge.mixing.schema import Recipe, locate_source
+from labelmerge.policy import PolicyLike, load_policy
 from labelmerge.policy.yaml_file import read_yaml
 from labelmerge.sources.base import Source
-from labelmerge.sources.registry import choose_splits, converted_at, scan_frames, source_at
+from labelmerge.sources.registry import choose_splits, scan_frames
 from labelmerge.workers.pool import Failure, Workers
 
 
@@ -49,76 +46,59 @@ def check(
 
     `dataset` is a source's name or policy, a recipe, a converted folder, or a COCO panoptic JSON file or its folder.
     """
-    pool, result, roots, splits = Workers(workers, executor, progress), Check(), as_list(root), as_list(split)
-    reading = given_options(reading)
-    relabel, options = reading.get("relabel"), reader_options(reading)
-    if indexes := _panoptic_files(dataset):
-        refuse_settings(str(dataset), "panoptic file", dst=dst, split=splits, **reading)
-        if len(roots) > 1 or not all(map(os.path.isdir, roots)):
-            raise UsageError(f"{listed(roots)}: for a panoptic file, the root is the one folder of its PNGs")
-        for index in indexes:
-            result.add(check_panoptic(index, Path(roots[0]) if roots else None, pool))
-        return result
-
-    kind = input_kind(dataset)
+    pool, result, splits = Workers(workers, executor, progress), Check(), as_list(split)
+    options, found = ReadOptions.of_keywords(reading), identify(dataset, root)
     if dst:
         load_policy(dst)
-    if isinstance(dataset, Taxonomy) or kind == "source":
-        _check_frames(result, *source_at(dataset, roots, options), splits, pool)
-    elif kind == "recipe":
-        refuse_settings(dataset, kind, root=root, dst=dst, **reading)
-        _check_recipe(result, user_path(dataset), splits, pool)
-    else:
-        refuse_settings(dataset, kind, root=root, **reading | {"prefer": None})
-        _check_converted(result, user_path(dataset), splits, pool, options)
-
+    match found:
+        case CocoFile(src=None):
+            return _check_panoptic_files([found.file], found.masks, pool, split=splits, **options.given())
+        case LooseFiles() if files := found.panoptic_files():
+            return _check_panoptic_files(files, None, pool, split=splits, **options.given())
+        case RecipeFile():
+            refuse_beside_recipe(found, dst=dst, **options.given())
+            _check_recipe(result, found.path, splits, pool)
+        case Conversion():
+            _check_converted(result, found, splits, pool, options)
+        case _:
+            _check_frames(result, *open_reader(found, options.for_reader), splits, pool)
     # What only the whole pipeline can show. It stops at a fault in the listing, which has been reported.
-    if (relabel or kind == "recipe") and not any(fault.kind in ("layout", "duplicate") for fault in result.faults):
+    listed_well = not any(fault.kind in ("layout", "duplicate") for fault in result.faults)
+    if listed_well and (options.relabels or isinstance(found, RecipeFile)):
         try:
-            parts = open_parts(dataset, root, dst, split=split, **reading)
+            _check_relabels(result, open_parts(found, None, dst, split=split, **reading), pool)
         except DataError as error:
-            result.report(
-                "relabel" if relabel else "layout", error.file or str(as_list(relabel or dataset)[0]), error.detail
-            )
-        else:
-            _check_relabels(result, parts, pool)
+            kind, file = ("relabel", options.relabels[0]) if options.relabels else ("layout", str(dataset))
+            result.report(kind, error.file or file, error.detail)
     result.faults = list(dict.fromkeys(result.faults))
     return result
 
 
-def _panoptic_files(dataset: PolicyLike) -> list[File]:
-    if isinstance(dataset, Taxonomy):
-        return []
-    path = user_path(dataset)
-    if path.suffix.lower() == ".json" and path.is_file():
-        return [File(str(path))]
-    if dataset in built_in_spellings() or not path.is_dir() or is_converted(path):
-        return []
-    return list(filter(is_panoptic, Tree([path]).files(depth=0, archives=False).values()))
+def _check_panoptic_files(files: list[File], masks: Path | None, pool: Workers, **given: object) -> Check:
+    """Checks anyone's COCO files by COCO's own rules, which need no policy."""
+    if names := [option(name) for name, value in given.items() if value]:
+        raise UsageError(f"{listed(names)} cannot be used with a panoptic file", file=files[0], fix="Leave that out.")
+    result = Check()
+    for file in files:
+        result.add(check_panoptic(file, masks, pool))
+    return result
 
 
 def _check_recipe(result: Check, path: Path, splits: list[str], pool: Workers) -> None:
     """Checks all frames of each source's splits, not only those that the recipe draws."""
     for spec in read_yaml(path, Recipe).sources:
-        policy = locate_policy(spec.src, path.parent, spec)
         with result.collecting(str(path), "layout"):
-            roots = [locate(text, path.parent, spec) for text in spec.root]
-            source, tree = source_at(policy, roots, reader_options({"options": spec.options, "prefer": spec.prefer}))
+            source, tree = open_reader(locate_source(spec, path.parent), spec.for_reader)
             _check_frames(result, source, tree, spec.splits, pool, narrowed=splits)
 
 
-def _check_converted(result: Check, folder: Path, splits: list[str], pool: Workers, options: dict[str, Any]) -> None:
-    try:
-        source, tree = converted_at(folder)
-        source.options |= options
-    except DataError as error:
-        result.report_error(error, str(folder), "layout")
-    else:
-        _check_frames(result, source, tree, splits, pool)
+def _check_converted(result: Check, found: Conversion, splits: list[str], pool: Workers, options: ReadOptions) -> None:
+    with result.collecting(found.folder.path, "layout"):
+        _check_frames(result, *open_reader(found, options.for_reader), splits, pool)
     # What the frames do not show: the JSON's own lists. A fault that both passes find is reported once.
     seen = {fault.file for fault in result.faults}
     for split in map(split_name, splits) if splits else SPLITS:
-        if (index := File(os.path.join(os.path.abspath(folder), "panoptic", f"{split}.json"))).exists():
+        if (index := found.folder.file(f"panoptic/{split}.json")).exists():
             result.faults += [fault for fault in check_panoptic(index, None, pool).faults if fault.file not in seen]
 
 

@@ -20,10 +20,11 @@ from labelmerge.core.completions import (
     frame_path,
     read_index,
 )
-from labelmerge.core.converted_folder import is_converted
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
 from labelmerge.files.guard import check_results, result_files, write_result
 from labelmerge.jobs.complete.choices import Choices
 from labelmerge.jobs.complete.frame_task import CompletedFrame, CompleteFrame, FrameToComplete
@@ -52,7 +53,7 @@ def check_folder(run: Run, teacher: str, target: TargetInfo) -> None:
     another = f"Choose another {option('out')}"
     if run.out.exists() and not run.out.is_dir():
         raise UsageError("is a file", file=run.out, fix=f"{another}.")
-    if is_converted(run.out):
+    if ConvertedFolder.at(Folder(str(run.out))):
         raise UsageError("is a converted dataset", file=run.out, fix=f"{another}.")
     check_results(run.out / INDEX_NAME)
     changes = []

@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 
 from labelmerge.core.frame import Frame, FrameRef
-from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.pipeline import Part
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError
 from labelmerge.files.file import File

@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from labelmerge.core.completions import CompletedSource
 from labelmerge.core.frame import FrameRef, ProjectedFrame, Segment
-from labelmerge.datasets.pipeline import Part, PathLike, Pipeline
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.errors import UsageError, suggest
 from labelmerge.jobs.complete.choices import Choices
 from labelmerge.jobs.complete.teacher import Teacher
@@ -18,14 +19,13 @@ from labelmerge.transforms.resize import Shrink
 def open_train_frames(recipe: PathLike) -> list[Part]:
     """Each train frame once, at its own size and as people labelled it. Nothing else is ever seen by a teacher."""
     opened = open_recipe(recipe, completed=False)
-    return [
-        Part(
-            replace(part.pipeline, steps=tuple(step for step in part.pipeline.steps if not isinstance(step, Shrink))),
-            [ref for ref in part.refs if ref.split == "train" and ref.key not in opened.originals],
-            part.info,
-        )
-        for part in opened.parts
-    ]
+    parts = []
+    for part in opened.parts:
+        pipeline = replace(part.pipeline, steps=tuple(x for x in part.pipeline.steps if not isinstance(x, Shrink)))
+        once = [ref for ref in part.refs if ref.key not in opened.originals]
+        train, rest = ([ref for ref in once if (ref.split == "train") == wanted] for wanted in (True, False))
+        parts.append(Part(pipeline, train, part.info, [*rest, *part.others]))
+    return parts
 
 
 def read_labels(pipeline: Pipeline, ref: FrameRef) -> ProjectedFrame:

@@ -6,7 +6,6 @@ import os
 from pathlib import Path
 
 from labelmerge.core.class_list import ListedClass, read_class_list
-from labelmerge.core.converted_folder import is_converted
 from labelmerge.errors import DataError, option
 from labelmerge.files.guard import write_result
 from labelmerge.files.inputs import user_path
@@ -38,13 +37,14 @@ def examine(source: Path, layout: str | None = None) -> Findings:
             if source.suffix.lower() == ".json":
                 error.fix = f"{error.fix or ''} If a tool exported it, give its folder.".strip()
             raise
+    from labelmerge.datasets.open import LooseFiles, identify_path
     from labelmerge.jobs.draft.exports import examine_export
     from labelmerge.jobs.draft.masks import examine_masks
     from labelmerge.sources.registry import built_in_datasets
 
-    tree = Tree([source])
-    if is_converted(tree.roots[0].path):
+    if not isinstance(found := identify_path(source), LooseFiles):
         raise DataError("labelmerge wrote this folder, so it has its policy", file=source, fix="See its dataset.json.")
+    tree = Tree([found.folder])
     if export := examine_export(tree, layout):
         if export.classes:
             return export

@@ -9,33 +9,30 @@ from typing import Unpack
 
 import numpy as np
 
-from labelmerge.datasets.notes import warn_of_notes
-from labelmerge.datasets.options import SourceOptions, given_options
-from labelmerge.datasets.pipeline import PathLike, as_list
+from labelmerge.datasets.options import PathLike, SourceOptions, as_list
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError, UsageError, listed, option, renamed, suggest
 from labelmerge.files.file import File
 from labelmerge.files.inputs import user_path
 from labelmerge.jobs.evaluate import frames
-from labelmerge.jobs.evaluate import truth as truths
 from labelmerge.jobs.evaluate.result import METRICS, Evaluation, NegativeScores, Scores, SourceScores
+from labelmerge.jobs.evaluate.truth import FORMATS, TruthRequest, open_truth
 from labelmerge.policy import PolicyLike
 from labelmerge.policy.names import name_key
 from labelmerge.predictions.agreement import AgreementCounter
 from labelmerge.predictions.entries import listed_frame
-from labelmerge.predictions.listing import LabelFiles, list_label_files, source_of
-from labelmerge.predictions.pairing import PAIR_BY, pair
+from labelmerge.predictions.listing import LabelFiles, list_label_files
+from labelmerge.predictions.pairing import PAIR_BY, frame_index, pair, source_in_key
 from labelmerge.predictions.rule import IdRule, StatedIds
 from labelmerge.predictions.truth import Truth
 from labelmerge.scoring import overlaps, panoptic, semantic, statistics
-from labelmerge.scoring.classes import Classes, IdTable
+from labelmerge.scoring.classes import IdTable
 from labelmerge.scoring.hazard_table import HazardRow, HazardTable, read_hazard_table
 from labelmerge.scoring.hazards import Slicer
 from labelmerge.scoring.overlaps import Array
 from labelmerge.workers.pool import Workers
 
 MAX_RESAMPLES = 100_000
-_KINDS = {"panoptic": ["panoptic"], "semantic": ["semantic", "panoptic"], "instance": ["instances", "panoptic"]}
 
 
 def evaluate(
@@ -64,26 +61,11 @@ def evaluate(
 ) -> Evaluation:
     """`labelmerge evaluate` as a call, for the tasks panoptic, semantic and instance. See docs/scoring.md."""
     _check_options(task, pair_by, resamples, hazards, compare)
-    root, splits, pool = user_path(gt), as_list(split), Workers(workers, executor, progress)
-    stated = StatedIds.of(pred_labels, pred_ids)
+    pool, stated, notes = Workers(workers, executor, progress), StatedIds.of(pred_labels, pred_ids), list[str]()
     table = read_hazard_table(user_path(hazards)) if hazards else None
-    weighted = task == "semantic" and iiou
-
-    if src and truths.is_source(root, src):
-        part = truths.open_source(root, src, dst, splits, reading)
-        notes = warn_of_notes([part.info])
-        weighted &= bool(Classes.of(part.target).mean_size.any())
-        weighted = weighted and any(map(part.pipeline.source.has_instances, part.refs))
-        truth = Truth.of_parts(str(root), [part], instances=weighted or task != "semantic")
-        predicted = _list_pred(pred, task, truth.splits, pred_masks)
-    else:
-        if given := given_options(reading):
-            raise UsageError(f"{listed(map(option, given))}: only for a native dataset, which {option('src')} names")
-        kinds = _KINDS[task][::-1] if weighted else _KINDS[task]
-        files = truths.list_truth(root, kinds, splits, user_path(gt_masks) if gt_masks else None)
-        notes = warn_of_notes(files.info.sources if files.info else ())
-        predicted = _list_pred(pred, task, files.splits, pred_masks)
-        truth = truths.open_files(files, predicted, src, dst, stated)
+    masks = user_path(gt_masks) if gt_masks else None
+    asked = TruthRequest(user_path(gt), task, task == "semantic" and iiou, src, dst, as_list(split), masks, reading)
+    truth, predicted = open_truth(asked, lambda splits: _list_pred(pred, task, splits, pred_masks), stated, notes)
     pairs, rule = _pairs(truth, predicted, pair_by, notes), _id_rule(truth, predicted, stated, bool(dst))
     if task == "instance":
         from labelmerge.jobs.evaluate.instances import evaluate_instances
@@ -97,25 +79,36 @@ def evaluate(
     counter = frames.FrameCounter(task == "panoptic", negative, supercategories, void_whole_intruders)
     batches, pred_tables = _tabulate(truth, rule, pairs, pool, notes)
     counts = counter(truth, batches, pred_tables)
-    result = _summarize(task, truth, predicted, counts, negative, weighted and truth.has_instances, notes)
+
+    result = _summarize(task, truth, predicted, counts, negative, asked.iiou and truth.has_instances, notes)
     result.pairs = pairs
     result.scenes = frames.SceneReader(_tabulator(truth, rule), truth.classes, truth.table, pred_tables)
-    ours, names = counts.ratios, truth.classes.names
-    keys = [frame.key for frame, skipped in zip(truth.frames, negative, strict=True) if not skipped]
-    own_scores = statistics.known_mean(statistics.class_scores(ours)).tolist()
-    result.frame_scores = {key: statistics.number(score) for key, score in zip(keys, own_scores, strict=True)}
-    if resamples and len(keys) > 1:
-        result.intervals = statistics.bootstrap(ours, names, resamples)
-    if table and keys:
-        slicer = Slicer(ours, names, [row for row in rows if not (row and row.negative)])
-        result.hazards = slicer.hazards()
-        result.slices = {column: found for column in table.slice_columns if (found := slicer.slices(column))}
-        if tiny := [name for name, h in result.hazards.items() if 0 < min(h.none.frames, h.high.frames) < 4]:
-            notes.append(f"A subset of {listed(tiny, 10)} has under four frames: a p-value says little there.")
-    if other and keys:
+    _add_frame_scores(result, truth, counts.ratios, negative, resamples)
+    if table and result.frames:
+        _add_hazards(
+            result, table, Slicer(counts.ratios, truth.classes.names, [x for x in rows if not (x and x.negative)])
+        )
+    if other and result.frames:
         theirs = counter(truth, *_tabulate(truth, replace(rule, pred=other), other_pairs, pool, notes)).ratios
-        result.compared_with, result.comparison = other.origin, statistics.compare(ours, theirs, names, resamples)
+        result.compared_with = other.origin
+        result.comparison = statistics.compare(counts.ratios, theirs, truth.classes.names, resamples)
     return result
+
+
+def _add_frame_scores(result: Evaluation, truth: Truth, ratios: Array, negative: Array, resamples: int) -> None:
+    """Adds each frame's own score, and the intervals that follow from those."""
+    keys = [frame.key for frame, skipped in zip(truth.frames, negative, strict=True) if not skipped]
+    scores = statistics.known_mean(statistics.class_scores(ratios)).tolist()
+    result.frame_scores = {key: statistics.number(score) for key, score in zip(keys, scores, strict=True)}
+    if resamples and len(keys) > 1:
+        result.intervals = statistics.bootstrap(ratios, truth.classes.names, resamples)
+
+
+def _add_hazards(result: Evaluation, table: HazardTable, slicer: Slicer) -> None:
+    result.hazards = slicer.hazards()
+    result.slices = {column: found for column in table.slice_columns if (found := slicer.slices(column))}
+    if tiny := [name for name, h in result.hazards.items() if 0 < min(h.none.frames, h.high.frames) < 4]:
+        result.notes.append(f"A subset of {listed(tiny, 10)} has under four frames: a p-value says little there.")
 
 
 def _check_options(task: str, pair_by: str, resamples: int, hazards: object, compare: object) -> None:
@@ -131,7 +124,7 @@ def _check_options(task: str, pair_by: str, resamples: int, hazards: object, com
 
 def _list_pred(path: PathLike, task: str, splits: Sequence[str], masks: PathLike | None) -> LabelFiles:
     with renamed(masks="pred_masks"):
-        files = list_label_files(user_path(path), _KINDS[task], splits, user_path(masks) if masks else None)
+        files = list_label_files(user_path(path), FORMATS[task], splits, user_path(masks) if masks else None)
     if files.kind == "semantic" and task != "semantic":
         fix = f"Name that file, or add {option('task', 'semantic')} if these are masks of classes."
         raise UsageError(f"holds masks but no JSON file, which the {task} task needs", file=path, fix=fix)
@@ -141,8 +134,9 @@ def _list_pred(path: PathLike, task: str, splits: Sequence[str], masks: PathLike
 def _pairs(truth: Truth, pred: LabelFiles, by: str, notes: list[str]) -> list[frames.Pair]:
     if others := truth.other_sources:
         names = [*others, *(part.name for part in truth.parts)]
-        pred = replace(pred, frames=[ref for ref in pred.frames if source_of(ref.key, names) not in others])
-    found = pair(truth.names, pred, notes, by=by)
+        sources = (ref.origin.source if ref.origin else source_in_key(ref.key, names) for ref in pred.frames)
+        pred = replace(pred, frames=[ref for ref, name in zip(pred.frames, sources, strict=True) if name not in others])
+    found = pair(truth.frames, pred, notes, source=truth.source, by=by)
     no_detections = listed_frame(File(pred.origin), ListedFrame(objects=[]))
     parts = truth.part_of_frame
     pairs = [frames.Pair(frame, found.get(i, no_detections), parts[i]) for i, frame in enumerate(truth.frames)]
@@ -165,7 +159,7 @@ def _id_rule(truth: Truth, pred: LabelFiles, stated: StatedIds, projected: bool)
 
 def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[HazardRow | None]:
     """Finds each frame's row. A table that both lacks frames and has unknown ones is taken to be mistyped."""
-    matched, left_over = table.match(truth.names)
+    matched, left_over = table.match(frame_index(truth.frames, truth.source))
     rows, unused = [matched.get(frame.key) for frame in truth.frames], [repr(row.frame) for row in left_over]
     lacking = [frame.key for frame, row in zip(truth.frames, rows, strict=True) if not row]
     if lacking and unused and not all(row.model_labelled for row in table.rows.values()):

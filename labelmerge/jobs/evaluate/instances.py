@@ -84,7 +84,7 @@ def _best_matches(found: instance.ObjectOverlaps) -> Array:
 
 def _frame_ranks(pairs: Sequence[Pair]) -> Array:
     """The order in which pycocotools breaks ties: by image id. Frames without one keep their order."""
-    ids = [record_of(pair.truth).image_id for pair in pairs]
+    ids = [pair.truth.image_id for pair in pairs]
     if None in ids:
         return np.arange(len(ids))
     return np.unique(np.array(ids), return_inverse=True)[1]  # one string among them makes all strings

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_part
+from labelmerge.datasets.options import PathLike, as_list
+from labelmerge.datasets.parts import open_part
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, UsageError, option, renamed, suggest
 from labelmerge.files.guard import guarding, result_files
 from labelmerge.files.inputs import user_path

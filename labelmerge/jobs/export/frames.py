@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -59,7 +59,7 @@ def of_one_dataset(files: LabelFiles, dataset: Taxonomy, mix: DatasetInfo | None
     policies = built_in_spellings() | {dataset.name: dataset.name}
     if mix:
         policies |= {source.name: source.policy.name for source in mix.sources}
-    prefixes = [source_in_key(ref.key, policies) or "" for ref in files.frames]
+    prefixes = [_prefix(ref, policies) for ref in files.frames]
     own = [
         (ref, prefix)
         for ref, prefix in zip(files.frames, prefixes, strict=True)
@@ -76,6 +76,13 @@ def of_one_dataset(files: LabelFiles, dataset: Taxonomy, mix: DatasetInfo | None
     return replace(files, frames=[without_prefix(ref, prefix) for ref, prefix in own])
 
 
+def _prefix(ref: FrameRef, sources: Collection[str]) -> str:
+    """Returns the name of the source that a mix has put before the frame's key, if any."""
+    if ref.origin:
+        return ref.origin.source if ref.origin.key != ref.key else ""
+    return source_in_key(ref.key, sources) or ""
+
+
 def pair_with_dataset(
     files: LabelFiles, refs: Sequence[FrameRef], whole_splits: bool, notes: list[str]
 ) -> list[ExportFrame]:
@@ -86,8 +93,8 @@ def pair_with_dataset(
     names = FrameIndex(refs)
     files = replace(files, frames=[without_any_prefix(ref, names) for ref in files.frames])
     if whole_splits:
-        found = pair(names, files, [], surplus_allowed=True, required=False)
+        found = pair(refs, files, [], surplus_allowed=True, required=False)
         splits = {refs[index].split for index in found} or {refs[-1].split}
         refs = [ref for ref in refs if ref.split in splits]
-    found = pair(FrameIndex(refs), files, notes, surplus_allowed=True)
+    found = pair(refs, files, notes, surplus_allowed=True)
     return [ExportFrame(prediction, refs[index]) for index, prediction in found.items()]

@@ -17,8 +17,10 @@ from labelmerge.core.boxes import OrientedBox
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_image_id, delta_name
-from labelmerge.datasets.options import SourceOptions
-from labelmerge.datasets.pipeline import Part, PathLike, as_list, open_part
+from labelmerge.datasets.open import named_policy
+from labelmerge.datasets.options import PathLike, SourceOptions, as_list
+from labelmerge.datasets.parts import open_part
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.images import load_image
@@ -143,7 +145,7 @@ def open_search(
 
     Classes are street's, or `dst`'s own. `labels` are the source's: by default those that may hide one of the classes.
     """
-    unified = load_policy(src).unified
+    unified = named_policy(src)[0].unified
     part = open_part(src, root, dst or (STREET if unified.built_in else unified), split=split, **reading)
     projection = part.pipeline.projection
     relabel = reading.get("relabel")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Unpack
 
-from labelmerge.datasets.options import SourceOptions
-from labelmerge.datasets.pipeline import PathLike, open_part
+from labelmerge.datasets.options import PathLike, SourceOptions
+from labelmerge.datasets.parts import open_part
 from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
 from labelmerge.outputs.registry import format_names
 from labelmerge.policy import IdSpace, PolicyLike

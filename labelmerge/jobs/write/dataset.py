@@ -15,16 +15,17 @@ from msgspec.structs import replace
 
 from labelmerge.core.dataset_info import ClassInfo, DatasetInfo, policy_info
 from labelmerge.core.frame import FrameRef, frame_order
+from labelmerge.core.journal import JOURNAL, Journal
+from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.order import in_order
-from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, LabelmergeError, UsageError, listed, option, suggest
 from labelmerge.files.guard import guarding
 from labelmerge.files.inputs import user_path
 from labelmerge.files.store import Store, deferring_small_files
 from labelmerge.jobs.write.frame_task import FrameWriter, Todo
 from labelmerge.jobs.write.integrity import edited_error
-from labelmerge.jobs.write.journal import Journal
-from labelmerge.jobs.write.out_folder import JOURNAL, OutFolder, locked_folder
+from labelmerge.jobs.write.out_folder import OutFolder, locked_folder
 from labelmerge.outputs.base import Settings, Subset, WrittenFrame
 from labelmerge.outputs.registry import format_class, format_names, make_outputs
 from labelmerge.transforms.resize import check_max_size
@@ -84,9 +85,9 @@ def write_dataset(
     settings = Settings(
         first.projection.target, format_names(formats), projections, images, image_format, first.max_size, unoriented
     )
-    for source in (part.folder for part in parts):
-        if "sets" in settings.formats and source:
-            raise DataError(f"{source.folder}: label sets cannot be told from a converted folder. Use its source.")
+    for converted in (part.folder for part in parts):
+        if "sets" in settings.formats and converted:
+            raise DataError(f"{converted.path}: label sets cannot be told from a converted folder. Use its source.")
     outputs = make_outputs(settings)
     info = _describe(parts, settings, options or {})
     _refuse_out_among_sources(Path(out), parts)

@@ -15,12 +15,12 @@ import msgspec
 from zlib_ng.zlib_ng import crc32
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.journal import Done, checksum
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import reading_once
 from labelmerge.files.store import Store
-from labelmerge.jobs.write.integrity import checksum, is_damaged, stored_checksum
-from labelmerge.jobs.write.journal import Done
+from labelmerge.jobs.write.integrity import is_damaged, stored_checksum
 from labelmerge.outputs.base import Output
 from labelmerge.outputs.images import Images
 

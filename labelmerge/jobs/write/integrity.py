@@ -3,24 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
-from zlib_ng.zlib_ng import crc32
-
+from labelmerge.core.journal import checksum
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.guard import is_blank
 
 _TEXT = (".txt", ".keys", ".json", ".yaml", ".py")
 _LINK = 1 << 63
-
-
-def checksum(relative: str, blocks: Iterable[bytes]) -> int:
-    """A checksum of a file's name, size and content, so that a set of them says which files are intact."""
-    value, size = crc32(os.fsencode(relative)), 0
-    for block in blocks:
-        value, size = crc32(block, value), size + len(block)
-    return int(size % (1 << 31) << 32 | value)
 
 
 def stored_checksum(path: str, relative: str) -> int | None:

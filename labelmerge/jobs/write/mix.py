@@ -11,7 +11,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from labelmerge.core.sampling import evenly_spaced
-from labelmerge.datasets.pipeline import Part, PathLike
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset

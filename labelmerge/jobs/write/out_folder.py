@@ -17,19 +17,18 @@ from typing import IO
 from filelock import FileLock, Timeout
 
 from labelmerge.core.dataset_info import FILE_NAME
+from labelmerge.core.journal import CHECKSUMS, checksum, listed_checksums
 from labelmerge.errors import DataError, counted, listed, option
 from labelmerge.files.folder import STATE_FOLDER, is_junk
 from labelmerge.files.guard import refuse_inputs
 from labelmerge.files.inputs import user_path
 from labelmerge.files.store import SCRATCH, Store
 from labelmerge.jobs.write.changes import changes
-from labelmerge.jobs.write.integrity import checksum, edited_error, is_damaged, stored_checksum
+from labelmerge.jobs.write.integrity import edited_error, is_damaged, stored_checksum
 
 MAX_LINES = 20
 _CLOCK_SECONDS = 2  # the coarsest dates that file systems keep
-JOURNAL = f"{STATE_FOLDER}/journal"
 _CLAIMS = f"{STATE_FOLDER}/files"
-_CHECKSUMS = f"{STATE_FOLDER}/checksums"
 _SETTINGS = f"{STATE_FOLDER}/settings.json"
 
 
@@ -99,7 +98,7 @@ class OutFolder(Store):
         with self.open(_CLAIMS) as stream:
             _write_through(stream, "".join(f"{path}\n" for path in sorted(keep)).encode())
         self._written[FILE_NAME] = checksum(FILE_NAME, [description])
-        self.write(_CHECKSUMS, "".join(f"{value}\n" for value in sorted(self._written.values())))
+        self.write(CHECKSUMS, "".join(f"{value}\n" for value in sorted(self._written.values())))
         self.write(FILE_NAME, description)
         shutil.rmtree(self.path(SCRATCH), ignore_errors=True)
 
@@ -119,7 +118,7 @@ class OutFolder(Store):
         return os.lstat(self.path(relative)).st_mtime <= os.lstat(self.path(FILE_NAME)).st_mtime + _CLOCK_SECONDS
 
     def _known(self) -> set[int]:
-        return {int(line) for line in self._read_state(_CHECKSUMS).split() if line.isdigit()}
+        return listed_checksums(self._read_state(CHECKSUMS))
 
     def _edited(self, paths: set[str]) -> list[str]:
         """Those of the files that cover many frames which someone has changed."""
@@ -136,8 +135,8 @@ class OutFolder(Store):
             if relative in self._earlier and stored_checksum(self.path(relative), relative) == value:
                 os.unlink(scratch)
                 return
-            if self.is_fresh or os.path.exists(self.path(_CHECKSUMS)):
-                with open(self.path(_CHECKSUMS), "ab") as checksums:  # first, so that a kill leaves no file unknown
+            if self.is_fresh or os.path.exists(self.path(CHECKSUMS)):
+                with open(self.path(CHECKSUMS), "ab") as checksums:  # first, so that a kill leaves no file unknown
                     checksums.write(b"\n%d\n" % value)
         super()._publish(scratch, relative)
 

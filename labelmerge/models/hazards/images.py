@@ -10,16 +10,21 @@ from typing import NamedTuple
 
 from PIL import Image
 
-from labelmerge.core.converted_folder import is_converted, read_dataset_info
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import chosen_split, frame_key, split_name
+from labelmerge.datasets.open import Conversion, Input, LooseFiles, RecipeFile, identify, identify_path
+from labelmerge.datasets.parts import open_part
+from labelmerge.datasets.readers import open_reader
 from labelmerge.errors import DataError, listed, renamed
 from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
 from labelmerge.files.images import load_upright
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.files.tree import Tree
+from labelmerge.mixing.inputs import open_parts
 from labelmerge.report.contact_sheet import is_sheet
-from labelmerge.sources.registry import converted_at, list_frames, open_source
+from labelmerge.sources.registry import list_frames
 
 ReadImage = Callable[[], Image.Image]
 
@@ -40,13 +45,9 @@ class Photo(NamedTuple):
 
 
 def find_images(root: Path, src: str | None = None, splits: Sequence[str] = ()) -> dict[str, Photo]:
-    """By frame key: the photographs of a converted folder, of the native dataset `src`, or of any folder or zip."""
-    if is_converted(root):
-        photos = _converted(root)
-    elif src:
-        photos = _native(root, src)
-    else:
-        photos = _loose(root)
+    """Returns, by frame key, the photographs of any dataset, or of any folder or zip."""
+    with renamed(root="images"):
+        photos = _photographs(identify(src, root) if src else identify_path(root))
     if not photos:
         raise DataError(f"{root} holds no photographs ({listed(IMAGE_EXTENSIONS)}). Point --images at them.")
     for name in splits:
@@ -57,29 +58,30 @@ def find_images(root: Path, src: str | None = None, splits: Sequence[str] = ()) 
     return {key: photo for key, photo in sorted(photos.items()) if not wanted or photo.split in wanted}
 
 
-def _converted(root: Path) -> dict[str, Photo]:
-    if {"semantic", "panoptic"} & set(read_dataset_info(root).formats):
-        return _of_frames(list_frames(*converted_at(root)).refs)
-    found = Tree([root]).find("images/{split}/{key}.{ext}")
-    return _unique((fields["key"], Photo(file, fields["split"])) for file, fields, _ in found)
-
-
-def _native(root: Path, src: str) -> dict[str, Photo]:
+def _photographs(found: Input) -> dict[str, Photo]:
+    match found:
+        case LooseFiles():
+            return _loose(found.folder)
+        case RecipeFile():
+            return _of_frames(ref for part in open_parts(found) for ref in part.refs)
+        case Conversion() if {"semantic", "panoptic"}.isdisjoint(found.folder.info.formats):
+            images = Tree([found.folder.opened()]).find("images/{split}/{key}.{ext}")
+            return _unique((fields["key"], Photo(file, fields["split"])) for file, fields, _ in images)
+        case Conversion():
+            return _of_frames(open_part(Conversion(found.folder)).refs)
     try:
-        with renamed(root="images"):
-            refs = open_source(src, [root]).refs
+        return _of_frames(list_frames(*open_reader(found, {})).refs)
     except DataError as error:
         raise DataError(f"{error} For photographs alone, leave out --src.") from None
-    return _of_frames(refs)
 
 
 def _of_frames(refs: Iterable[FrameRef]) -> dict[str, Photo]:
     return {ref.key: Photo(ref.image, ref.split, ref.group) for ref in refs if ref.image}
 
 
-def _loose(root: Path) -> dict[str, Photo]:
-    """Every image at any depth, but for masks, contact sheets and folders that we wrote."""
-    ours = cache(lambda folder: is_converted(root / folder))
+def _loose(root: Folder) -> dict[str, Photo]:
+    """Lists every image at any depth, but for masks, contact sheets and folders that we wrote."""
+    ours = cache(lambda folder: ConvertedFolder.at(Folder(*root.file(str(folder)))))
     entries = []
     for file, _, relative in Tree([root]).find(*("*/" * depth + "*.{ext}" for depth in range(_MAX_DEPTH))):
         folder = PurePosixPath(relative).parent

@@ -7,7 +7,8 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from labelmerge.core.completions import TargetInfo
-from labelmerge.datasets.pipeline import Part, PathLike, as_list
+from labelmerge.datasets.options import PathLike, as_list
+from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.guard import guarding, refuse_folder_of_input
 from labelmerge.files.inputs import user_path

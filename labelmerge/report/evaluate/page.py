@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from labelmerge.core.converted_folder import is_converted
-from labelmerge.datasets.pipeline import open_converted
+from labelmerge.core.converted_folder import ConvertedFolder
+from labelmerge.datasets.open import Conversion
+from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.jobs.evaluate.result import MEAN_RULES, Evaluation, headline
@@ -82,10 +83,10 @@ def _confusion(result: Evaluation) -> dict[str, Any] | None:
 
 
 def _converted_photos(gt: Path) -> dict[str, File | None]:
-    """By key, if the ground truth is a converted folder or a split of one. Scoring itself lists only its masks."""
+    """Returns the photographs by key, if the ground truth is a COCO file in a converted folder."""
     with suppress(DataError):
-        for folder in filter(is_converted, (gt, gt.absolute().parent.parent)):
-            return {ref.key: ref.image for part in open_converted(folder) for ref in part.refs}
+        if folder := ConvertedFolder.above(File(str(gt.absolute())), 2):
+            return {ref.key: ref.image for ref in open_part(Conversion(folder)).refs}
     return {}
 
 

@@ -86,13 +86,16 @@ class Tool(Source):
         return ()
 
     def chosen_files(self, files: Files) -> list[str]:
+        if self.only_files:
+            return [path for path, file in files.items() if file in self.only_files]
         pattern = self.settings.annotations
         return list(self.annotation_files(files if pattern == "*" else _matching(files, pattern)))
 
     def scan(self, tree: Tree) -> Listing:
         listing, files = Listing(self), export_files(tree)
         frames = list(self.frames(paths := self.chosen_files(files), files, listing))
-        self._account_for_others(set(paths), files, listing)
+        if not self.only_files:
+            self._account_for_others(set(paths), files, listing)
         splits = self._splits(frames, files, split_among(root.name for root in tree.roots[:1]), listing)
         keys = _keys(frames, splits)
         images = self._photographs(frames, splits, files, listing)

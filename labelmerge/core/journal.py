@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 import struct
-import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import IO
 
 import msgspec
+from zlib_ng.zlib_ng import crc32
 
+from labelmerge.files.folder import STATE_FOLDER
+
+JOURNAL = f"{STATE_FOLDER}/journal"
+CHECKSUMS = f"{STATE_FOLDER}/checksums"
+"""Lists the checksums of the files that cover many frames. Those of each frame's own are in the journal."""
 _HEADER = struct.Struct("<II")  # length and CRC-32 of the entry that follows
 
 
@@ -32,6 +37,29 @@ class Done(msgspec.Struct, array_like=True):
 _DECODER = msgspec.msgpack.Decoder(Done)
 
 
+def checksum(relative: str, blocks: Iterable[bytes]) -> int:
+    """Returns a checksum of a file's name, size and content, so that a set of them says which files are intact."""
+    value, size = crc32(os.fsencode(relative)), 0
+    for block in blocks:
+        value, size = crc32(block, value), size + len(block)
+    return int(size % (1 << 31) << 32 | value)
+
+
+def read_entries(stream: IO[bytes], size: int) -> Iterator[tuple[Done, int]]:
+    """Yields each entry of a journal of `size` bytes with its length, up to the first that is not whole."""
+    while len(header := stream.read(_HEADER.size)) == _HEADER.size:
+        length, expected = _HEADER.unpack(header)
+        body = stream.read(length) if length <= size else b""
+        if not body or crc32(body) != expected:
+            return
+        yield _DECODER.decode(body), _HEADER.size + length
+
+
+def listed_checksums(text: bytes) -> set[int]:
+    """Parses the file `CHECKSUMS`."""
+    return {int(line) for line in text.split() if line.isdigit()}
+
+
 class Journal:
     """An append-only file. Memory holds only each frame's place in it, and the frame's size."""
 
@@ -39,9 +67,9 @@ class Journal:
         self._stream = open(path, "a+b")  # noqa: SIM115 - closed by `close`
         self._places: dict[str, tuple[int, int, int, int]] = {}
         self._end = self._entries = 0
-        self._file_size = os.path.getsize(path)
-        while entry := self._read(self._end):
-            self._note(_DECODER.decode(entry[_HEADER.size :]), len(entry))
+        self._stream.seek(0)
+        for done, length in read_entries(self._stream, os.path.getsize(path)):
+            self._note(done, length)
         self._stream.truncate(self._end)  # a kill may have cut the last entry short
 
     def __contains__(self, key: str) -> bool:
@@ -58,10 +86,9 @@ class Journal:
 
     def add(self, done: Done) -> None:
         body = msgspec.msgpack.encode(done)
-        self._stream.write(_HEADER.pack(len(body), zlib.crc32(body)) + body)
+        self._stream.write(_HEADER.pack(len(body), crc32(body)) + body)
         self._stream.flush()
         self._note(done, _HEADER.size + len(body))
-        self._file_size = self._end
 
     def holds_just(self, keys: list[str]) -> bool:
         """Whether the file is as one clean run over these frames would leave it."""
@@ -83,13 +110,3 @@ class Journal:
         position, length, _, _ = self._places[key]
         self._stream.seek(position)
         return self._stream.read(length)
-
-    def _read(self, position: int) -> bytes:
-        """The entry there, or nothing if it is not whole."""
-        self._stream.seek(position)
-        header = self._stream.read(_HEADER.size)
-        if len(header) < _HEADER.size:
-            return b""
-        length, checksum = _HEADER.unpack(header)
-        body = self._stream.read(length) if length <= self._file_size else b""
-        return header + body if body and zlib.crc32(body) == checksum else b""

@@ -1,0 +1,163 @@
+"""Tells what kind of input a user named. Every command and library call asks here, and nowhere else."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import BaseModel
+
+from labelmerge.core.converted_folder import ConvertedFolder
+from labelmerge.core.keys import SPLITS
+from labelmerge.datasets.options import PathLike, as_list
+from labelmerge.encodings.coco import is_panoptic
+from labelmerge.errors import DataError, UsageError, listed, option
+from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
+from labelmerge.files.inputs import user_path
+from labelmerge.policy import PolicyLike, Taxonomy, load_policy
+from labelmerge.policy.catalog import built_in_spellings
+from labelmerge.policy.yaml_file import read_yaml
+from labelmerge.sources.registry import default_root, source_name
+
+Roots: TypeAlias = PathLike | Sequence[PathLike] | None
+_ARCHIVES = (".zip", ".tar", ".gz", ".tgz")
+
+
+@dataclass(frozen=True)
+class Download:
+    """A dataset as its publisher or an annotation tool wrote it, with the policy that reads it."""
+
+    src: PolicyLike
+    roots: Sequence[Folder]
+
+
+@dataclass(frozen=True)
+class Conversion:
+    """A folder that `convert` or `mix` wrote, or its zip archive."""
+
+    folder: ConvertedFolder
+    src: PolicyLike | None = None
+    """The policy that the user named with it."""
+    only: tuple[str, str] | None = None
+    """The format and the split, if the user named one folder of its masks, such as semantic/val."""
+
+
+@dataclass(frozen=True)
+class RecipeFile:
+    path: Path
+
+
+@dataclass(frozen=True)
+class CocoFile:
+    """A JSON file that was named by itself."""
+
+    file: File
+    src: PolicyLike | None = None
+    masks: Path | None = None
+    """The folder of its PNGs, if the user named that."""
+
+
+@dataclass(frozen=True)
+class LooseFiles:
+    """A folder or archive of which nothing says what it holds: predictions, photographs, or an unnamed download."""
+
+    folder: Folder
+
+    def panoptic_files(self) -> list[File]:
+        """Returns the COCO panoptic files at its top, or else the one that is named like it."""
+        beside = File(f"{self.folder.path}.json")
+        inside = list(filter(is_panoptic, self.folder.files.values()))
+        return inside or ([beside] if beside.exists() and is_panoptic(beside) else [])
+
+
+Input: TypeAlias = Download | Conversion | RecipeFile | CocoFile | LooseFiles
+
+
+class _RecipeKeys(BaseModel):
+    dst: Any = None
+    sources: Any = None
+
+
+def identify(dataset: PolicyLike | Input, root: Roots = None) -> Input:
+    """Tells what the user named: a source with its roots, or a path by itself.
+
+    A source's name wins over a folder of that name, for which there is `./name`.
+    """
+    if isinstance(dataset, Input):
+        return dataset
+    roots = [user_path(path) for path in as_list(root)]
+    if isinstance(dataset, Taxonomy) or _names_policy(dataset):
+        return _with_source(dataset, roots)
+    found = identify_path(dataset)
+    if isinstance(found, CocoFile) and roots:
+        if len(roots) > 1 or not roots[0].is_dir():
+            raise UsageError(f"{listed(roots)}: for a panoptic file, the root is the one folder of its PNGs")
+        return CocoFile(found.file, masks=roots[0])
+    if roots:
+        raise UsageError(f"{option('root')} cannot be used with {_describe(found)}", file=dataset, fix="Leave it out.")
+    return found
+
+
+def identify_path(given: PathLike) -> Conversion | RecipeFile | CocoFile | LooseFiles:
+    """Tells what a path is by itself."""
+    path = user_path(given)
+    if not path.exists():
+        raise DataError("no such file or folder", file=given)
+    if path.is_file() and path.suffix.lower() not in _ARCHIVES:
+        if path.suffix.lower() != ".json" and _is_recipe(path):
+            return RecipeFile(path)
+        return CocoFile(File(str(path)))
+    folder = Folder.at(path)
+    if converted := ConvertedFolder.at(folder):
+        return Conversion(converted)
+    is_split = folder.name in SPLITS and folder.parent.name in ("semantic", "panoptic")
+    if is_split and (converted := ConvertedFolder.above(File(folder.path), 2)):
+        return Conversion(converted, only=(folder.parent.name, folder.name))
+    return LooseFiles(folder)
+
+
+def named_policy(given: PolicyLike) -> tuple[Taxonomy, ConvertedFolder | None]:
+    """Loads a policy. A converted folder stands for its target, and is returned with it."""
+    if isinstance(given, Taxonomy) or _names_policy(given):
+        return load_policy(given), None
+    if not isinstance(found := identify_path(given), Conversion):
+        raise UsageError(f"is {_describe(found)}", file=given, fix="Give a policy, or a folder converted to one.")
+    return found.folder.space.policy, found.folder
+
+
+def _names_policy(given: PathLike) -> bool:
+    """Tells whether this names a policy. An unknown word counts as one, so that its error suggests the nearest."""
+    if isinstance(given, str) and given.lower() in built_in_spellings():
+        return True
+    path = user_path(given)
+    if not path.exists():
+        return path.suffix.lower() not in (".yaml", ".yml", ".json", *_ARCHIVES) and len(path.parts) == 1
+    return path.is_file() and path.suffix.lower() not in (".json", *_ARCHIVES) and not _is_recipe(path)
+
+
+def _describe(found: Input) -> str:
+    """Names the kind of an input, for a message."""
+    kinds = {Download: "a source", Conversion: "a converted folder", RecipeFile: "a recipe", CocoFile: "a COCO file"}
+    return kinds.get(type(found), "a folder that labelmerge did not write")
+
+
+def _with_source(src: PolicyLike, roots: list[Path]) -> Input:
+    taxonomy = load_policy(src)
+    roots = roots or [user_path(default_root(source_name(src, taxonomy)))]
+    if len(roots) == 1 and roots[0].suffix.lower() == ".json" and roots[0].is_file():
+        return CocoFile(File(str(roots[0])), src)
+    folders = list(map(Folder.at, roots))
+    if not (converted := next(filter(None, map(ConvertedFolder.at, folders)), None)):
+        return Download(src, folders)
+    if len({folder.path for folder in folders}) > 1:
+        problem = "a folder that labelmerge wrote must be the only root"
+        raise UsageError(problem, file=converted.path, fix="`mix` joins several.")
+    return Conversion(converted, src)
+
+
+def _is_recipe(path: Path) -> bool:
+    """Tells a recipe from a policy file, which has neither of these keys."""
+    return path.suffix.lower() in (".yaml", ".yml") and bool(read_yaml(path, _RecipeKeys).model_fields_set)  # type: ignore[type-var]

@@ -1,0 +1,159 @@
+"""Lists one dataset's frames, and prepares their way to a target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from msgspec import structs
+
+from labelmerge.core.dataset_info import SourceInfo, policy_info
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.relabels import RuledOut
+from labelmerge.datasets.completions import CompletionFolder
+from labelmerge.datasets.open import Conversion, Input, Roots, identify
+from labelmerge.datasets.options import PathLike, ReadOptions, SourceOptions, as_list
+from labelmerge.datasets.origins import describe_supply, photograph_marks
+from labelmerge.datasets.pipeline import Part, Pipeline, Step
+from labelmerge.datasets.readers import open_reader
+from labelmerge.datasets.subsets import subset_filter
+from labelmerge.errors import listed
+from labelmerge.policy import IdSpace, PolicyLike, Projection
+from labelmerge.sources.base import Listing, Source
+from labelmerge.sources.registry import choose_splits, list_frames
+from labelmerge.transforms.relabel import ApplyRelabels
+from labelmerge.transforms.relabel_plan import RelabelPlan, count_relabels
+from labelmerge.transforms.resize import Shrink, check_max_size
+from labelmerge.transforms.splits import split_resolver
+
+
+def open_part(
+    dataset: PolicyLike | Input,
+    root: Roots = None,
+    dst: IdSpace | PolicyLike | None = None,
+    *,
+    ids: str | None = None,
+    split: str | Iterable[str] | None = None,
+    ignore: Iterable[str] = (),
+    max_size: int | None = None,
+    shared_keys: bool = False,
+    unlabelled: bool = False,
+    reading: ReadOptions | None = None,
+    **keywords: Unpack[SourceOptions],
+) -> Part:
+    """Opens any input but a recipe. `dst` is by default its own taxonomy, and `reading` stands for the keywords.
+
+    `shared_keys` lets a frame lie in several splits. With `unlabelled`, a split that has only photographs counts
+    too, and no `split` means all of them.
+    """
+    check_max_size(max_size)
+    reading = reading or ReadOptions.of_keywords(keywords)
+    found = identify(dataset, root)
+    listing = list_frames(*open_reader(found, reading.for_reader), shared_keys, unlabelled)
+    splits = as_list(split) or ([found.only[1]] if isinstance(found, Conversion) and found.only else [])
+    refs = _chosen_frames(listing, splits, unlabelled)
+    pipeline = _pipeline(listing.source, _target(found, listing.source, dst, ids), reading, ignore, max_size)
+    chosen = {id(ref) for ref in refs}
+    others = [ref for ref in listing.refs if id(ref) not in chosen]
+    part = Part(pipeline, refs, _describe(listing, refs, pipeline, reading), others)
+    if reading.relabels:
+        part = _with_relabels(part, listing.refs, reading)
+    return with_completions([_with_supply(part)], keywords.get("completions"))[0]
+
+
+def _chosen_frames(listing: Listing, splits: list[str], unlabelled: bool) -> list[FrameRef]:
+    refs, source = listing.refs, listing.source
+    if source.converted:  # a mix also has subsets, such as val-idd
+        frames = [(ref.origin.source if ref.origin else "", ref) for ref in refs]
+        wanted = subset_filter(splits, frames, source.converted.path)
+        return [ref for name, ref in frames if wanted(name, ref)]
+    if unlabelled:
+        labelled = {ref.split for ref in refs}
+        refs = [*refs, *(ref for ref in listing.unlabelled if ref.split not in labelled)]
+    return refs if unlabelled and not splits else choose_splits(source, refs, splits)
+
+
+def _target(found: Input, source: Source, dst: IdSpace | PolicyLike | None, ids: str | None) -> IdSpace:
+    """Returns the classes and ids to project to. A converted folder that is named by itself keeps its own."""
+    if isinstance(dst, IdSpace):
+        return dst
+    if dst is None and isinstance(found, Conversion) and not found.src:
+        own = found.folder.space
+        return own if ids in (None, own.ids) else IdSpace(own.policy, ids or own.ids, own.fold, own.stuff)
+    return IdSpace(dst or source.taxonomy, ids or "train")
+
+
+def _pipeline(
+    source: Source, target: IdSpace, reading: ReadOptions, ignore: Iterable[str], max_size: int | None
+) -> Pipeline:
+    projection, ignoring = Projection(source.taxonomy, target), Projection(source.taxonomy, target, ignore)
+    steps = (
+        ApplyRelabels(source.objects, skip=reading.on_mismatch == "skip") if reading.relabels else None,
+        split_resolver(projection, reading.resolve),
+        Shrink(max_size) if max_size else None,
+    )
+    return Pipeline(source, projection, tuple(filter(None, steps)), ignoring if ignoring.ignore else None)
+
+
+def _describe(listing: Listing, refs: list[FrameRef], pipeline: Pipeline, reading: ReadOptions) -> SourceInfo:
+    """Returns what `dataset.json` records of the source and of how it was read."""
+    source = listing.source
+    settings = {"splits": list(dict.fromkeys(ref.split for ref in refs)), "resolve": reading.resolve, **source.options}
+    chosen: dict[str, Any] = {"ignore": pipeline.taught.ignore, "relabels_complete": reading.relabels_complete}
+    chosen |= {"on_mismatch": "skip"} if reading.on_mismatch == "skip" else {}
+    return SourceInfo(
+        name=source.asked_for,
+        policy=policy_info(source.taxonomy),
+        options=settings | {name: value for name, value in chosen.items() if value},
+        notes=dict(listing.notes),
+        photographs=[] if source.converted else photograph_marks(source.taxonomy, listing.refs),
+    )
+
+
+def _with_relabels(part: Part, all_refs: list[FrameRef], reading: ReadOptions) -> Part:
+    """Gives each frame its entries of the relabel files."""
+    plan = RelabelPlan(
+        part.pipeline.projection,
+        FrameIndex(all_refs, part.name),
+        {ref.key for ref in part.refs},
+        part.pipeline.source.mseg_name,
+        reading.relabels_complete,
+        reading.on_mismatch == "skip",
+    )
+    for path in reading.relabels:
+        plan.add(path)
+    refs = [ref._replace(relabels=plan.of(ref.key)) for ref in part.refs]
+    notes = part.info.notes | +plan.notes
+    info = structs.replace(part.info, relabels=plan.files, relabelled=count_relabels(refs), notes=notes)
+    return replace(part, refs=refs, info=info)
+
+
+def _with_supply(part: Part) -> Part:
+    """Records which classes the source cannot label, or has only as crowds."""
+    source, refs = part.pipeline.source, part.refs
+    has_instances = any(source.has_instances(ref) for ref in refs if ref.labels)
+    things = {label.name for label in source.taxonomy if label.thing} if has_instances else ()
+    ruled_out = frozenset(name for ref in refs for x in ref.relabels if isinstance(x, RuledOut) for name in x.classes)
+    return replace(part, info=describe_supply(part.info, part.pipeline.projection, things, source.absent, ruled_out))
+
+
+def with_completions(parts: Sequence[Part], path: PathLike | None) -> list[Part]:
+    """Returns the parts, with a step that applies the folder's completions for each that has some."""
+    if not path:
+        return list(parts)
+    folder, names = CompletionFolder(path, parts[0].target), [part.name for part in parts]
+    found = [folder.find(part.name, part.pipeline.source.taxonomy, part.refs, names) for part in parts]
+    if not any(found) and any(ref.split == "train" for part in parts for ref in part.refs):
+        made_for = listed(source.name for source in folder.index.sources)
+        raise folder.error(f"has completions for {made_for}, and none for {listed(names)}", "Name another folder.")
+    completed = []
+    for part, source in zip(parts, found, strict=True):
+        if source:
+            steps: list[Step] = [*part.pipeline.steps, folder.step(source, part.pipeline.taught)]
+            steps.sort(key=lambda step: isinstance(step, Shrink))
+            info = structs.replace(part.info, completions=[*part.info.completions, folder.describe(source)])
+            part = replace(part, pipeline=replace(part.pipeline, steps=tuple(steps)), info=info)
+        completed.append(part)
+    return completed
