@@ -32,8 +32,17 @@ CLASS_LIST_NAMES = (
     "classes.json",
     "categories.json",
     "id2label.json",
+    "label2id.json",
+    "obj.names",
+    "classes.names",
+    "_darknet.labels",
 )
 """What tools and datasets call the list that they put beside their masks."""
+_LIKELY_NAME = re.compile(
+    r"(_?(class(es)?|labels?|categories|colou?r_?map|palette)([_-]?(names?|list|dict|map|ids?|colou?rs?|info|index))?"
+    r"|.+[_.-](classes|class_names|class_list|label_names|label_?map))\.(txt|csv|tsv|json)"
+    r"|notes\.json|.+\.(names|ya?ml)"
+)
 LABELME_IGNORE = "__ignore__"
 MAX_TEXT_BYTES = 1 << 20
 
@@ -81,27 +90,18 @@ class _JsonFile(msgspec.Struct):
     id2label: dict[int, str] = {}
 
 
+def may_be_class_list(name: str) -> bool:
+    """Tells whether a file of this name lists classes, if it can be read as such a list at all."""
+    return (name := name.lower()) in CLASS_LIST_NAMES or bool(_LIKELY_NAME.fullmatch(name))
+
+
 def read_class_list(file: File | Path) -> list[ListedClass]:
     """Reads a list of classes from a JSON, XML, CSV, YAML or text file.
 
     Where a list gives no ids and its tool has no rule, they are the positions in the list, from 0.
     """
     file = file if isinstance(file, File) else File(str(file))
-    if file.suffix == ".json":
-        classes = file.parse(_from_json, MAX_INDEX_BYTES)
-    elif file.suffix == ".xml":
-        classes = _from_xml(file)
-    elif file.size() > MAX_TEXT_BYTES:
-        raise file.error(f"is past the limit of {MAX_TEXT_BYTES >> 20} MB for a list of classes")
-    elif file.suffix in (".csv", ".tsv"):
-        table = read_table(file, ["name"], ["id", "r", "g", "b"], _COLUMNS)
-        _refuse_unnamed_ids(table)
-        classes = [_from_row(table.path, position, row) for position, row in enumerate(table.rows)]
-    elif file.suffix in (".yaml", ".yml"):
-        classes = yolo_classes(file, read_yolo_yaml(file))
-    else:
-        classes = file.parse(_from_lines)
-    if not classes:
+    if not (classes := _by_suffix(file)):
         raise file.error("lists no classes. Give a CSV with a `name` column, COCO categories, or one name a line.")
     if len(classes) > MAX_LABELS:
         raise file.error(f"its {len(classes):,} classes are past the limit of {MAX_LABELS:,}")
@@ -111,6 +111,22 @@ def read_class_list(file: File | Path) -> list[ListedClass]:
         if one.color and not 0 <= min(one.color) <= max(one.color) <= 255:
             raise file.error(f"'{one.name}' has the colour {list(one.color)}. Give numbers from 0 to 255.")
     return classes
+
+
+def _by_suffix(file: File) -> list[ListedClass]:
+    if file.suffix == ".json":
+        return file.parse(_from_json, MAX_INDEX_BYTES)
+    if file.suffix == ".xml":
+        return _from_xml(file)
+    if file.size() > MAX_TEXT_BYTES:
+        raise file.error(f"is past the limit of {MAX_TEXT_BYTES >> 20} MB for a list of classes")
+    if file.suffix in (".csv", ".tsv"):
+        table = read_table(file, ["name"], ["id", "r", "g", "b"], _COLUMNS)
+        _refuse_unnamed_ids(table)
+        return [_from_row(table.path, position, row) for position, row in enumerate(table.rows)]
+    if file.suffix in (".yaml", ".yml"):
+        return yolo_classes(file, read_yolo_yaml(file))
+    return file.parse(_from_lines)
 
 
 def agreed_classes(lists: Mapping[File, Sequence[ListedClass]]) -> list[ListedClass]:
@@ -126,7 +142,7 @@ def agreed_classes(lists: Mapping[File, Sequence[ListedClass]]) -> list[ListedCl
             elif name_key(first.name) != name_key(one.name):
                 raise DataError(
                     f"{first_file} says that {value} is '{first.name}', but {file} says '{one.name}'. "
-                    "Their masks cannot be read as one dataset: export them with one list, or give each its own policy."
+                    "Keep the list that is right or, for masks of several exports, give each its own policy."
                 )
     return classes
 
@@ -174,6 +190,8 @@ def _from_json(data: bytes) -> list[ListedClass]:
         return [ListedClass(n, name, hex_color(colour), in_masks=False) for n, (colour, name) in enumerate(by_colour)]
     if top and all(map(str.isdecimal, top)):
         return [ListedClass(*pair) for pair in decode_json(data, dict[int, str]).items()]
+    if top and all(bytes(value).isdigit() for value in top.values()):
+        return [ListedClass(number, name) for name, number in decode_json(data, dict[str, int]).items()]
     listing = decode_json(data, _JsonFile)
     entries = listing.categories or listing.labels or listing.classes
     return json_classes(entries) or [ListedClass(*pair) for pair in listing.id2label.items()]

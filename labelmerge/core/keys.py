@@ -37,11 +37,6 @@ def chosen_split(name: str) -> str:
     raise UsageError(f"unknown split '{name}'. {hint}")
 
 
-def split_in(path: str) -> str | None:
-    """The last word of a path that names a split."""
-    return next(filter(None, map(split_name, reversed(re.findall(r"[a-zA-Z]+", path)))), None)
-
-
 def without_extension(path: str) -> str:
     """Removes the extension of an image or a label file. Other dots stay, since keys may have some."""
     return _EXTENSION.sub("", path.replace("\\", "/"))

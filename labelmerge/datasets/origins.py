@@ -70,13 +70,3 @@ def reconverted_info(
     info.completions = [*origin.completions, *run.completions]
     things = {c.name for c in space.categories.values() if c.thing and "panoptic" in folder.info.formats}
     return describe_supply(info, projection, things - set(origin.crowds), origin.unsupplied)
-
-
-def families(marks: Sequence[Collection[object]]) -> list[int]:
-    """Numbers some sources, so that those which have a mark in common, even through others, get the same number."""
-    numbers = list(range(len(marks)))
-    first_with: dict[object, int] = {}
-    for index, own in enumerate(marks):
-        joined = {numbers[first_with.setdefault(mark, index)] for mark in own} | {index}
-        numbers = [min(joined) if number in joined else number for number in numbers]
-    return numbers

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from labelmerge.core.keys import split_in
+from labelmerge.core.split_words import is_part_of_dataset, likely_split
 from labelmerge.encodings.coco import decode_segments
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.encodings.colours import read_colours
@@ -16,20 +16,24 @@ from labelmerge.files.folder import Folder
 from labelmerge.files.tree import Tree
 
 
-def find_pngs(file: File, frames: Sequence[ListedFrame], tree: Tree | None = None) -> list[File]:
+def find_pngs(
+    file: File, frames: Sequence[ListedFrame], tree: Tree | None = None, prefer_usual: bool = False
+) -> list[File]:
     """Returns the PNG of each frame. They lie in one folder, of which some may be missing.
 
     That is the folder named like the JSON file; or else the one in `tree`, by default beside the file, that has them.
+    The user may have named `tree` as their place, so it comes first unless `prefer_usual`.
     """
     names = [frame.name for frame in frames]
     stem = os.path.splitext(file.name)[0]
     usual = [file.beside(f"{stem}/{name}") for name in names]
-    if not tree and any(png.exists() for png in usual):
+    if (prefer_usual or not tree) and any(png.exists() for png in usual):
         return usual
     depth = 1 + max((name.count("/") for name in names), default=0)
-    files = tree.files() if tree else Tree([Folder.of(file)]).files(depth, archives=False)
-    for wanted in names, [posixpath.basename(name) for name in names]:
-        if places := folders_of(files, wanted):
+    for files in _nearer_first(file, tree, depth):
+        for wanted in names, [posixpath.basename(name) for name in names]:
+            if not (places := folders_of(files, wanted)):
+                continue
             folder = _choose_folder(file, frames, wanted, places, files)
             at_hand = {name: places[name][folder] for name in wanted if folder in places.get(name, ())}
             first, known = next(iter(at_hand.items()))
@@ -37,6 +41,19 @@ def find_pngs(file: File, frames: Sequence[ListedFrame], tree: Tree | None = Non
     if not names:
         return []
     raise file.error(f"its PNGs, such as {names[0]}, are not here", "orphan", _where_they_go(file))
+
+
+def _nearer_first(file: File, tree: Tree | None, depth: int) -> Iterator[Mapping[str, File]]:
+    """Yields the files to look among. Those of the JSON file's own export come before others of the same names."""
+    if not tree:
+        yield Tree([Folder.of(file)]).files(depth, archives=False)
+        return
+    folders = tree.folders_above(file)
+    if folders[-1] in tree.roots:
+        homes = (folder for folder in folders[:-1] if not is_part_of_dataset(folder.name))
+        for folder in filter(None, (next(homes, None), folders[-1] if len(tree.roots) > 1 else None)):
+            yield Tree([folder]).files()
+    yield tree.files()
 
 
 def folders_of(files: Mapping[str, File], names: Iterable[str]) -> dict[str, dict[str, File]]:
@@ -66,8 +83,8 @@ def _choose_folder(
         return stem
     if (shared := posixpath.join(posixpath.dirname(path), file.name.partition("-")[0])) in folders:
         return shared  # a mix has val-idd.json beside val/
-    split = split_in(path)
-    folders = [f for f in folders if f"{f}.json" not in files and (not split or split_in(f) in (None, split))]
+    split = likely_split(path)
+    folders = [f for f in folders if f"{f}.json" not in files and (not split or likely_split(f) in (None, split))]
 
     def has_the_segments(folder: str) -> bool:
         frame, name = next(pair for pair in zip(frames, names, strict=True) if folder in places.get(pair[1], ()))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from labelmerge.errors import DataError
@@ -87,22 +87,26 @@ class Folder:
     def files(self) -> dict[str, File]:
         return {name: entry for name, entry in self.entries.items() if isinstance(entry, File)}
 
-    def below(self, levels: int, archives: bool = True) -> Iterator[tuple[str, Folder]]:
+    def below(
+        self, levels: int, archives: bool = True, enter: Callable[[Folder], object] = bool
+    ) -> Iterator[tuple[str, Folder]]:
         """Yields this folder and those within it, each with its path from here, which is empty or ends in a slash.
 
-        It leaves out what labelmerge wrote, and any folder that a link has led to before.
+        It leaves out what labelmerge wrote, any folder that a link has led to before, and those not to `enter`.
         """
-        return self._below("", levels, archives, {self.container.real_path(self.path)})
+        visited = {self.container.real_path(self.path)}
 
-    def _below(self, prefix: str, levels: int, archives: bool, visited: set[str]) -> Iterator[tuple[str, Folder]]:
-        yield prefix, self
-        for name, child in self.children.items():
-            if not (archives if child.is_archive else levels):
-                continue
-            real = child.container.real_path(child.path)
-            if real not in visited and not child.is_ours:
-                visited.add(real)
-                yield from child._below(f"{prefix}{name}/", levels - (not child.is_archive), archives, visited)
+        def walk(folder: Folder, prefix: str, left: int) -> Iterator[tuple[str, Folder]]:
+            yield prefix, folder
+            for name, child in folder.children.items():
+                if not (archives if child.is_archive else left) or not enter(child):
+                    continue
+                real = child.container.real_path(child.path)
+                if real not in visited and not child.is_ours:
+                    visited.add(real)
+                    yield from walk(child, f"{prefix}{name}/", left - (not child.is_archive))
+
+        return walk(self, "", levels)
 
     def _child(self, path: str, container: Container) -> Folder:
         child = Folder(path, container)

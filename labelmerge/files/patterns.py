@@ -5,13 +5,14 @@
 {ext}           an image's extension
 *               any text within one name
 **              any number of folders, captured as `folders`
-name.zip/       that archive, or the folder `name` that it was unpacked to
+name.zip/       the same as name/, since a zip archive stands for the folder of its name
 """
 
 from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from fnmatch import fnmatch
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ IMAGE_EXTENSIONS = (
     *("gif", "ppm", "pgm", "pnm", "pbm", "jp2", "j2k", "jpe", "jfif", "mpo", "avif", "tga", "pcx", "qoi", "sgi", "dib"),
 )
 LOSSLESS = "{ext:png|bmp|tif|tiff|gif}"
+WILD_FOLDERS = "*"
+"""The field that has the folders which a bare * matched."""
 _FIELD = re.compile(r"\{([a-z][a-z0-9_]*)(?::([^{}/]+))?\}")
 _TOKEN = re.compile(r"(\{[a-z][a-z0-9_]*(?::[^{}/]+)?\}|\*+)")
 _GLOB_TOKEN = re.compile(r"\[(?:0-9|a-z|[a-zA-Z0-9])+\]|.")
@@ -31,7 +34,8 @@ class Step(NamedTuple):
     matches: Callable[[str], re.Match[str] | None]
     repeats: tuple[str, ...] = ()
     """Its fields that an earlier step has too."""
-    enters_archive: bool = False
+    is_wild: bool = False
+    """Whether it is a folder of any name, which no field captures."""
 
 
 ANY_DEPTH = Step(re.compile("").fullmatch)
@@ -49,7 +53,7 @@ def compile_pattern(pattern: str) -> list[Step]:
             continue
         archive = is_folder and part.lower().endswith(".zip")
         expression = re.compile(_expression(part[: -len(".zip")] if archive else part), re.IGNORECASE)
-        steps.append(Step(expression.fullmatch, tuple(seen & expression.groupindex.keys()), archive))
+        steps.append(Step(expression.fullmatch, tuple(seen & expression.groupindex.keys()), is_folder and part == "*"))
         seen |= expression.groupindex.keys()
     return steps
 
@@ -70,11 +74,31 @@ def or_resaved(pattern: str) -> str:
     return re.sub(r"\.png$", f".{LOSSLESS}", pattern)
 
 
-def loosened(pattern: str) -> str:
-    """The pattern with any folders after the last one that it names, in any format for masks."""
+def widenings(pattern: str) -> list[str]:
+    """Returns wider and wider forms of a pattern. The last has any folders after the last one that it names."""
     *folders, name = pattern.removeprefix("./").split("/")
-    named = [position for position, part in enumerate(folders, 1) if _TOKEN.sub("", part)]
-    return "/".join([*folders[: max(named, default=0)], "**", or_resaved(name)])
+    named = max((position for position, part in enumerate(folders, 1) if _TOKEN.sub("", part)), default=0)
+    names = name, re.sub(r"\.(png|bmp|tiff?|gif|webp)$", ".{ext}", name)
+    starts = folders, [*folders, "**"], [*folders[:named], "**"]
+    return ["/".join([*start, name]).replace("**/**/", "**/") for start in starts for name in names]
+
+
+def fits_path(pattern: str, path: str) -> bool:
+    """Tells whether a pattern matches the whole of a relative path."""
+
+    def fits(steps: list[Step], names: list[str]) -> bool:
+        if not steps or not names:
+            return not steps and not names
+        if steps[0] is ANY_DEPTH:
+            return any(fits(steps[1:], names[skipped:]) for skipped in range(len(names)))
+        return bool(steps[0].matches(names[0])) and fits(steps[1:], names[1:])
+
+    return fits(compile_pattern(pattern), path.split("/"))
+
+
+def fits_glob(path: str, glob: str) -> bool:
+    """Tells whether a glob such as final/* matches a path from any of its folders on."""
+    return fnmatch(path, glob) or fnmatch(path, f"*/{glob}")
 
 
 def glob_expression(glob: str) -> str:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
-from labelmerge.files.patterns import ANY_DEPTH, Step, compile_pattern, loosened
+from labelmerge.files.patterns import ANY_DEPTH, WILD_FOLDERS, Step, compile_pattern, widenings
 
 MAX_EXTRA_FOLDERS = 2
 MAX_WALK_DEPTH = 6
@@ -34,8 +35,8 @@ class Tree:
         self.roots = list({root.path: root for root in opened}.values())
         self.unreadable: dict[str, str] = {}
         """What went wrong, by path, with archives and folders that we only looked into on the off chance."""
-        self.also_unpacked: set[str] = set()
-        """The archives that were found to have an unpacked copy."""
+        self.packed_copies: dict[File, File] = {}
+        """For each file that was read in place of its copy in an archive, that copy."""
         self._starts: dict[tuple[str, ...], list[tuple[Folder, list[Found]]]] = {}
         self._chains: dict[str, tuple[Folder, ...]] = {root.path: (root,) for root in self.roots}
 
@@ -49,7 +50,7 @@ class Tree:
         if roots == self.roots:
             return self
         wider = Tree(roots)
-        wider.unreadable, wider.also_unpacked = self.unreadable, self.also_unpacked
+        wider.unreadable, wider.packed_copies = self.unreadable, self.packed_copies
         return wider
 
     def find(self, *patterns: str) -> list[Found]:
@@ -80,29 +81,26 @@ class Tree:
                 found[match.relative] = match
         return [found[relative] for relative in sorted(found)]
 
-    def passed_over(self, patterns: Sequence[str], used: Container[File]) -> list[File]:
-        """Files that are named as the patterns say, but lie at another depth or in a second download."""
-        starts = self.starts(*patterns)
-        known = {match.relative for _, matches in starts for match in matches}
-        exact, loose = ([compile_pattern(p) for p in some] for some in (patterns, map(loosened, patterns)))
-        others: set[File] = set()
-        for folder, _ in starts:
-            places = [(folder, loose), *((inner, exact) for inner in self._below(folder, MAX_EXTRA_FOLDERS))]
-            for place, compiled in places:
-                matches = (match for steps in compiled for match in _walk(place, steps, {}, "", used))
-                others.update(file for file, _, relative in matches if file.on_disk or relative not in known)
-        return sorted(others)
+    def passed_over(
+        self, pattern: str, starts: Sequence[Folder], used: Container[File], everywhere: bool
+    ) -> list[Found]:
+        """Returns the files that are named as a pattern says, but lie at another depth or have another format.
+
+        It looks around the folders where the pattern starts, or through the whole roots if `everywhere`.
+        """
+        _, any_format, *_, loosest = map(compile_pattern, widenings(pattern))
+        tops, levels = (self.roots, MAX_WALK_DEPTH) if everywhere else (starts, MAX_EXTRA_FOLDERS)
+        places = [(start, loosest) for start in starts]
+        places += [(inner, any_format) for top in tops for inner in (top, *self._below(top, levels))]
+        walking = _Walking(self._content, used, into_archives=True)
+        matches = (match for place, steps in places for match in _walk(place, steps, {}, "", walking))
+        return sorted({match.file: match for match in matches}.values(), key=lambda match: match.file.path)
 
     def folders_above(self, file: File) -> tuple[Folder, ...]:
         """Returns a file's folder, and those above it as far as its root."""
         if (chain := self._chains.get(file.folder)) is None:
             chain = self._chains[file.folder] = self._chain(Folder.of(file))
         return chain
-
-    def above(self, file: File, *patterns: str, levels: int | None = None) -> list[Found]:
-        """What the patterns match from a file's folder and from those above it: all up to its root, or `levels`."""
-        compiled = list(map(compile_pattern, patterns))
-        return [x for f in self.folders_above(file)[:levels] for steps in compiled for x in _walk(f, steps, {}, "")]
 
     def walk(self, depth: int = MAX_WALK_DEPTH, archives: bool = True) -> Iterator[tuple[str, File]]:
         """Yields every file, with its path from a root. An archive counts as its content, unpacked where it lies."""
@@ -142,14 +140,22 @@ class Tree:
         """Chooses which to read of two files that have one path."""
         if len(first.container.archives) != len(second.container.archives):
             unpacked, packed = sorted((first, second), key=lambda file: len(file.container.archives))
-            self.also_unpacked.add(packed.container.archives[0])
+            self.packed_copies[unpacked] = packed
             return unpacked
         if first != second and first.container.real_path(first.path) != second.container.real_path(second.path):
             raise DataError(f"{first} and {second} are two copies", kind="layout", fix="Give the root of just one.")
         return first
 
     def _search(self, folder: Folder, patterns: list[list[Step]], levels: int) -> list[tuple[Folder, list[Found]]]:
-        found = [match for steps in patterns for match in _walk(folder, steps, {}, "")]
+        @cache
+        def enter(inner: Folder) -> Folder | None:
+            """Lets an archive stand for the folder of its name, unless the patterns start inside it."""
+            is_start = (
+                inner.is_archive and self._worth_searching(inner) and self._search(inner, patterns, MAX_EXTRA_FOLDERS)
+            )
+            return None if is_start else self._content(inner)
+
+        found = [match for steps in patterns for match in _walk(folder, steps, {}, "", _Walking(enter))]
         starts, known = [(folder, found)] if found else [], set[str]()
         for child in folder.children.values():
             if (child.is_archive or (levels and not found)) and self._worth_searching(child):
@@ -174,39 +180,37 @@ class Tree:
             self.unreadable[folder.path] = str(error)
             return False
 
+    def _content(self, folder: Folder) -> Folder | None:
+        """Returns the folder that an archive stands for: itself, or the one of its name inside it."""
+        if not folder.is_archive:
+            return folder
+        return folder.children.get(folder.name, folder) if self._worth_searching(folder) else None
 
-def _walk(
-    folder: Folder, steps: list[Step], fields: dict[str, str], prefix: str, skip: Container[File] = ()
-) -> Iterator[Found]:
+
+class _Walking(NamedTuple):
+    enter: Callable[[Folder], Folder | None]
+    """Returns the folder to look into for an entry, or None to pass it by."""
+    skip: Container[File] = ()
+    into_archives: bool = False
+    """Whether ** also stands for archives."""
+
+
+def _walk(folder: Folder, steps: list[Step], fields: dict[str, str], prefix: str, how: _Walking) -> Iterator[Found]:
     step, *rest = steps
     if step is ANY_DEPTH:
-        for path, inner in folder.below(_ANY_DEPTH_LEVELS, archives=False):
-            yield from _walk(inner, rest, fields | {"folders": path.rstrip("/")}, prefix + path, skip)
+        for path, inner in folder.below(_ANY_DEPTH_LEVELS, how.into_archives, how.enter):
+            yield from _walk(inner, rest, fields | {"folders": path.rstrip("/")}, prefix + path, how)
         return
-    matches, repeats, _ = step
-    for name, entry in _folders_for(step, folder) if rest else folder.files.items():
+    (matches, repeats, is_wild), skip = step, how.skip
+    for name, entry in ((x.name, x) for x in folder.children.values()) if rest else folder.files.items():
         if entry in skip or not (match := matches(name)):
             continue
         matched = fields | match.groupdict()
         if repeats and any(matched[field].lower() != fields[field].lower() for field in repeats):
             continue
+        if is_wild:
+            matched[WILD_FOLDERS] = f"{fields.get(WILD_FOLDERS, '')}/{name}"
         if isinstance(entry, File):
             yield Found(entry, matched, prefix + name)
-        else:
-            yield from _walk(entry, rest, matched, f"{prefix}{name}/", skip)
-
-
-def _folders_for(step: Step, folder: Folder) -> Iterator[tuple[str, Folder]]:
-    """Yields the folders that a step of a pattern may enter. Beside a folder of its name, an archive is its copy."""
-    for child in folder.children.values():
-        is_copy = child.is_archive and child.name in folder.children and step.matches(child.name)
-        if not child.is_archive or step.enters_archive or (is_copy and _holds_content(child)):
-            yield child.name, child
-
-
-def _holds_content(archive: Folder) -> bool:
-    """Tells whether an archive holds the content of the folder of its name, and not that folder itself."""
-    try:
-        return archive.name not in archive.entries
-    except DataError:
-        return False
+        elif content := how.enter(entry):
+            yield from _walk(content, rest, matched, f"{prefix}{name}/", how)

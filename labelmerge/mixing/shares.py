@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from labelmerge.core.dataset_info import SourceInfo
+from labelmerge.core.families import families
 from labelmerge.core.frame import FrameRef
-from labelmerge.datasets.origins import families
 from labelmerge.datasets.pipeline import Part
 from labelmerge.mixing.schema import RecipeSource, locate
 from labelmerge.policy.catalog import restore

@@ -91,11 +91,12 @@ class MaskLayout(YamlModel):
     group_in_key: Name | None = Field(None, description="A pattern that finds {group} in the keys that it fits.")
     split_lists: Names = Field([], description="Files that list each split's frames, such as 'lists/{split}.txt'.")
     split_keys: dict[Split, Names] = Field({}, description="Splits by key, as globs or 'first..last'.")
+    leave_out: Names = Field([], description="Paths of masks that are no labels, as globs such as 'masks/old/*'.")
     placeholder_splits: list[Split] = Field([], description="Splits whose masks hold no real labels.")
     absent: Names = Field([], description="Labels of the table that no pixel of the dataset has.")
     known_faults: list[KnownFault] = []
     reader: Name | None = Field(None, description="In place of patterns: a named reader, or package.module:Class.")
-    options: dict[Name, Name | list[Name] | dict[Name, Name]] = Field({}, description="The reader's options.")
+    options: dict[Name, Name | list[Name] | dict[Name, Name | None]] = Field({}, description="The reader's options.")
 
     @property
     def all_roles(self) -> dict[str, RoleSpec]:

@@ -56,6 +56,11 @@ class YamlModel(BaseModel):
         model._place = data.place
         return model
 
+    @property
+    def written_in(self) -> Path:
+        """The file that states it, which is another than the policy's own if it was inherited."""
+        return Path(self._place.file)
+
     def error(self, message: str, value: object = None) -> DataError:
         return self._place.error(message, value)
 

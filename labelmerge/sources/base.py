@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
+from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.core.relabels import Instance, delta_name
 from labelmerge.encodings.base import Encoding, Labels
+from labelmerge.encodings.ids import SCHEME_IN_NAME
 from labelmerge.encodings.join import disagreement, join_labels
 from labelmerge.encodings.mistakes import looks_like_train_ids, train_ids_error
 from labelmerge.encodings.packed import Ids
@@ -19,10 +21,11 @@ from labelmerge.files.file import File
 from labelmerge.files.patterns import LOSSLESS
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
-from labelmerge.sources.finder import Role as Role
 from labelmerge.sources.finder import find_frames
-from labelmerge.sources.listing import Listing as Listing
+from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.naming import Naming as Naming
+from labelmerge.sources.roles import FilePatterns
+from labelmerge.sources.roles import Role as Role
 
 
 class Source:
@@ -57,21 +60,21 @@ class Source:
     """The folder that it reads, if labelmerge wrote that."""
     only_files: frozenset[File] = frozenset()
     """The COCO files to read, where the user named those and not their folder."""
-    doubts_ids = False
-    """Whether a plain mask that looks like train ids is refused. A sample of the dataset's masks decides that."""
-    thorough = False
-    """Whether `scan` also reads the indexes of roles that only `check` would look at."""
 
     def __init__(self, taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
         self.taxonomy = taxonomy
         self.asked_for = asked_for or taxonomy.name
         self.options = dict(options or {})
 
-    def replaced(self, **attributes: Any) -> Self:
-        """A copy with what a scan has settled, such as the release's taxonomy."""
+    def with_roles(self, roles: Mapping[str, Role]) -> Self:
+        """Returns a reader like this one, for the kinds of file that a scan has settled on."""
         twin = copy(self)
-        vars(twin).update(attributes)
+        twin.roles = roles
         return twin
+
+    @property
+    def patterns(self) -> FilePatterns:
+        return FilePatterns(self.roles, self.images, self.naming, self.taxonomy)
 
     def wanted(self) -> str:
         patterns = [pattern for role in self.roles.values() for pattern in role.indexes or role.patterns]
@@ -83,7 +86,7 @@ class Source:
 
     def scan(self, tree: Tree) -> Listing:
         """Lists the frames, in any order; none if this is not the layout. It leaves `self` alone."""
-        return find_frames(self, tree)
+        return Listing.of(self, find_frames(self.patterns, tree))
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         """Decodes a frame. Its classes do not depend on whether `instances` are needed."""
@@ -107,18 +110,33 @@ class Source:
             raise ref.labels[role].error("holds no pixels", "layout")
         try:
             labels = encoding.read(ref.labels[role], ref.records.get(role), self.taxonomy)
-            doubted = self.doubts_ids and role == self.unconfirmed_role(ref)
+            doubted = self.roles[role].doubts_ids and role == self.unconfirmed_role(ref)
             if doubted and looks_like_train_ids(labels.areas(), self.taxonomy, fewest=4):
                 raise train_ids_error(self.taxonomy)
         except DataError as error:
             raise error if error.file else ref.labels[role].error(error) from None
         return labels
 
+    def unexplained_ids(self, ref: FrameRef) -> set[int] | None:
+        """Returns the numbers that a frame's classes have, if only the policy's ids say what they mean."""
+        role = self._class_role(ref)
+        encoding = self._encoding(role)
+        named = (
+            SCHEME_IN_NAME.search(file.name) or "instanceids." in file.name.lower() for file in ref.labels.values()
+        )
+        if not isinstance(encoding, Ids) or encoding.ids or any(named):
+            return None
+        return {segment.label for segment in self.read_role(ref, role).segments}
+
     def unconfirmed_role(self, ref: FrameRef) -> str | None:
-        """The frame's plain mask, if it gives the classes, the policy leaves its ids unstated and no file vouches."""
-        names = (name for name in (self.options.get("prefer", ""), *self.roles) if name in ref.labels)
-        role = next((name for name in names if self._encoding(name) and not self._is_partial(name)), "")
+        """Returns the role whose mask might hold train ids, or None."""
+        role = self._class_role(ref)
         return role if self._encoding(role) == Ids() and ref.split not in self.placeholder_splits else None
+
+    def _class_role(self, ref: FrameRef) -> str:
+        """Returns the role that gives the frame its classes."""
+        names = (name for name in (self.options.get("prefer", ""), *self.roles) if name in ref.labels)
+        return next((name for name in names if self._encoding(name) and not self._is_partial(name)), "")
 
     def roles_read(self, ref: FrameRef, instances: bool = True) -> list[str]:
         """The role that gives the frame's segments, and then any that it is read `over`."""
@@ -188,3 +206,14 @@ class Source:
             return top
         with file.blamed():
             return join_labels(top, base, self.taxonomy, base_wins=prefer == under)
+
+
+@dataclass(kw_only=True)
+class Listing(FoundFrames):
+    """What a scan found, and the source to read it with. Where the data states its release, that is another one."""
+
+    source: Source
+
+    @classmethod
+    def of(cls, source: Source, found: FoundFrames | None = None) -> Listing:
+        return cls(source=source, **vars(found or FoundFrames()))

@@ -64,13 +64,13 @@ class CityscapesCoarse(Cityscapes):
 def scan_city_tree(source: Source, tree: Tree, top: str, owns: Callable[[Fields], bool]) -> Listing:
     """Lists the tree that Cityscapes and IDD share. Its top folder may be the root, or have another name."""
     tree, owner = tree.around(top, "leftImg8bit"), owns if source.taxonomy.built_in else None
-    if (listing := find_frames(source, tree, owner)).refs:
-        return listing
+    if (found := find_frames(source.patterns, tree, owner)).refs:
+        return Listing.of(source, found)
     roles = {
         name: role._replace(patterns=[pattern.removeprefix(f"{top}/") for pattern in role.patterns])
         for name, role in source.roles.items()
     }
-    return find_frames(source.replaced(roles=roles), tree, owner)
+    return Listing.of(source := source.with_roles(roles), find_frames(source.patterns, tree, owner))
 
 
 def _is_not_idd(fields: Fields) -> bool:

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import frame_key, split_in, split_name
+from labelmerge.core.keys import frame_key
 from labelmerge.encodings.coco import clean_path, is_panoptic
 from labelmerge.encodings.coco_index import index_panoptic
-from labelmerge.encodings.coco_masks import find_pngs, folders_of
+from labelmerge.encodings.coco_masks import find_pngs
 from labelmerge.encodings.colours import read_colours
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows, meanings_by_name
 from labelmerge.encodings.pixels import value_pairs
@@ -19,82 +18,94 @@ from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.masks import read_header
 from labelmerge.masks.decode import is_noisy
+from labelmerge.policy import Taxonomy
 from labelmerge.sources.base import Listing, Role, Source
-from labelmerge.sources.photographs import two_photographs_error
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, ExportRules, list_exports, subset_of, task_of
+from labelmerge.sources.surroundings import differing_parts
+from labelmerge.sources.tools.options import COMMON_OPTIONS, tool_options
 
 
 class CocoPanopticFolder(Source):
     roles = {"panoptic": Role((), Panoptic())}
     expects = "the folder with the panoptic JSON files and their folders of PNGs, such as val.json and val/"
-    option_names = ("images",)
+    option_names = COMMON_OPTIONS
+
+    def __init__(self, taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
+        super().__init__(taxonomy, asked_for, options)
+        self.settings = tool_options(self.options, taxonomy)
 
     def scan(self, tree: Tree) -> Listing:
-        listing, files = Listing(self), tree.files()
-        for path, file in files.items():
+        listing, files, frames = Listing.of(self), ExportFiles(tree), list[ExportedFrame]()
+        for path, file in files.matching(self.settings.annotations).items():
             with listing.collecting():
                 if file in self.only_files if self.only_files else is_panoptic(file):
-                    self._add_frames(listing, tree, files, path)
+                    frames += self._frames(path, files, listing)
+        rules = ExportRules(self.settings.splits, self._photographs(frames, files), lambda *given: _keys(files, *given))
+        list_exports(frames, files, rules, listing)
         listing.keep_keys_apart()
-        used = {file for ref in listing.refs for file in (ref.file, ref.image)}
-        folders = {ref.file.beside(".") for ref in listing.refs}
-        unlisted = [f for f in files.values() if f.suffix == ".png" and f not in used and f.beside(".") in folders]
+        used = {file for ref in (*listing.refs, *listing.left_out) for file in (ref.file, ref.image)}
+        folders = {ref.file.folder for ref in listing.refs}
+        unlisted = [
+            file for file in files.values() if file.folder in folders and file.suffix == ".png" and file not in used
+        ]
         listing.note("masks left out because no panoptic JSON lists them", len(unlisted))
         return listing
 
-    def _add_frames(self, listing: Listing, tree: Tree, files: Mapping[str, File], path: str) -> None:
-        file = files[path]
-        index = index_panoptic(file).checked()
+    def _frames(self, path: str, files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        index = index_panoptic(file := files[path]).checked()
         if not index.frames:
             return
         meanings = meanings_by_name(file, index.categories, self.taxonomy)
-        masks = find_pngs(file, index.frames, tree)
-        listing.indexes[file] = masks
-        # A root may itself be a split's folder.
-        if not (split := split_in(path) or split_name(os.path.basename(file.folder))):
-            listing.note("frames put in train because their JSON file's name has no split", len(masks))
-        names = [frame.name for frame in index.frames]
-        keys, groups = [frame_key(name) for name in names], [posixpath.dirname(name) for name in names]
-        if len(set(keys)) < len(set(names)):
-            keys = [frame_key(name.replace("/", "_")) for name in names]
-        if len(set(groups)) == 1:
-            groups = [""] * len(names)
-        photo_names: dict[object, str] = {x.image_id: clean_path(x.image.file_name) for x in index.frames if x.image}
-        if not (places := folders_of(files, photo_names.values())):
-            photo_names = {number: posixpath.basename(name) for number, name in photo_names.items()}
-            places = folders_of(files, photo_names.values())
-        usable: dict[str, bool] = {}
-        for frame, key, group, mask in zip(index.frames, keys, groups, masks, strict=True):
-            photos = []
-            for folder, photo in places.get(photo_names.get(frame.image_id, ""), {}).items():
-                if folder not in usable:
-                    usable[folder] = self._has_photographs(folder, split, photo, mask)
-                if usable[folder]:
-                    photos.append(photo)
-            if len(photos) > 1:
-                listing.faults.append(two_photographs_error(mask, photos[0], photos[1], "`options: {images: FOLDER}`"))
-            rows = {"panoptic": PanopticRows.of(frame, meanings)}
-            image = photos[0] if photos else None
-            listing.refs.append(FrameRef(key, split or "train", {"panoptic": mask}, image, group, rows))
+        listing.indexes[file] = masks = find_pngs(file, index.frames, files.tree, prefer_usual=True)
+        subset, task = subset_of(file), task_of(file)
+        for frame, mask in zip(index.frames, masks, strict=True):
+            photographs = (clean_path(frame.image.file_name if frame.image else ""),)
+            records = {"panoptic": PanopticRows.of(frame, meanings)}
+            drive = posixpath.dirname(frame.name)
+            yield ExportedFrame(path, frame.name, {"panoptic": mask}, records, photographs, subset, drive, task)
 
-    def _has_photographs(self, folder: str, split: str | None, sample: File, mask: File) -> bool:
-        if sample == mask or (split and split_in(folder) not in (None, split)):
-            return False
-        if stated := self.options.get("images"):
-            return f"/{folder}/".startswith(f"/{clean_path(str(stated)).strip('/')}/")
-        try:
-            return sample.suffix != ".png" or not _is_mask(sample, mask)
-        except DataError:  # reading the frame will report it
-            return True
+    def _photographs(self, frames: Sequence[ExportedFrame], files: ExportFiles) -> list[str]:
+        """Returns the images that may be photographs. Other masks of the frames often have the same names."""
+        masks = {posixpath.basename(frame.photographs[0]): frame.labels["panoptic"] for frame in frames}
+        own, glob = {frame.labels["panoptic"] for frame in frames}, self.settings.images
+        # The option may be a folder, as well as a pattern.
+        chosen = (
+            {**files.matching(glob), **files.matching(f"{clean_path(glob).strip('/')}/*")} if glob != "*" else files
+        )
+        usable: dict[tuple[str, str], bool] = {}
+        for file in chosen.values():
+            if (
+                (mask := masks.get(file.name))
+                and (kind := (file.folder, file.suffix)) not in usable
+                and file not in own
+            ):
+                usable[kind] = glob != "*" or file.suffix != ".png" or not _is_mask(file, mask)
+        return [path for path, file in chosen.items() if file not in own and usable.get((file.folder, file.suffix))]
+
+
+def _keys(files: ExportFiles, frames: Sequence[ExportedFrame], splits: Sequence[str]) -> list[str]:
+    """Returns each frame's name, with its folders and then its export's where only those tell the frames apart."""
+    names: dict[str, set[str]] = {}
+    for frame in frames:
+        names.setdefault(frame.path, set()).add(frame.name)
+    with_folders = {path for path, own in names.items() if len(set(map(frame_key, own))) < len(own)}
+    keys = [frame_key(x.name.replace("/", "_") if x.path in with_folders else x.name) for x in frames]
+    if len(set(zip(splits, keys, strict=True))) == len(keys):
+        return keys
+    places = {path: files.around.place(files[path]) for path in names}
+    prefixes = differing_parts(places.values())
+    return ["_".join([*prefixes[places[frame.path]], key]) for frame, key in zip(frames, keys, strict=True)]
 
 
 def _is_mask(file: File, panoptic: File) -> bool:
     """Tells another mask of a frame from its photograph: it has one channel, or one colour in each segment."""
-    data = file.read_bytes()
-    with file.blamed():
-        header = read_header(data)
-    if header.kind == "palette" or header.depth != 8 or is_noisy(data, header):
-        return header.kind == "palette" or header.depth != 8
-    if header.channels < 3:
-        return True
-    (runs, colours), (segments, ids) = read_colours(file), read_colours(panoptic)
-    return len(colours) > 1 and len(value_pairs(runs, segments)[1]) == len(ids)
+    try:
+        header = file.parse(read_header)
+        if header.kind == "palette" or header.depth != 8 or is_noisy(file.read_bytes(), header):
+            return header.kind == "palette" or header.depth != 8
+        if header.channels < 3:
+            return True
+        (runs, colours), (segments, ids) = read_colours(file), read_colours(panoptic)
+        return len(colours) > 1 and len(value_pairs(runs, segments)[1]) == len(ids)
+    except DataError:  # reading the frame will report it
+        return False

@@ -54,7 +54,7 @@ class Converted(Source):
         return sorted(self.roles)
 
     def scan(self, tree: Tree) -> Listing:
-        listing, photos = Listing(self), tree.find("images/{split}/{key}.{ext}")
+        listing, photos = Listing.of(self), tree.find("images/{split}/{key}.{ext}")
         images = {(photo.fields["split"], photo.fields["key"]): photo.file for photo in photos}
         with listing.collecting():
             listing.refs = list(self._listed(images))

@@ -2,16 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, MAX_TEXT_BYTES, ListedClass, read_class_list
 from labelmerge.core.sampling import evenly_spaced
-from labelmerge.encodings.base import Encoding
-from labelmerge.encodings.colours import Colours
-from labelmerge.encodings.ids import check_scheme, stored_space
+from labelmerge.encodings.ids import SCHEME_IN_NAME, check_scheme, stored_space
 from labelmerge.encodings.mistakes import (
     STATE_THE_IDS,
     brightness_error,
@@ -26,33 +20,30 @@ from labelmerge.encodings.packed import Ids
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
-from labelmerge.policy import IGNORE, IdSpace, Label, Taxonomy
+from labelmerge.policy import IGNORE, IdSpace, Taxonomy
 from labelmerge.sources.base import Listing
+from labelmerge.sources.contradictions import check_class_lists
 
 SAMPLE = 12
-"""The most masks that are opened. The first one nearly always settles it."""
-_NUMBERED = re.compile(r"(\d{1,9})[\s,;:=]+([^\d,;:=]+)")
+"""The most masks that are opened for a guess. The first one nearly always settles it."""
 
 
 def weigh_evidence(listing: Listing, tree: Tree) -> None:
     """Adds a fault for each sign, and tells the source whether to look for train ids in each frame."""
     source = listing.source
-    if not source.roles:
-        return
     for name, role in source.roles.items():
-        first = next((ref.labels[name] for ref in listing.refs if name in ref.labels), None)
-        if first and role.encoding == Ids():
+        if isinstance(role.encoding, Ids) and role.encoding.label and not role.encoding.ids:
+            files = (ref.labels[name] for ref in listing.refs if name in ref.labels)
+            by_scheme = {(match := SCHEME_IN_NAME.search(file.path[-24:])) and match[1]: file for file in files}
             with listing.collecting():
-                _check_origin(first, source.taxonomy)
+                for file in by_scheme.values():
+                    _check_origin(file, source.taxonomy)
+    if not listing.faults and source.roles:
+        _check_sample(listing)
     if not listing.faults:
-        _check_values(listing)
-    # A list describes the file of classes, which comes after any of instances.
-    ref = listing.refs[0]
-    if encodings := [role.encoding for name, role in source.roles.items() if role.encoding and name in ref.labels]:
-        for file, classes in _class_lists(ref.file, tree):
-            if problem := _contradiction(classes, source.taxonomy, encodings[-1]):
-                fix = "Draft a policy from this list with `labelmerge policy new`, or remove the list if it is wrong."
-                listing.faults.append(file.error(problem, "layout", fix))
+        _refuse_two_readings(listing)
+    if not source.converted:
+        check_class_lists(listing, tree)
 
 
 def _check_origin(file: File, taxonomy: Taxonomy) -> None:
@@ -68,12 +59,14 @@ def _check_origin(file: File, taxonomy: Taxonomy) -> None:
             raise file.error(error.problem, error.kind, STATE_THE_IDS) from None
 
 
-def _check_values(listing: Listing) -> None:
+def _check_sample(listing: Listing) -> None:
+    """Refuses masks that look like train ids or brightnesses. It is a guess, so it never decides for a reading."""
     source, refs, taxonomy = listing.source, listing.refs, listing.source.taxonomy
     if not other_train_ids(taxonomy) and not any(label.color for label in taxonomy.spec.labels):
         return
     # Where label ids leave most of a frame void, as coarse ones do, a single frame may well look like train ids.
-    listing.source = source.replaced(doubts_ids=bool(other_train_ids(taxonomy)) and not taxonomy.spec.coarse)
+    if other_train_ids(taxonomy) and not taxonomy.spec.coarse:
+        listing.source = source.with_roles({name: x._replace(doubts_ids=True) for name, x in source.roles.items()})
     areas, first = Counter[int](), None
     for ref in evenly_spaced(refs, SAMPLE):
         if not (role := source.unconfirmed_role(ref)):
@@ -93,53 +86,33 @@ def _check_values(listing: Listing) -> None:
         listing.faults.append(first.error(brightness_error()))
 
 
-def _class_lists(mask: File, tree: Tree) -> Iterator[tuple[File, list[ListedClass]]]:
-    for found in tree.above(mask, f"{{name:{'|'.join(CLASS_LIST_NAMES)}}}"):
-        with suppress(DataError):  # some other file of that name
-            yield found.file, _numbered_classes(found.file) or read_class_list(found.file)
-
-
-def _numbered_classes(file: File) -> list[ListedClass]:
-    """Reads lines such as `0: road`. They may be merely counted, so a policy is not drafted from them."""
-    lines = file.read_lines(MAX_TEXT_BYTES) if file.suffix == ".txt" else []
-    matches = [_NUMBERED.fullmatch(line.strip()) for line in lines if line.strip()]
-    return [ListedClass(int(match[1]), match[2]) for match in filter(None, matches)] if all(matches) else []
-
-
-def _contradiction(classes: Sequence[ListedClass], taxonomy: Taxonomy, encoding: Encoding) -> str | None:
-    pairs = [(one, label) for one in classes if (label := taxonomy.find(one.name)) and label is not taxonomy.void]
-    if isinstance(encoding, Colours):
-        stated = {label.name for label in taxonomy.spec.labels if label.color}
-        for one, label in pairs:
-            if one.color and label.name in stated and tuple(one.color) != label.color:
-                return f"gives '{one.name}' the colour {list(one.color)}, but {taxonomy.name} has {list(label.color)}"
-    if not isinstance(encoding, Ids) or isinstance(encoding.ids, tuple):
-        return None
-    if len(classes) > 2 * len(taxonomy.labels) and not classes[0].in_masks:
-        return None  # the colours of a finer set of labels, as CamVid has beside its 11-class masks
-    unknown = [one for one in classes if not taxonomy.find(one.name)]
-    # Users may rename classes in a policy of their own, but its train ids tie it to a published dataset's.
-    if (taxonomy.built_in or other_train_ids(taxonomy)) and 2 * len(pairs) < len(classes) - 1:
-        return f"lists classes that {taxonomy.name} does not have: {listed([one.name for one in unknown], 4)}"
-    # A list may name just the trained classes, in their order, or leave out the background.
-    trained = sum(label.train_id != IGNORE for label in taxonomy)
-    if all(one.id == label.train_id for one, label in pairs) and (len(pairs) == trained or encoding.ids == "train"):
-        return None
-    if taxonomy.by_id.get(0, taxonomy.void) is taxonomy.void and all(one.id + 1 == x.id for one, x in pairs):
-        return None
-    for one, label in pairs:
-        if one.id != (number := label.train_id if encoding.ids == "train" else label.id):
-            return f"gives '{one.name}' the id {one.id}, but {taxonomy.name} has {number}"
-    if encoding.ids != "train":
-        for one in unknown:
-            if (own := taxonomy.by_id.get(one.id)) and _is_another_class(one.name, own, taxonomy):
-                return f"gives the id {one.id} to '{one.name}', but {taxonomy.name} gives it to '{own.name}'"
-    return None
-
-
-def _is_another_class(name: str, label: Label, taxonomy: Taxonomy) -> bool:
-    """Whether two names are different classes of the parent, and so not one class that the policy renamed."""
-    if not taxonomy.parent or label is taxonomy.void or not taxonomy.parent.find(label.name):
-        return False
-    other = taxonomy.parent.find(name)
-    return other is not None and other.name not in {label.means, *label.holds, *label.may_also_hold}
+def _refuse_two_readings(listing: Listing) -> None:
+    """Adds a fault if the values of all masks are label ids and train ids alike, and nothing says which."""
+    source, taxonomy = listing.source, listing.source.taxonomy
+    if not (train_ids := other_train_ids(taxonomy)):
+        return
+    either = {*train_ids, len(train_ids - {IGNORE}), taxonomy.void.id}  # many number the void after the last class
+    # Published masks such as ADE20K's fit both whatever they hold, so there the policy has to be believed.
+    if source.patterns.is_published and all(x.id in either for x in taxonomy if x.train_id != IGNORE):
+        return
+    values, first = set[int](), None
+    for ref in listing.refs:
+        try:
+            own = None if ref.split in source.placeholder_splits else source.unexplained_ids(ref)
+        except DataError:  # reading the frame will report it
+            continue
+        if own is not None and not own <= either:
+            return
+        values, first = values | (own or set()), first or (ref.file if own else None)
+    as_train = IdSpace(taxonomy, "train").labels
+    differs = any(
+        getattr(as_train.get(x), "name", None) != getattr(taxonomy.by_id.get(x), "name", None) for x in values
+    )
+    if first and differs:
+        problem = (
+            f"the values of all masks ({listed(sorted(values))}) are both label ids and train ids of {taxonomy.name}"
+        )
+        fix = "State in a policy's layout `encoding: {ids: train}` or `{ids: native}`."
+        listing.faults.append(
+            first.error(problem, "train ids", fix if source.roles else "Put their class list beside them.")
+        )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError, listed
 from labelmerge.policy.layout import KnownFault
-from labelmerge.sources.listing import Listing
+from labelmerge.sources.base import Listing
 from labelmerge.sources.naming import key_fits
 
 

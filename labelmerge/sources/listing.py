@@ -2,27 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 
-if TYPE_CHECKING:
-    from labelmerge.sources.base import Source
-
 UNLABELLED = "images left out because they have no labels"
 
 
 @dataclass
-class Listing:
+class FoundFrames:
     """The frames that a scan found, with its notes and faults."""
 
-    source: Source
-    """The one to read with. Where the data states its release, that is a copy of the one that scanned."""
     refs: list[FrameRef] = field(default_factory=list)
     unlabelled: list[FrameRef] = field(default_factory=list)
     """Frames that have only an image, such as a test split's."""
@@ -34,6 +28,8 @@ class Listing:
     """Counts of what was left out or had to be assumed."""
     faults: list[DataError] = field(default_factory=list)
     """`check` reports them all; every other job stops at the first."""
+    unclear_splits: list[str] = field(default_factory=list)
+    """The names of which the policy has to say what split they are. Each has a fault too."""
 
     def note(self, what: str, count: int = 1) -> None:
         if count:
@@ -46,6 +42,16 @@ class Listing:
             yield
         except DataError as error:
             self.faults.append(error)
+
+    def add(self, refs: Iterable[FrameRef], splits: Iterable[str | None]) -> None:
+        """Adds frames, with or without labels, in the splits that were resolved for them."""
+        for ref, split in zip(refs, splits, strict=True):
+            if split is None:
+                self.left_out.append(ref)
+            else:
+                (self.refs if ref.labels else self.unlabelled).append(
+                    ref if ref.split == split else ref._replace(split=split)
+                )
 
     def keep_keys_apart(self) -> None:
         """Puts the split before every key if splits number their frames alike.
@@ -66,3 +72,7 @@ def _same_labels(one: FrameRef, twin: FrameRef) -> bool:
     if one.records != twin.records or one.file.size() != twin.file.size():
         return False
     return one.file.read_bytes() == twin.file.read_bytes()
+
+
+def same_frame_error(first: File, second: File, key: str) -> DataError:
+    return second.error(f"this and {first} are both the frame '{key}'", "duplicate", "Remove or rename one.")

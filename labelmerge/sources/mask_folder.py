@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from labelmerge.encodings.base import AnyOf, Encoding, PixelEncoding
@@ -13,6 +13,7 @@ from labelmerge.encodings.scalabel import Scalabel
 from labelmerge.files.patterns import or_resaved
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
+from labelmerge.policy.catalog import FOLDER
 from labelmerge.policy.layout import EncodingSpec, MaskLayout, PixelSpec
 from labelmerge.policy.meanings import resolve
 from labelmerge.sources.base import Listing, Naming, Role, Source
@@ -36,37 +37,45 @@ class MaskFolder(Source):
         widened: Callable[[str], str] = or_resaved if taxonomy.built_in else str
         self.roles = {
             name: Role(
-                list(map(widened, role.masks)), _encoding(role.encoding, taxonomy), role.over, role.index, role.yields
+                list(map(widened, role.masks)),
+                _encoding(role.encoding, taxonomy),
+                role.over,
+                role.index,
+                role.yields,
+                frozenset(resolve(label, taxonomy, role).name for label in role.only_here),
             )
             for name, role in layout.all_roles.items()
         }
         self.images, self.placeholder_splits = layout.images, layout.placeholder_splits
-        splits = {name.lower(): split for name, split in layout.splits.items()}
-        split_keys = {str(split): rules for split, rules in layout.split_keys.items()}
-        self.naming = Naming(layout.key, layout.group, splits, layout.split_lists, split_keys, (), layout.group_in_key)
+        self.naming = Naming(
+            key=layout.key,
+            group=layout.group,
+            splits=layout.splits,
+            split_lists=layout.split_lists,
+            split_keys={str(split): rules for split, rules in layout.split_keys.items()},
+            group_in_key=layout.group_in_key,
+            leave_out=layout.leave_out,
+            is_published=layout.written_in.parent == FOLDER,
+        )
         self.absent = frozenset(resolve(name, taxonomy, layout).name for name in layout.absent)
-        self._only_in = {
-            role: {resolve(name, taxonomy, spec).name for name in spec.only_here}
-            for role, spec in layout.all_roles.items()
-        }
         self._fallbacks = {name for name, role in layout.all_roles.items() if role.fallback}
-        self._partial = {name for name, role in self.roles.items() if role.encoding and role.encoding.partial}
         self.has_own_layout = not any(p.startswith("**") for role in self.roles.values() for p in role.patterns)
         self._known_faults = layout.known_faults
 
     def scan(self, tree: Tree) -> Listing:
-        usual = self.replaced(roles={name: role for name, role in self.roles.items() if name not in self._fallbacks})
-        listing = find_frames(usual, tree)
-        found = {role for ref in listing.refs for role in ref.labels}
+        listing = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)
+        at_hand = {role for ref in listing.refs for role in ref.labels}
         # Files of instances alone give no frame, since they need a role to be read over.
-        if self._fallbacks and not listing.faults and found <= self._partial:
-            roles = {name: role for name, role in self.roles.items() if name in self._fallbacks}
-            listing = find_frames(self.replaced(roles=roles), tree)
-            found = set(roles)
+        if self._fallbacks and not listing.faults and all(map(self._is_partial, at_hand)):
+            listing, at_hand = self._scan_for(self._fallbacks, tree), self._fallbacks
         drop_known_faults(listing, self._known_faults)
-        lacking = set().union(*self._only_in.values()).difference(*(self._only_in[role] for role in found))
-        listing.source = listing.source.replaced(absent=self.absent | lacking)
+        finer = frozenset[str]().union(*(role.only_here for role in self.roles.values()))
+        listing.source.absent = self.absent | finer.difference(*(self.roles[role].only_here for role in at_hand))
         return listing
+
+    def _scan_for(self, names: Collection[str], tree: Tree) -> Listing:
+        source = self.with_roles({name: role for name, role in self.roles.items() if name in names})
+        return Listing.of(source, find_frames(source.patterns, tree))
 
 
 def _encoding(spec: EncodingSpec, taxonomy: Taxonomy) -> Encoding:

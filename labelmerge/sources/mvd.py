@@ -96,13 +96,16 @@ class Mvd(Source):
         folders = (*(f"{release}/" for release in _POLICIES), "")
         at_hand = [folder for folder in folders if any(tree.has(*role.patterns) for role in _roles(folder).values())]
         if not at_hand:
-            return find_frames(self, tree)  # no labels, but perhaps the images of the test split
+            return super().scan(tree)  # no labels, but perhaps the images of the test split
         folder, config, taxonomy = self._choose(tree, at_hand)
         roles = _roles(folder, config)
-        # The JSON file is by far the largest, and says nothing that instances/ does not.
-        if not self.thorough and frames(roles["panoptic"]) <= frames(roles["instances"]):
+        # The JSON file is by far the largest, so it is not read where another kind of file is preferred.
+        if self.options.get("prefer") in ("instances", "labels") and frames(roles["panoptic"]) <= frames(
+            roles["instances"]
+        ):
             roles["panoptic"] = roles["panoptic"]._replace(encoding=Panoptic(), indexes=())
-        return find_frames(self.replaced(taxonomy=taxonomy, roles=roles), tree)
+        release = Mvd(taxonomy, self.asked_for, self.options).with_roles(roles)
+        return Listing.of(release, find_frames(release.patterns, tree))
 
     def _choose(self, tree: Tree, folders: list[str]) -> tuple[str, _ReleaseConfig | None, Taxonomy]:
         """The first label set that is the one asked for. It comes with its config and taxonomy."""

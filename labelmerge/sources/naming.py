@@ -6,11 +6,8 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import PurePath
 
-from labelmerge.core.keys import split_name
 from labelmerge.files.patterns import glob_expression, match_path
-from labelmerge.files.tree import Found
 
 Fields = Mapping[str, str]
 
@@ -19,7 +16,7 @@ Fields = Mapping[str, str]
 class Naming:
     """Makes keys, groups and splits from a path's fields.
 
-    All fields but `official_folders` are those of `policy.layout.MaskLayout`.
+    All fields but `official_folders` and `is_published` are those of `policy.layout.MaskLayout`.
     """
 
     key: str | None = None
@@ -30,9 +27,12 @@ class Naming:
     official_folders: Sequence[str] = ()
     """For a published dataset whose keys are unique: its split folders that have labels.
 
-    Images are then paired by key wherever they lie, and a folder that is no split is left out, with a note.
+    Images are then paired by key wherever they lie.
     """
     group_in_key: str | None = None
+    leave_out: Sequence[str] = ()
+    is_published: bool = False
+    """Whether the patterns are a publisher's, even where a user's policy has inherited them."""
 
     def key_of(self, fields: Fields) -> str:
         if self.key:
@@ -45,22 +45,8 @@ class Naming:
             return inner["group"]
         return self.group.format_map(fields) if self.group else fields.get("group", "")
 
-    def split_named(self, folder: str) -> str | None:
-        """The split that a folder stands for. `folder` is in lower case, as are the keys of `splits`."""
-        return self.splits[folder] if folder in self.splits else split_name(folder)
-
     def split_by_key(self, key: str) -> str | None:
         return next((split for split, rules in self.split_keys.items() if any(key_fits(key, r) for r in rules)), None)
-
-
-def enclosing_split(found: Found) -> str:
-    """The split that a folder above the file names. A pattern without {split} may match under train/ and val/."""
-    return _split_of_folder(str(found.file)[: -len(found.file.name)], found.relative.count("/") + 1)
-
-
-@lru_cache(maxsize=1024)
-def _split_of_folder(folder: str, levels: int) -> str:
-    return next(filter(None, map(split_name, PurePath(folder).parts[::-1][:levels])), "")
 
 
 def key_fits(key: str, rule: str) -> bool:

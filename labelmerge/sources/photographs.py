@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from operator import itemgetter
 
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.tree import Found
-from labelmerge.sources.listing import Listing
-from labelmerge.sources.naming import Naming, enclosing_split
+from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.naming import Naming
 
 _Names = tuple[str, ...]
 _Image = tuple[Found, dict[str, str]]
@@ -21,9 +20,8 @@ _Index = tuple[Callable[[dict[str, str]], object], dict[object, list[_Image]]]
 class Photographs:
     """Finds each mask's photograph among the images that the patterns matched."""
 
-    def __init__(self, images: Sequence[Found], naming: Naming) -> None:
-        self._naming = naming
-        self._split_of = cache(lambda folder: naming.split_named(folder.lower()) or folder)
+    def __init__(self, images: Sequence[Found], fields_of: Callable[[Found], dict[str, str]], naming: Naming) -> None:
+        self._fields, self._naming = fields_of, naming
         self._unpaired = {found.file: found for found in images}
         self._by_names: dict[_Names, list[_Image]] = {}
         self._indexes: dict[_Names, list[_Index]] = {}
@@ -31,8 +29,8 @@ class Photographs:
             fields = self._fields(found)
             self._by_names.setdefault(tuple(fields), []).append((found, fields))
 
-    def of(self, mask: Found, listing: Listing) -> File | None:
-        """The mask's photograph. Two are a fault."""
+    def of(self, mask: Found, listing: FoundFrames) -> File | None:
+        """Returns the mask's photograph. Two are a fault."""
         fields = self._fields(mask)
         if "enclosing" in fields:
             fields["split"] = fields["enclosing"]
@@ -51,15 +49,6 @@ class Photographs:
 
     def unpaired(self) -> list[Found]:
         return list(self._unpaired.values())
-
-    def _fields(self, found: Found) -> dict[str, str]:
-        fields = found.fields.copy()
-        fields.pop("ext", None)
-        if folder := fields.get("split"):
-            fields["split"] = self._split_of(folder)
-        elif split := enclosing_split(found):
-            fields["enclosing"] = split
-        return fields
 
     def _indexes_for(self, mask_names: _Names) -> list[_Index]:
         """Indexes the images by the fields that they share with such a mask, once for each kind of path."""

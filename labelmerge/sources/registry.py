@@ -11,15 +11,17 @@ from typing import Any
 
 from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameRef, frame_order
-from labelmerge.core.keys import chosen_split, is_safe_key, split_name
+from labelmerge.core.keys import chosen_split, is_safe_key
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.files.tree import Root, Tree
 from labelmerge.policy import PolicyLike, Taxonomy, built_in_names, load_policy
 from labelmerge.policy.layout import MaskLayout
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.evidence import weigh_evidence
-from labelmerge.sources.finder import same_frame_error
+from labelmerge.sources.listing import same_frame_error
 from labelmerge.sources.recognise import advice, likely_datasets, misfit
+from labelmerge.sources.surroundings import folders_beyond
 
 # Imported on demand, so that each source pays only for its own libraries.
 LAYOUTS = {
@@ -101,10 +103,10 @@ def scan_frames(source: Source, tree: Tree, shared_keys: bool = False, unlabelle
     try:
         listing = source.scan(tree)
         if not listing.refs and not listing.faults:
-            above = _from_split_folders(source, tree)
+            above = _from_above(source, tree)
             listing = listing if listing.unlabelled and not above.refs else above
     except DataError as error:
-        return Listing(source, faults=[error])
+        return Listing(source=source, faults=[error])
     if not listing.refs and not (unlabelled and listing.unlabelled):
         listing.faults = listing.faults or [_nothing_here(source, tree)]
         return listing
@@ -138,25 +140,42 @@ def _account_for_archives(listing: Listing, tree: Tree) -> None:
     damaged = [path for path in tree.unreadable if path.lower().endswith(".zip")]
     listing.note("zip archives passed over because they cannot be read", len(damaged))
     refs = [ref for ref in listing.refs if ref.split not in listing.source.placeholder_splits]
-    for archive in sorted(tree.also_unpacked.difference(map(str, tree.roots))):
+    archives = {packed.container.archives[0] for packed in tree.packed_copies.values()}
+    for archive in sorted(archives.difference(map(str, tree.roots))):
         keys = [ref.key for ref in refs if all(archive in file.container.archives for file in ref.labels.values())]
         if 0 < len(keys) < len(refs):
             problem = f"has frames that its unpacked copy lacks: {listed(keys, 3)}"
             fix = f"To read them, unpack it or give it as a {option('root')} too. To leave them out, move it away."
             listing.faults.append(DataError(problem, file=archive, kind="layout", fix=fix))
+    labels = {file for ref in refs for file in ref.labels.values()} if archives else set()
+    differing = sum(file.size() != tree.packed_copies[file].size() for file in labels & tree.packed_copies.keys())
+    listing.note("label files in archives passed over for their unpacked copies, which differ", differing)
 
 
-def _from_split_folders(source: Source, tree: Tree) -> Listing:
-    """Scans a root such as gtFine/val from above, where configs and images lie, and keeps its own frames."""
-    inner = [root for root in tree.roots if split_name(root.name) and not root.is_archive]
-    if not inner:
-        return Listing(source)
-    listing = source.scan(Tree(root.parent if root in inner else root for root in tree.roots))
+def _from_above(source: Source, tree: Tree) -> Listing:
+    """Scans roots such as gtFine/val or a drive's folder from where the patterns start, and keeps their frames."""
+    if not source.roles and not source.taxonomy.built_in:
+        return Listing.of(source)
+    steps = [folders_beyond(root) for root in tree.roots]
+    if not source.patterns.is_published:
+        steps = [beyond or (root.parent,) for root, beyond in zip(tree.roots, steps, strict=True)]
     inside = tuple(os.path.join(root.path, "") for root in tree.roots)
-    listing.refs = [ref for ref in listing.refs if str(ref.file).startswith(inside)]
-    splits = {ref.split for ref in listing.refs}
-    listing.unlabelled = [ref for ref in listing.unlabelled if ref.split in splits]
-    return listing
+    for level in range(1, 1 + max(map(len, steps))):
+        listing = source.scan(
+            Tree((root, *beyond)[: level + 1][-1] for root, beyond in zip(tree.roots, steps, strict=True))
+        )
+        listing.refs = [ref for ref in listing.refs if ref.file.path.startswith(inside)]
+        if splits := {ref.split for ref in listing.refs}:
+            listing.unlabelled = [ref for ref in listing.unlabelled if ref.split in splits]
+            listing.faults = [fault for fault in listing.faults if _concerns(fault, inside)]
+            return listing
+    return Listing.of(source)
+
+
+def _concerns(fault: DataError, roots: tuple[str, ...]) -> bool:
+    """Tells a fault in the roots, or in a list or index above them, from one in a mask that was not asked for."""
+    file = fault.file or ""
+    return file.startswith(roots) or not file.lower().endswith(IMAGE_EXTENSIONS)
 
 
 def built_in_datasets(tree: Tree, other_than: Taxonomy | None = None) -> list[str]:

@@ -32,12 +32,12 @@ class Vedai(Source):
 
     def scan(self, tree: Tree) -> Listing:
         """Lists a fold's train and test images. Without a fold, every labelled image is in train."""
-        band, listing = band_suffix(str(self.options.get("band", "co"))), Listing(self)
+        band, listing = band_suffix(str(self.options.get("band", "co"))), Listing.of(self)
         resolution, number = (_number(self.options.get(name)) for name in ("resolution", "fold"))
         if not (annotations := scan_annotations(tree, resolution, listing.collecting)):
             return listing
         size = annotations.resolution
-        listing.source = self.replaced(options=self.options | {"band": band, "resolution": size})
+        listing.source = Vedai(self.taxonomy, self.asked_for, self.options | {"band": band, "resolution": size})
         splits = dict.fromkeys(annotations.vehicles, "train")
         if number is not None:
             fold = annotations.fold(number)

@@ -13,16 +13,20 @@ from labelmerge.encodings.panoptic import Meanings, Panoptic, PanopticRows
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
-from labelmerge.files.tree import Tree
+from labelmerge.files.tree import Found, Tree
 from labelmerge.policy import Taxonomy, load_policy
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Naming, Role, Source
 from labelmerge.sources.cityscapes import NO_INSTANCES, cityscapes_roles, numbered_objects
 from labelmerge.sources.finder import find_frames
 from labelmerge.sources.listing import UNLABELLED
-from labelmerge.sources.photographs import two_photographs_error
+from labelmerge.sources.naming import Fields
+from labelmerge.sources.photographs import Photographs
 from labelmerge.sources.polygons import polygons_size
-from labelmerge.sources.split_lists import apply_split_lists
+from labelmerge.sources.splits.lists import SplitList, read_list, usual_split_lists
+from labelmerge.sources.splits.resolver import SplitNames, SplitResolver
+from labelmerge.sources.splits.rules import SplitRules
+from labelmerge.sources.surroundings import Surroundings
 
 _LAST_BETA_ID = 38
 _OPEN_NAMES = ("wilddash", "wilddash2")
@@ -39,20 +43,16 @@ class Wilddash(Source):
 
     def scan(self, tree: Tree) -> Listing:
         indexes = tree.find("panoptic.json")
-        if (not indexes or self.taxonomy.name == "wilddash1") and (first := self._scan_first(tree)).refs:
-            first.source = first.source.replaced(taxonomy=self._release(tree, "wilddash1"))
-            return first
+        if not indexes or self.taxonomy.name == "wilddash1":
+            first = _FirstRelease(self.taxonomy, self.asked_for, self.options).scan(tree)
+            if first.refs:
+                first.source = _FirstRelease(self._release(tree, "wilddash1"), self.asked_for, self.options)
+                return first
         if indexes:
             return self._scan_second(tree, indexes[0].file)
-        listing = Listing(self)
+        listing = Listing.of(self)
         listing.unlabelled = _unlabelled(_photographs(tree), [])
         return listing
-
-    def objects(self, frame: Frame) -> list[Instance]:
-        return super().objects(frame) if "panoptic" in frame.ref.labels else numbered_objects(frame, self.taxonomy)
-
-    def verify(self, file: File) -> tuple[int, int]:
-        return polygons_size(file, self.taxonomy) if file.suffix == ".json" else super().verify(file)
 
     def _release(self, where: object, release: str) -> Taxonomy:
         """The policy of the release that the files are of. A user's policy is taken as it is."""
@@ -62,18 +62,6 @@ class Wilddash(Source):
             fix = f"Pass {option('src', release)}."
             raise DataError(f"this looks like {release}, not {self.asked_for}", file=where, fix=fix)
         return self.taxonomy
-
-    def _scan_first(self, tree: Tree) -> Listing:
-        images = "wd_val_01/{key}.{ext}" if tree.has("wd_val_01/{key}.{ext}") else "{key}.{ext}"
-        naming = Naming("{key}", split_keys={"val": ["*"]})
-        first = self.replaced(
-            roles=cityscapes_roles("{key}"), images=[images], naming=naming, needs_instances=NO_INSTANCES
-        )
-        listing = find_frames(first, tree, lambda fields: not fields["key"].lower().endswith(("_gtfine", "_gtcoarse")))
-        listing.refs = [ref._replace(group=ref.key.partition("_")[0]) for ref in listing.refs]
-        listing.unlabelled = []  # these are the frames' further masks
-        listing.notes.pop(UNLABELLED, None)
-        return listing
 
     def _scan_second(self, tree: Tree, file: File) -> Listing:
         index, taxonomy = index_panoptic(file).checked(), self.taxonomy
@@ -88,47 +76,69 @@ class Wilddash(Source):
             raise file.error("has too few categories to tell the release", fix=fix)
         meanings = _read_categories(file, list(categories.values()), taxonomy)
 
-        listing = Listing(self.replaced(taxonomy=taxonomy))
-        masks = {found.fields["key"]: found.file for found in tree.find("panoptic/{key}.png")}
-        images = _photographs(tree)
+        listing = Listing.of(Wilddash(taxonomy, self.asked_for, self.options))
+        masks = {found.fields["key"]: found for found in tree.find("panoptic/{key}.png")}
+        photographs, refs = _photographs(tree), []
         for frame in index.frames:
-            stem = frame.name.rpartition("/")[2].rpartition(".")[0]
-            mask, photos = masks.pop(stem, None) or file.beside(f"panoptic/{stem}.png"), images.pop(stem, [])
-            if len(photos) > 1:
-                listing.faults.append(two_photographs_error(mask, photos[0], photos[1]))
-            rows = {"panoptic": PanopticRows.of(frame, meanings)}
-            image = photos[0] if photos else None
-            listing.refs.append(FrameRef(stem, "train", {"panoptic": mask}, image, stem.partition("_")[0], rows))
-        listing.indexes[file] = [ref.file for ref in listing.refs]
-        listing.unlabelled = _unlabelled(images, listing.refs)
+            key = frame.name.rpartition("/")[2].rpartition(".")[0]
+            mask = masks.pop(key, None) or Found(file.beside(f"panoptic/{key}.png"), {"key": key}, "")
+            rows, image = {"panoptic": PanopticRows.of(frame, meanings)}, photographs.of(mask, listing)
+            refs.append(FrameRef(key, "train", {"panoptic": mask.file}, image, key.partition("_")[0], rows))
+        listing.indexes[file] = [ref.file for ref in refs]
         listing.note("masks left out because panoptic.json does not list them", len(masks))
-        listing.note(UNLABELLED, len(images.keys() - masks.keys()))
-        lists = [(f.file, s) for f in tree.find("random_split/{name}.txt") if (s := split_name(f.fields["name"]))]
-        if lists:
-            with listing.collecting():
-                apply_split_lists(listing, lists)
-        else:
-            listing.note("frames put in train because there is no random_split folder", len(listing.refs))
+        unlabelled = _unlabelled(photographs, refs)
+        listing.note(UNLABELLED, sum(ref.key not in masks for ref in unlabelled))
+
+        official = tree.find("random_split/{name}.txt")
+        lists = [
+            SplitList(x.fields["name"], x.file, read_list(x.file)) for x in official if split_name(x.fields["name"])
+        ]
+        lists = lists or usual_split_lists(Surroundings(tree), (ref.file for ref in refs), ())
+        listing.note("frames put in train because there is no random_split folder", 0 if lists else len(refs))
+        names = [*[SplitNames()] * len(refs), *(SplitNames((ref.split,)) for ref in unlabelled)]
+        refs += unlabelled
+        listing.add(refs, SplitResolver(SplitRules(where="", is_published=True), names).resolve(refs, lists, listing))
         return listing
 
 
-def _photographs(tree: Tree) -> dict[str, list[File]]:
-    """The photographs by key. Where both kinds are present, those in which faces and plates are blurred."""
-    by_key: dict[str, list[File]] = {}
-    for folder in "images", "anonymized":
-        found: dict[str, list[File]] = {}
-        for file, fields, _ in tree.find(f"{folder}/{{key}}.{{ext}}"):
-            found.setdefault(fields["key"], []).append(file)
-        by_key |= found
-    return by_key
+class _FirstRelease(Source):
+    roles = cityscapes_roles("{key}")
+    naming = Naming("{key}", split_keys={"val": ["*"]}, is_published=True)
+    needs_instances = NO_INSTANCES
+
+    def scan(self, tree: Tree) -> Listing:
+        images = "wd_val_01/{key}.{ext}" if tree.has("wd_val_01/{key}.{ext}") else "{key}.{ext}"
+        found = find_frames(self.patterns._replace(images=[images]), tree, _is_not_cityscapes)
+        found.refs = [ref._replace(group=ref.key.partition("_")[0]) for ref in found.refs]
+        found.unlabelled = []  # these are the frames' further masks
+        found.notes.pop(UNLABELLED, None)
+        return Listing.of(self, found)
+
+    def objects(self, frame: Frame) -> list[Instance]:
+        return numbered_objects(frame, self.taxonomy)
+
+    def verify(self, file: File) -> tuple[int, int]:
+        return polygons_size(file, self.taxonomy) if file.suffix == ".json" else super().verify(file)
 
 
-def _unlabelled(photographs: dict[str, list[File]], labelled: list[FrameRef]) -> list[FrameRef]:
-    """The frames of photographs without labels. A folder that has only such is the test split, as wd_both_02 is."""
+def _is_not_cityscapes(fields: Fields) -> bool:
+    return not fields["key"].lower().endswith(("_gtfine", "_gtcoarse"))
+
+
+def _photographs(tree: Tree) -> Photographs:
+    """Finds the photographs. Where both kinds are present, it takes those in which faces and plates are blurred."""
+    blurred = tree.find("anonymized/{key}.{ext}")
+    keys = {found.fields["key"] for found in blurred}
+    plain = [found for found in tree.find("images/{key}.{ext}") if found.fields["key"] not in keys]
+    return Photographs([*blurred, *plain], lambda found: {"key": found.fields["key"]}, Naming())
+
+
+def _unlabelled(photographs: Photographs, labelled: list[FrameRef]) -> list[FrameRef]:
+    """Lists the photographs without labels. A folder that has only such is the test split, as wd_both_02 is."""
     public = {ref.image.folder for ref in labelled if ref.image}
     return [
         FrameRef(key, "train" if file.folder in public else "test", {}, file, key.partition("_")[0])
-        for key, (file, *_) in photographs.items()
+        for key, file in {found.fields["key"]: found.file for found in reversed(photographs.unpaired())}.items()
     ]
 
 

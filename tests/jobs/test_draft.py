@@ -161,4 +161,4 @@ def test_a_subset_of_unknown_name_is_left_to_decide(cli, draft, example_data, tm
     text = (example_data / "yard/annotations.xml").read_text().replace("Validation", "night")
     assert draft(write(tmp_path / "set", {"annotations.xml": text}))["layout"]["options"] == {"splits": {"night": "?"}}
     (policy := tmp_path / "draft.yaml").write_text(policy.read_text().replace("means: '?'", "means: road"))
-    assert "with train, val or test" in cli("policy", "check", policy, expect=1).err
+    assert "with train, val, test or null" in cli("policy", "check", policy, expect=1).err

@@ -61,7 +61,7 @@ def test_exports(layout, splits, same_names, tmp_path):
         seen, _ = converted(source, roots, tmp_path / "out" / name)
         assert {number: (x.split, x.thing, x.photograph) for number, x in seen.items()} == expected, name
         first = first or seen
-        if name == "far apart" and same_names:  # the folders that tell such frames apart are part of their keys
+        if same_names and name in ("far apart", "zipped and not"):  # the keys of namesakes have their roots' folders
             seen = {number: x._replace(key=first[number].key) for number, x in seen.items()}
         assert seen == first, name
     if "monday" in splits:

@@ -152,7 +152,7 @@ def test_a_download_has_its_keys_splits_groups_and_instances(downloads, src, wri
     root, written = downloads[write]
     part = open_part(src, root)
     assert [(ref.key, ref.split, ref.group) for ref in part.refs] == written.frames
-    assert part.info.notes == {}
+    assert part.info.notes == ({"frames left out by the policy's `splits`": 1} if src == "shift" else {})
     for ref in part.refs:
         frame = part.pipeline.source.read(ref, True)
         places = frame.runs.to_array()

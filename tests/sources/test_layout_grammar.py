@@ -191,8 +191,12 @@ def test_a_class_list_beside_the_masks_must_agree(data, name, text, message):
 def test_any_depth_and_what_a_pattern_passes_over(data):
     for name in "masks/a.png", "masks/x/y/b.png", "masks/c.bmp", "second/masks/d.png":
         data.put(name)
-    assert data.open(PLAIN).info.notes == {"label files passed over, as they lie outside the layout (masks/c.bmp)": 3}
-    deep = "{masks: 'masks/**/{key}.{ext}', images: 'images/**/{key}.jpg'}"
+    with pytest.raises(DataError, match=r"c\.bmp: .* nor 2 other.* as '\*\*/masks/\*\*/\{key\}\.\{ext\}'"):
+        data.open(PLAIN)
+    assert len(data.frames("{masks: '**/masks/**/{key}.{ext}'}")) == 4
+    part = data.open("{masks: 'masks/{key}.png', leave_out: ['masks/x/*', '*.bmp', 'second/*']}")
+    assert (len(part.refs), part.info.notes["files left out by the layout's `leave_out`"]) == (1, 3)
+    deep = "{masks: 'masks/**/{key}.{ext}', images: 'images/**/{key}.jpg', leave_out: 'second/*'}"
     assert data.frames(deep) == [("train", "a"), ("train", "b"), ("train", "c")]
     for name in "masks/x/a.png", "images/x/a.jpg":
         data.put(name)
@@ -239,7 +243,7 @@ def test_split_lists_beside_the_masks_are_used(data, place, line):
     assert data.open(PLAIN).info.notes == {"frames left out because no split list has them": 1}
 
 
-@pytest.mark.parametrize(("train", "message"), [("a\nb", "also a"), ("aa", "'aa' is no frame")])
+@pytest.mark.parametrize(("train", "message"), [("a\nb", "also a"), ("aa", "'aa' is not here")])
 def test_split_lists_that_do_not_fit_are_refused(data, train, message):
     for name, content in ("masks/a.png", [7]), ("masks/b.png", [8]), ("val.txt", "b"), ("train.txt", train):
         data.put(name, content)
@@ -280,7 +284,7 @@ def test_coco_names_may_have_folders_and_photographs_any_folder(data):
         (f"{s}_0", s, f"{data.root}/pan/{s}/0.png", f"{data.root}/segment_photos/{s}/0.png") for s in ("s1", "s2")
     ]
     shutil.copytree(data.root / "segment_photos", data.root / "blurred")
-    with pytest.raises(DataError, match="may both be its photograph"):
+    with pytest.raises(DataError, match=r'could be any of the photographs.*images: "blurred/\*\.png"'):
         data.open("coco-panoptic")
     assert "/blurred/" in data.open("{reader: coco-panoptic, options: {images: blurred}}").refs[0].image.path
 

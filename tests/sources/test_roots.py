@@ -13,7 +13,6 @@ from labelmerge.sources.registry import open_source
 
 NAMES = ["cityscapes", "idd", "mvd", "wilddash", "bdd100k", "camvid"]
 UNLABELLED = "images left out because they have no labels"
-PASSED_OVER = "label files passed over, as they lie outside the layout"
 
 
 def listing(src, root):
@@ -61,17 +60,17 @@ def test_frames_that_were_not_unpacked_are_counted_and_their_archive_is_a_choice
     assert listing(src, [root, root / "download.zip"]) == whole
 
 
-def test_another_archive_in_the_root_adds_nothing_and_a_damaged_one_is_counted(copy_of):
+def test_a_damaged_archive_in_the_root_is_counted_and_one_with_other_frames_is_an_error(copy_of):
     root = copy_of("cityscapes")
     before = listing("cityscapes", root)
-    with zipfile.ZipFile(root / "foggy.zip", "w") as archive:
-        archive.writestr("gtFine/train/fog/fog_000000_000019_gtFine_labelIds.png", "")
     (root / "leftImg8bit.zip").write_bytes(b"PK")
     assert listing("cityscapes", root) == before
-    assert open_part("cityscapes", root).info.notes == {
-        f"{PASSED_OVER} (foggy.zip/gtFine/train/fog/fog_000000_000019_gtFine_labelIds.png)": 1,
-        "zip archives passed over because they cannot be read": 1,
-    }
+    assert open_part("cityscapes", root).info.notes == {"zip archives passed over because they cannot be read": 1}
+    with zipfile.ZipFile(root / "foggy.zip", "w") as archive:
+        archive.write(min(root.rglob("*_labelIds.png")), "gtFine/train/fog/fog_000000_000019_gtFine_labelIds.png")
+    with pytest.raises(DataError, match=r"foggy\.zip/gtFine/train/fog/.*does not take this"):
+        open_part("cityscapes", root)
+    assert len(listing("cityscapes", [root, root / "foggy.zip"])) == len(before) + 1
 
 
 def test_a_broken_link_to_a_city_is_an_error(copy_of, tmp_path):
@@ -81,10 +80,11 @@ def test_a_broken_link_to_a_city_is_an_error(copy_of, tmp_path):
         open_part("cityscapes", root)
 
 
-def test_frames_in_a_folder_that_is_no_split_are_counted(copy_of):
+def test_frames_in_a_folder_that_is_no_split_are_an_error(copy_of):
     root = copy_of("cityscapes")
     (root / "gtFine/val").rename(root / "gtFine/holdout")
-    assert list(open_part("cityscapes", root).info.notes.values()) == [2]
+    with pytest.raises(DataError, match="'holdout' is no split"):
+        open_part("cityscapes", root)
 
 
 @pytest.mark.parametrize("pattern", ["masks/{key}.png", "./*/masks/{key}.png"])

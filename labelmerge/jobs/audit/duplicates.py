@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
-from labelmerge.datasets.origins import families
+from labelmerge.core.families import families
 from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.audit.result import Duplicate, FrameName
 

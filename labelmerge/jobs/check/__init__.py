@@ -105,7 +105,7 @@ def _check_converted(result: Check, found: Conversion, splits: list[str], pool: 
 def _check_frames(
     result: Check, source: Source, tree: Tree, splits: list[str], pool: Workers, narrowed: Sequence[str] = ()
 ) -> None:
-    listing = scan_frames(source.replaced(thorough=True), tree)
+    listing = scan_frames(source, tree)
     for error in listing.faults:
         result.report_error(error, str(tree), "layout")
     if not listing.refs:

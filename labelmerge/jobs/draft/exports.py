@@ -18,23 +18,24 @@ from labelmerge.policy import load_policy
 from labelmerge.policy.names import name_key
 from labelmerge.policy.unpainted import TOOL_LAYOUTS
 from labelmerge.sources.base import Listing
+from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.registry import LAYOUTS
-from labelmerge.sources.tools.base import Files, Tool, export_files
-from labelmerge.sources.tools.photographs import split_among
+from labelmerge.sources.tools.base import Tool
 
 
 def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     """Finds a tool's export and its classes, or returns None. Masks without a list of classes give no classes."""
     if layout and layout not in TOOL_LAYOUTS:
         raise UsageError(f"unknown {option('layout')} '{layout}'. {suggest(layout, TOOL_LAYOUTS)}")
-    files = export_files(tree)
+    files = ExportFiles(tree)
     if not (layout := layout or _recognise(tree, files)):
         return None
     tool = _tool(layout)
     paths = tool.chosen_files(files)
-    subsets = sorted({frame.subset for frame in tool.frames(paths, files, Listing(tool))} - {""})
-    unnamed = {name: "?" for name in subsets if len(subsets) > 1 and name != "default" and not split_among([name])}
-    listing = _tool(layout, splits=dict.fromkeys(unnamed, "train")).scan(tree)
+    listing = tool.scan(tree)
+    unnamed = dict.fromkeys(listing.unclear_splits, "?")
+    if unnamed:
+        listing = _tool(layout, splits=dict.fromkeys(unnamed, "train")).scan(tree)
     if not listing.refs:
         raise next(iter(listing.faults), DataError(f"has no {layout} labels", file=tree, fix=f"Give {tool.expects}."))
 
@@ -79,13 +80,13 @@ def _hints(layout: str, used: Mapping[str, Counter[str]]) -> Iterator[str]:
         yield f"exhaustive: {stated}  # if every object of these classes is painted in every frame"
 
 
-def _recognise(tree: Tree, files: Files) -> str | None:
+def _recognise(tree: Tree, files: ExportFiles) -> str | None:
     """The tool whose files lie nearest to the root. Deeper ones are, as a rule, made from those."""
     depths: dict[str, int] = {}
     for layout in TOOL_LAYOUTS:
         tool = _tool(layout)
         paths = sorted(tool.chosen_files(files), key=lambda path: path.count("/"))
-        listing = Listing(tool)
+        listing = Listing.of(tool)
         with suppress(StopIteration):
             depths[layout] = next(iter(tool.frames(paths, files, listing))).path.count("/")
         if listing.faults and layout not in depths:  # A damaged export is still that tool's.

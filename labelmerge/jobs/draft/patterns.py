@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from labelmerge.core.keys import split_name
+from labelmerge.core.split_words import SPLIT_WORD, split_words
 
 _WORD_AT_START = re.compile(r"[A-Za-z]+[_.-]?")
 _WORD_AT_END = re.compile(r"[_.-][A-Za-z][A-Za-z0-9]*$")
-_SPLIT_WORD = re.compile(
-    r"(?<![a-z])(train(ing)?|val(id(ation)?)?|test(ing)?)(?=annot|$|[^a-z])(?!_?ids?)", re.IGNORECASE
-)
+_SPLIT_WORD = re.compile(rf"(?<![a-z])({SPLIT_WORD})(?=annot|$|[^a-z])", re.IGNORECASE)
 _ROLE_WORD = re.compile(r"[_.-](mask|label|gt|seg|sem|colou?r|class|inst|img|image|rgb|leftimg|ann|l$)", re.IGNORECASE)
 
 
@@ -60,10 +58,9 @@ def find_series(paths: Iterable[str], is_mask: Callable[[str], bool]) -> list[Se
 
 
 def _with_split(folder: str) -> tuple[str, ...]:
-    """A folder's parts with {split} for the split, which may be part of a name as in trainannot or masks_val."""
-    return tuple(
-        "{split}" if split_name(part) else _SPLIT_WORD.sub("{split}", part, 1) for part in folder.split("/") if part
-    )
+    """Returns a folder's parts with {split} for the split, which may be part of a name as in trainannot."""
+    parts = filter(None, folder.split("/"))
+    return tuple(_SPLIT_WORD.sub("{split}", part, 1) if split_words(part).likely else part for part in parts)
 
 
 def _by_ending(paths: list[str]) -> dict[str, list[str]]:

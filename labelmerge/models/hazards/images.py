@@ -13,6 +13,7 @@ from PIL import Image
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import chosen_split, frame_key, split_name
+from labelmerge.core.split_words import certain_split
 from labelmerge.datasets.open import Conversion, Input, LooseFiles, RecipeFile, identify, identify_path
 from labelmerge.datasets.parts import open_part
 from labelmerge.datasets.readers import open_reader
@@ -102,7 +103,7 @@ def _identify(file: File, folders: tuple[str, ...]) -> tuple[str, Photo]:
     if path.stem.lower().endswith("_leftimg8bit") and (split := split_name(path.parent.parent.name)):
         group = path.parent.name
         return f"{group}_{key}" if group.isdecimal() else key, Photo(file, split, group)
-    return key, Photo(file, next(filter(None, map(split_name, folders)), None))
+    return key, Photo(file, certain_split(reversed(folders)))
 
 
 def _unique(entries: Iterable[tuple[str, Photo]]) -> dict[str, Photo]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import msgspec
@@ -21,9 +21,9 @@ from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, beginning, plain_path
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
+from labelmerge.sources.tools.base import ROLE, beginning, plain_path
 from labelmerge.sources.tools.options import SHAPE_OPTIONS
-from labelmerge.sources.tools.photographs import split_among
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
 _OTHER_TASKS = re.compile(r"(captions|person_keypoints|panoptic|image_info|labels)_")
@@ -62,18 +62,18 @@ class CocoInstances(ShapeTool):
     suffix = ".json"
     has_frame_files = False
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         paths = [path for path, file in files.items() if file.suffix == ".json" and _TOP_KEY.match(beginning(file))]
         return [path for path in paths if not _OTHER_TASKS.match(files[path].name)] or paths
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         for path in paths:
             with listing.collecting():
                 frames = _frames(path, files[path])
                 listing.note(f"files passed over because they are not COCO instances, such as {path}", not frames)
                 yield from frames
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
         classes = []
         for path in paths:
             categories = read_json(files[path], _Categories, MAX_INDEX_BYTES).categories
@@ -120,7 +120,8 @@ def _frames(path: str, file: File) -> list[ExportedFrame]:
     index = index_instances(file)
     if not index or not index.checked().lists_images:
         return []
-    names, subset, frames = {category.id: category.name for category in index.categories}, _subset(file), []
+    names = {category.id: category.name for category in index.categories}
+    subset, task, frames = subset_of(file), task_of(file), []
     for frame in index.frames:
         name = plain_path(frame.name or str(frame.image_id))
         if unknown := set(frame.category_ids) - names.keys():
@@ -128,14 +129,6 @@ def _frames(path: str, file: File) -> list[ExportedFrame]:
         used = {number: names[number] for number in frame.category_ids}
         width, height = frame.size or (None, None)
         record = CocoFrame(width, height, frame.objects or [], used)
-        frames.append(
-            ExportedFrame(path, name, record, subset=subset, group=posixpath.basename(posixpath.dirname(name)))
-        )
+        drive = posixpath.basename(posixpath.dirname(name))
+        frames.append(ExportedFrame(path, name, {ROLE: file}, {ROLE: record}, (), subset, drive, task))
     return frames
-
-
-def _subset(file: File) -> str:
-    stem = file.name.rpartition(".")[0]
-    if stem.startswith("instances_"):
-        return stem.removeprefix("instances_")
-    return split_among(re.split(r"[\W_]+", stem)) or ""

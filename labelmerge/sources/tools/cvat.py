@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import msgspec
@@ -18,7 +18,9 @@ from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.xml_file import read_xml
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, beginning, plain_path
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
+from labelmerge.sources.splits.rules import NO_SUBSET
+from labelmerge.sources.tools.base import ROLE, beginning, plain_path
 from labelmerge.sources.tools.shapes import ShapeTool
 
 _Element = tuple[str, dict[str, str]]
@@ -44,17 +46,17 @@ class Cvat(ShapeTool):
     suffix = ".xml"
     has_frame_files = False
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         for path, file in files.items():
             if file.suffix == ".xml" and (file.name == "annotations.xml" or b"<annotations" in beginning(file)):
                 yield path
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         for path in paths:
             with listing.collecting():
                 yield from _frames(path, files[path])
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
         return [one for path in paths if b"<meta>" in beginning(files[path]) for one in read_class_list(files[path])]
 
     def parse(self, ref: FrameRef) -> Drawing:
@@ -66,7 +68,7 @@ class Cvat(ShapeTool):
 def _frames(path: str, file: File) -> list[ExportedFrame]:
     frames: list[ExportedFrame] = []
     elements: list[_Element] = []
-    of_task = {"subset": ""}
+    of_task = {"subset": subset_of(file)}
 
     def visit(tags: list[str], attributes: dict[str, str], text: str) -> None:
         if len(tags) == 3 and tags[1] == "image" and tags[2] != "tag":
@@ -74,13 +76,14 @@ def _frames(path: str, file: File) -> list[ExportedFrame]:
         elif tags[1:] == ["image"]:
             width, height = (_whole(attributes, side) for side in ("width", "height"))
             name = plain_path(attributes.get("name") or attributes.get("id", ""))
-            task = f"task{attributes['task_id']}" if "task_id" in attributes else ""
+            task = f"task{attributes['task_id']}" if "task_id" in attributes else task_of(file)
             record = CvatFrame(width, height, msgspec.msgpack.encode(elements))
             subset = attributes.get("subset", of_task["subset"])
-            frames.append(ExportedFrame(path, name, record, subset=subset, group=posixpath.dirname(name) or task))
+            drive = posixpath.dirname(name)
+            frames.append(ExportedFrame(path, name, {ROLE: file}, {ROLE: record}, (), subset, drive, task))
             elements.clear()
         elif len(tags) == 4 and tags[1::2] == ["meta", "subset"]:
-            of_task["subset"] = text
+            of_task["subset"] = text if text not in NO_SUBSET else of_task["subset"]
         elif tags[1:2] == ["track"]:
             raise DataError("this is 'CVAT for video'", fix="Export the task as 'CVAT for images 1.1'.")
 

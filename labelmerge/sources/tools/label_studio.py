@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -25,9 +25,10 @@ from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, beginning, plain_path
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
+from labelmerge.sources.stated_paths import is_image
+from labelmerge.sources.tools.base import ROLE, beginning, plain_path
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
-from labelmerge.sources.tools.photographs import is_image
 from labelmerge.sources.tools.shapes import ShapeTool
 
 _TASKS = re.compile(rb'\A(?:\xef\xbb\xbf)?\s*\[\s*\{.*?"(annotations|completions|data)"\s*:\s*[\[{]', re.DOTALL)
@@ -107,21 +108,23 @@ class LabelStudio(ShapeTool):
     suffix = ".json"
     has_frame_files = False
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         return [path for path, file in files.items() if file.suffix == ".json" and _TASKS.match(beginning(file))]
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         for path in paths:
             tasks: list[_StudioTask] = []
             with listing.collecting():
                 tasks = read_json(files[path], list[_StudioTask], MAX_INDEX_BYTES)
+            subset, export = subset_of(files[path]), task_of(files[path])
             for task in tasks:
                 with listing.collecting():
                     name, chosen = _image_name(task), self._annotation(task, files[path], listing)
                     folder, base = posixpath.split(name)
-                    record = LabelStudioFrame(bytes(chosen.result)) if chosen else None
+                    labels = {ROLE: files[path]} if chosen else {}
+                    records = {ROLE: LabelStudioFrame(bytes(chosen.result))} if chosen else {}
                     names = name, posixpath.join(folder, _UPLOADED.sub("", base))
-                    yield ExportedFrame(path, name, record, names, group=folder, labelled=bool(chosen))
+                    yield ExportedFrame(path, name, labels, records, names, subset, folder, export)
 
     def parse(self, ref: FrameRef) -> Drawing:
         results = decode_json(ref.record(ROLE, LabelStudioFrame).results, list[_Result])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import posixpath
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -18,9 +18,11 @@ from labelmerge.encodings.bitmaps import embedded_spans
 from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import Spans
 from labelmerge.errors import DataError
+from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ExportedFrame, Files, beginning, nearest, plain_path
+from labelmerge.sources.exports import ExportedFrame, ExportFiles
+from labelmerge.sources.tools.base import ROLE, beginning, nearest, plain_path
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
 _MARKS: dict[str, Marks] = {
@@ -57,23 +59,23 @@ class Labelme(ShapeTool):
     suffix = ".json"
     overlap = "file-order"
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         for path, file in files.items():
             # Keys may be sorted, which puts an embedded photograph before the shapes.
             if file.suffix == ".json" and (b'"shapes"' in (head := beginning(file)) or b'"imageData"' in head):
                 yield path
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         for path in paths:
             with listing.collecting():
                 stated = plain_path(read_json(files[path], _Head).image_path or "")
-                folder, name = posixpath.split(path[: -len(".json")])
-                yield ExportedFrame(path, name, photographs=(stated, name), group=folder)
+                name = posixpath.basename(path[: -len(".json")])
+                yield ExportedFrame(path, name, {ROLE: files[path]}, photographs=(stated, name))
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
-        lists = dict.fromkeys(nearest(files, path, ("labels.txt", "classes.txt")) for path in paths)
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
+        lists = dict.fromkeys(nearest(files, files[path], ("labels.txt", "classes.txt")) for path in paths)
         with suppress(DataError):  # The shapes name their classes, so a list is only a help.
-            return [one for path in lists if path for one in read_class_list(files[path])]
+            return [one for file in lists if file for one in read_class_list(file)]
         return []
 
     def parse(self, ref: FrameRef) -> Drawing:

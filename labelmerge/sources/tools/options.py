@@ -16,8 +16,8 @@ class ToolOptions(msgspec.Struct, frozen=True):
     """A pattern for the paths of the annotation files to read."""
     images: str = "*"
     """The same for the photographs."""
-    splits: dict[str, Literal["train", "val", "test"]] = {}
-    """The split of each subset or folder that has another name."""
+    splits: dict[str, Literal["train", "val", "test"] | None] = {}
+    """The split of each subset, folder or list that has another name. None leaves it out."""
     overlap: Literal["smaller-on-top", "file-order"] | None = None
     paint: list[Marks] | Marks = []
     predicted: Literal["unknown", "labels"] = "unknown"
@@ -33,7 +33,7 @@ class ToolOptions(msgspec.Struct, frozen=True):
 COMMON_OPTIONS = ("annotations", "images", "splits")
 SHAPE_OPTIONS = (*COMMON_OPTIONS, "overlap", "paint", "predicted", "size")
 _CHOICES = {
-    "splits": "`{name: train}`, with train, val or test",
+    "splits": "`{name: train}`, with train, val, test or null",
     "overlap": "smaller-on-top or file-order",
     "paint": "a list of boxes, lines and points",
     "predicted": "unknown or labels",

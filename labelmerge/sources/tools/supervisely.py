@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 
 import msgspec
@@ -16,9 +17,11 @@ from labelmerge.encodings.bitmaps import embedded_spans
 from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError
+from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, nearest
+from labelmerge.sources.exports import ExportedFrame, ExportFiles
+from labelmerge.sources.tools.base import ROLE, nearest
 from labelmerge.sources.tools.shapes import ShapeTool
 
 _MARKS: dict[str, Marks] = {
@@ -89,19 +92,21 @@ class ClassShapes(Record, frozen=True):
 class Supervisely(ShapeTool):
     expects = "the folder with meta.json and <dataset>/ann"
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
-        return [path for path, file in files.items() if file.suffix == ".json" and path.split("/")[-2:-1] == ["ann"]]
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
+        return [
+            path for path, file in files.items() if file.suffix == ".json" and os.path.basename(file.folder) == "ann"
+        ]
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
-        records: dict[str | None, ClassShapes] = {None: ClassShapes({})}
-        split_by_tags = set[str | None]()
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        records: dict[File | None, ClassShapes] = {None: ClassShapes({})}
+        split_by_tags = set[File | None]()
         for path in paths:
-            if (meta := nearest(files, posixpath.dirname(path), ["meta.json"])) and meta not in records:
+            if (meta := nearest(files, files[path], ["meta.json"])) and meta not in records:
                 records[meta] = records[None]
                 with listing.collecting():
-                    project = read_json(files[meta], _ProjectMeta)
+                    project = read_json(meta, _ProjectMeta)
                     if project.project_type != "images":
-                        raise files[meta].error(f"is a project of {project.project_type}. Export it as images.")
+                        raise meta.error(f"is a project of {project.project_type}. Export it as images.")
                     records[meta] = ClassShapes({one.title: one.shape for one in project.classes})
                     split_by_tags |= {meta} if project.splits() else set()
             name, dataset = posixpath.basename(path)[: -len(".json")], "/".join(path.split("/")[:-2])
@@ -110,11 +115,13 @@ class Supervisely(ShapeTool):
                 splits = read_json(files[path], _Tagged).splits() if meta in split_by_tags else []
                 if len(splits) > 1:
                     raise files[path].error(f"is tagged both {splits[0]} and {splits[1]}", fix="Remove one tag.")
-                yield ExportedFrame(path, own, records[meta], (f"../img/{name}",), "".join(splits), dataset)
+                yield ExportedFrame(
+                    path, own, {ROLE: files[path]}, {ROLE: records[meta]}, (f"../img/{name}",), "".join(splits)
+                )
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
-        metas = dict.fromkeys(nearest(files, posixpath.dirname(path), ["meta.json"]) for path in paths)
-        return [one for meta in metas if meta for one in read_class_list(files[meta])]
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
+        metas = dict.fromkeys(nearest(files, files[path], ["meta.json"]) for path in paths)
+        return [one for meta in metas if meta for one in read_class_list(meta)]
 
     def parse(self, ref: FrameRef) -> Drawing:
         annotation, of_class = read_json(ref.file, _ImageAnnotation), ref.record(ROLE, ClassShapes).by_title

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 
-from labelmerge.core.class_list import CLASS_LIST_NAMES, LABELME_IGNORE, ListedClass, read_class_list
+from labelmerge.core.class_list import LABELME_IGNORE, ListedClass
 from labelmerge.core.frame import MAX_SEGMENTS, Frame, FrameRef, Record, Segment
 from labelmerge.encodings.colours import colour_table, colours_of, packed, read_colours, unpacked, voc_color
 from labelmerge.encodings.ids import ids_of
 from labelmerge.encodings.pixels import decode_pixels, value_pairs
 from labelmerge.errors import DataError
+from labelmerge.files.file import File
 from labelmerge.masks import Runs
 from labelmerge.policy import IGNORE, Label
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, Tool, nearest, plain_path
-from labelmerge.sources.tools.photographs import is_image, without_suffix
+from labelmerge.sources.class_lists import BY_POLICY_IDS, ClassLists
+from labelmerge.sources.exports import ExportedFrame, ExportFiles
+from labelmerge.sources.stated_paths import is_image, without_suffix
+from labelmerge.sources.tools.base import ROLE, Tool
 
 OBJECTS = "instances"
 _IN_FOLDER = re.compile(r"(?P<home>(.*/)?)SegmentationClass(?P<png>(PNG)?)/(?P<name>.+)")
+_OBJECTS = re.compile(r"(?P<home>(.*/)?)SegmentationObject(PNG)?/(?P<name>.+)")
 _BORDER = packed(voc_color(IGNORE))
 
 
@@ -33,26 +40,37 @@ class MaskClasses(Record, frozen=True):
 class VocMasks(Tool):
     expects = "the folder with labelmap.txt and SegmentationClass/, or with _classes.csv and *_mask.png"
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
-        return [path for path in files if is_image(path) and _frame(path, files)]
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
+        return [path for path, file in files.items() if is_image(path) and _frame(path, file, export)]
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
-        subsets, records = _subsets(files), dict[str, MaskClasses]()
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        lists, records = ClassLists(files.around), dict[File, MaskClasses]()
+        by_folder: dict[str, MaskClasses | None] = {}
+        objects = _objects_apart(files)
         for path in paths:
+            file = files[path]
             with listing.collecting():
-                if (found := nearest(files, path, CLASS_LIST_NAMES)) and found not in records:
-                    records[found] = _mask_classes(read_class_list(files[found]))
-                if frame := _frame(path, files):
-                    home = parts["home"] if (parts := _IN_FOLDER.fullmatch(path)) else ""
-                    listed_in = sorted(subsets.get((home, without_suffix(frame.name)), ()))
-                    if len(listed_in) > 1:
-                        problem = f"ImageSets lists it in both {listed_in[0]} and {listed_in[1]}"
-                        raise DataError(problem, file=files[path], fix="Remove it from one.")
-                    yield frame._replace(record=records.get(found or ""), subset="".join(listed_in))
+                if file.folder not in by_folder:
+                    by_folder[file.folder] = None
+                    for list_file, classes in islice(lists.nearest(file).items(), 1):
+                        by_folder[file.folder] = records.setdefault(list_file, _mask_classes(classes))
+            if frame := _frame(path, file, files, objects):
+                record = by_folder[file.folder]
+                listing.note(BY_POLICY_IDS, record is None)
+                yield frame._replace(records={ROLE: record} if record else {})
+        if None in by_folder.values() and not listing.faults:
+            with listing.collecting():
+                lists.refuse_unread(records, self.taxonomy)
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
-        lists = dict.fromkeys(nearest(files, path, CLASS_LIST_NAMES) for path in paths)
-        return [one for path in lists if path for one in read_class_list(files[path])]
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
+        lists, one_per_folder = ClassLists(files.around), {files[path].folder: files[path] for path in paths}.values()
+        first = dict(one for file in one_per_folder for one in islice(lists.nearest(file).items(), 1))
+        return [one for classes in first.values() for one in classes]
+
+    def unexplained_ids(self, ref: FrameRef) -> set[int] | None:
+        if ref.records or ref.file.parse(decode_pixels).channels > 2:
+            return None
+        return {label.id for label in self._classes(ref)[1]}
 
     def has_instances(self, ref: FrameRef) -> bool:
         return OBJECTS in ref.labels
@@ -102,32 +120,34 @@ class VocMasks(Tool):
         return MaskClasses(by_id, {0: ["background"]} | (stated or usual))
 
 
-def _frame(path: str, files: Files) -> ExportedFrame | None:
-    folder, base = posixpath.split(path)
-    if parts := _IN_FOLDER.fullmatch(path):
-        home, png, name = parts["home"], parts["png"], parts["name"]
-        objects = files.get(f"{home}SegmentationObject{png}/{name}")
-        photograph = "../" * (name.count("/") + 1) + f"JPEGImages/{without_suffix(name)}"
-        others = {OBJECTS: objects} if objects else {}
-        return ExportedFrame(path, name, photographs=(photograph,), group=posixpath.dirname(name), other_files=others)
-    if base.endswith("_mask.png") and posixpath.join(folder, "_classes.csv") in files:
-        return ExportedFrame(path, base.removesuffix("_mask.png"))
-    if base == "label.png" and posixpath.join(folder, "label_names.txt") in files:  # Labelme's export of one frame
-        return ExportedFrame(
-            path, posixpath.basename(folder).removesuffix("_json") or "label", photographs=("img.png",)
-        )
+def _frame(path: str, file: File, files: ExportFiles, apart: Mapping[str, File] = {}) -> ExportedFrame | None:
+    """Returns the frame of a mask of classes, or None for any other image."""
+    base, labels = posixpath.basename(path), {ROLE: file}
+    if parts := _IN_FOLDER.fullmatch(path) or _IN_FOLDER.fullmatch(f"{os.path.basename(file.folder)}/{base}"):
+        png, name = parts["png"], parts["name"]
+        up = "../" * (name.count("/") + 1)
+        objects = file.beside(f"{up}SegmentationObject{png}/{name}")
+        objects = files.get(f"{parts['home']}SegmentationObject{png}/{name}") or apart.get(name) or objects
+        labels |= {OBJECTS: objects} if objects.exists() else {}
+        return ExportedFrame(path, name, labels, photographs=(f"{up}JPEGImages/{without_suffix(name)}",))
+    if base.endswith("_mask.png") and file.beside("_classes.csv").exists():
+        return ExportedFrame(path, base.removesuffix("_mask.png"), labels)
+    if base == "label.png" and file.beside("label_names.txt").exists():  # Labelme's export of one frame
+        name = files.around.names(file)[0].removesuffix("_json")
+        return ExportedFrame(path, name, labels, photographs=("img.png",), has_own_folder=True)
     return None
 
 
-def _subsets(files: Files) -> dict[tuple[str, str], set[str]]:
-    """The lists that name each frame, by the export's folder and the frame's name."""
-    subsets: dict[tuple[str, str], set[str]] = {}
-    for path, file in files.items():
-        found = re.fullmatch(r"(.*/|)ImageSets/Segmentation/([^/]+)\.txt", path)
-        if found and found[2] != "trainval":
-            for line in file.read_lines():
-                subsets.setdefault((found[1], without_suffix(plain_path(line.strip()))), set()).add(found[2])
-    return subsets
+def _objects_apart(files: ExportFiles) -> dict[str, File]:
+    """Returns, by name, the masks of objects that lie in a root or archive of their own."""
+    homes = {parts["home"] for path in files if (parts := _IN_FOLDER.fullmatch(path))}
+    found = [
+        (parts["name"], file)
+        for path, file in files.items()
+        if (parts := _OBJECTS.fullmatch(path)) and parts["home"] not in homes
+    ]
+    counts = Counter(name for name, _ in found)
+    return {name: file for name, file in found if counts[name] == 1}
 
 
 def _mask_classes(classes: list[ListedClass]) -> MaskClasses:

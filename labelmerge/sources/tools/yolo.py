@@ -1,29 +1,33 @@
-"""YOLO segmentation: a text file of polygons for each photograph, and a YAML file of names and splits."""
+"""YOLO segmentation: a text file of polygons for each photograph."""
 
 from __future__ import annotations
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from labelmerge.core.class_list import MAX_TEXT_BYTES, ListedClass, read_class_list, read_yolo_yaml
+from labelmerge.core.class_list import ListedClass, may_be_class_list
 from labelmerge.core.frame import FrameRef, Record
-from labelmerge.core.keys import SPLITS, path_endings
+from labelmerge.core.split_words import split_words
 from labelmerge.encodings import outlines
 from labelmerge.encodings.shapes import Drawing, Shape
-from labelmerge.errors import DataError, listed
+from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.sources.base import Listing
-from labelmerge.sources.tools.base import ROLE, ExportedFrame, Files, nearest, plain_path
-from labelmerge.sources.tools.photographs import is_image, without_suffix
+from labelmerge.sources.class_lists import BY_POLICY_IDS
+from labelmerge.sources.exports import ExportedFrame, ExportFiles
+from labelmerge.sources.splits.lists import SplitList
+from labelmerge.sources.stated_paths import is_image, without_suffix
+from labelmerge.sources.tools.base import ROLE, beginning
 from labelmerge.sources.tools.shapes import ShapeTool
+from labelmerge.sources.tools.yolo_config import YoloConfigs, image_of
 
-_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
-_NAMES = re.compile(rb"^(\xef\xbb\xbf)?names *:", re.MULTILINE)
+_NUMBERS = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+(\.0*)?([ \t]+[-+.\deE]+){2}|$)")
 _CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\d{1,4})\b", re.MULTILINE)
 _MAX_SHARE = 1.5
 """Of a side. Tools write a little more than 1 at the border; pixels would be far more."""
@@ -36,33 +40,56 @@ class YoloNames(Record, frozen=True):
 class YoloLabels(ShapeTool):
     expects = "the folder with data.yaml, images/ and labels/"
 
-    def annotation_files(self, files: Files) -> Iterable[str]:
-        texts = [path for path, file in files.items() if file.suffix == ".txt" and file.name not in _LISTS]
-        if in_folder := [path for path in texts if "labels" in path.split("/")[:-1]]:
-            return in_folder
-        images = {without_suffix(path) for path in files if is_image(path)}
-        return [path for path in texts if path[:-4] in images or "/obj_" in f"/{path}"]
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
+        """Takes the text files in a folder `labels` or obj_*, and those in a folder where some lie beside images."""
+        images = {without_suffix(path) for path in export if is_image(path)}
+        texts = {path: file for path, file in files.items() if file.suffix == ".txt"}
+        folders = {file.folder: export.around.names(file) for file in texts.values()}
+        own = {folder for folder, names in folders.items() if any(x == "labels" or x[:4] == "obj_" for x in names)}
+        mixed = {file.folder for path, file in texts.items() if path[:-4] in images}
+        return [
+            path
+            for path, file in texts.items()
+            if path[:-4] in images
+            or (file.folder in own and (not _may_be_list(file) or _starts_with_numbers(file)))
+            or (file.folder in mixed and not _may_be_list(file) and _starts_with_numbers(file))
+        ]
 
-    def frames(self, paths: list[str], files: Files, listing: Listing) -> Iterator[ExportedFrame]:
-        for config, members in _by_config(paths, files).items():
-            with listing.collecting():
-                content = read_yolo_yaml(files[config]) if config.endswith((".yaml", ".yml")) else {}
-                if "kpt_shape" in content:
-                    raise files[config].error("describes poses, whose lines would pass for polygons")
-                names = YoloNames({one.id: one.name for one in _classes(files[config])}) if config else None
-                listing.note("frames without class names, read by the policy's ids", 0 if config else len(members))
-                subsets = _subsets(config, content, members, files, listing)
-                for path in members:
-                    image = _image_of(path)
-                    name = image.rpartition("images/")[2]
-                    beside = posixpath.relpath(f"/{image}", f"/{posixpath.dirname(path)}")
-                    yield ExportedFrame(path, name, names, (beside,), subsets.get(path, ""), posixpath.dirname(name))
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        names: dict[str, YoloNames | None] = {}
+        with listing.collecting():
+            configs = YoloConfigs(paths, files)
+            names = {
+                folder: YoloNames({x.id: x.name for x in own}) if own else None
+                for folder, own in configs.classes.items()
+            }
+            if None in names.values():
+                configs.lists.refuse_unread(configs.read, self.taxonomy)
+        for path in paths:
+            file, image = files[path], image_of(path)
+            record = names.get(file.folder)
+            listing.note(BY_POLICY_IDS, record is None)
+            beside = posixpath.relpath(f"/{image}", f"/{posixpath.dirname(path)}")
+            if os.path.basename(file.folder) == "labels" and image == path[:-4]:  # that folder is the root
+                beside = f"../images/{beside}"
+            yield ExportedFrame(
+                path, image.rpartition("images/")[2], {ROLE: file}, {ROLE: record} if record else {}, (beside,)
+            )
 
-    def listed_classes(self, paths: list[str], files: Files) -> list[ListedClass]:
-        if named := [one for config in _by_config(paths, files) if config for one in _classes(files[config])]:
+    def stated_splits(self, paths: list[str], files: ExportFiles, listing: Listing) -> list[SplitList]:
+        with suppress(DataError):  # `frames` has reported it
+            return list(YoloConfigs(paths, files).split_lists())
+        return []
+
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
+        lists = dict.fromkeys(map(tuple, YoloConfigs(paths, files).classes.values()))
+        if named := [one for classes in lists for one in classes]:
             return named
-        used = {int(number) for path in paths for number in _CLASS.findall(files[path].read_bytes())}
+        used = {number for path in paths for number in _numbers(files[path])}
         return [ListedClass(number, f"value {number}") for number in sorted(used)]
+
+    def unexplained_ids(self, ref: FrameRef) -> set[int] | None:
+        return None if ref.records else _numbers(ref.file)
 
     def contents(self, ref: FrameRef) -> list[tuple[str, str]]:
         return super().contents(ref) if ref.records else []
@@ -83,20 +110,16 @@ class YoloLabels(ShapeTool):
         return Drawing(*size, shapes)
 
 
-def _classes(file: File) -> list[ListedClass]:
-    """Reads the names of the classes.
+def _numbers(file: File) -> set[int]:
+    return set(map(int, _CLASS.findall(file.read_bytes())))
 
-    In a text file a class's id is its line, whatever the line says, be it `30 km/h`.
-    """
-    if file.suffix in (".yaml", ".yml"):
-        return read_class_list(file)
-    try:
-        lines = file.read_bytes(MAX_TEXT_BYTES).decode("utf-8-sig").strip().splitlines()
-    except UnicodeDecodeError:
-        raise file.error("is not UTF-8 text", fix="Save it as UTF-8.") from None
-    if not all(map(str.strip, lines)):
-        raise file.error("has an empty line, which tools count differently", fix="Remove it, or name that class.")
-    return [ListedClass(number, line.strip()) for number, line in enumerate(lines)]
+
+def _may_be_list(file: File) -> bool:
+    return may_be_class_list(file.name) or bool(split_words(file.name[:-4]).splits)
+
+
+def _starts_with_numbers(file: File) -> bool:
+    return bool(_NUMBERS.match(beginning(file, 200)))
 
 
 def _shape(fields: list[str], names: Mapping[int, str], size: tuple[int, int]) -> Shape:
@@ -116,60 +139,3 @@ def _shape(fields: list[str], names: Mapping[int, str], size: tuple[int, int]) -
         return Shape(names[int(index)], partial(outlines.opencv_spans, points))
     box = outlines.corners(*(points[0] - points[1] / 2), *(points[0] + points[1] / 2))
     return Shape(names[int(index)], partial(outlines.coco_polygon_spans, [box]), "boxes")
-
-
-def _image_of(path: str) -> str:
-    """The path of a label file's image, without a suffix. As in Ultralytics, the last `labels` becomes `images`."""
-    return "/images/".join(f"/{path[:-4]}".rsplit("/labels/", 1))[1:]
-
-
-def _by_config(paths: list[str], files: Files) -> dict[str, list[str]]:
-    """The label files under each file that names classes, and under "" those that have none."""
-    configs: dict[str, list[str]] = {}
-    for path, file in files.items():
-        if file.suffix in (".yaml", ".yml") and _NAMES.search(file.read_bytes()):
-            configs.setdefault(posixpath.dirname(path), []).append(path)
-    of_folder: dict[str, str] = {}
-    members: dict[str, list[str]] = {}
-    for path in paths:
-        if (folder := posixpath.dirname(path)) not in of_folder:
-            parts = folder.split("/")
-            above = ("/".join(parts[:depth]) for depth in range(len(parts), -1, -1))
-            found = next(filter(None, map(configs.get, above)), [])
-            found = [one for one in found if posixpath.basename(one) == "data.yaml"] or found
-            if len({tuple(read_class_list(files[one])) for one in found}) > 1:
-                raise DataError(f"{listed(files[one] for one in found)} list other classes", fix="Keep one there.")
-            of_folder[folder] = found[0] if found else nearest(files, path, _LISTS) or ""
-        members.setdefault(of_folder[folder], []).append(path)
-    return members
-
-
-def _subsets(
-    config: str, content: Mapping[str, Any], paths: list[str], files: Files, listing: Listing
-) -> dict[str, str]:
-    """The split that the YAML file gives each label file, by a folder of images or by a list of them.
-
-    Its paths are often those of another machine, so the longest ending of each that exists here counts.
-    """
-    home = len(posixpath.dirname(config).split("/")) if "/" in config else 0
-    under: dict[str, list[str]] = {}
-    for path in paths:
-        parts = _image_of(path).split("/")[home:]
-        for depth in range(1, len(parts) + 1):
-            under.setdefault("/".join(parts[:depth]), []).append(path)
-    subsets: dict[str, str] = {}
-    for split in SPLITS:
-        stated = content.get(split)
-        entries = [
-            plain_path(one) for one in (stated if isinstance(stated, list) else [stated]) if isinstance(one, str)
-        ]
-        for entry in list(entries):
-            if entry.endswith(".txt") and (found := nearest(files, config, [entry, posixpath.basename(entry)])):
-                lines = files[found].read_lines()
-                entries += [without_suffix(plain_path(line.strip())) for line in lines]
-        named: set[str] = set()
-        for entry in entries:
-            named.update(next(filter(None, map(under.get, path_endings(entry))), ()))
-        listing.note(f"frames read only once, though {config} lists them in two splits", len(named & subsets.keys()))
-        subsets = dict.fromkeys(named, split) | subsets
-    return subsets

@@ -136,7 +136,7 @@ def test_two_photographs_for_one_frame_need_a_choice(export):
 
 def test_a_subset_of_unknown_name_never_becomes_train_unasked(export):
     files = {"annotations.xml": cvat(image='name="a" subset="Train"'), "b.xml": cvat(image='name="b" subset="night"')}
-    with pytest.raises(DataError, match="the subset 'night' is no split"):
+    with pytest.raises(DataError, match="'night' is no split"):
         export("cvat", files)
     assert export("cvat", files, splits={"night": "val"}).refs["b"].split == "val"
 

@@ -1,0 +1,75 @@
+"""Reads what the name of a folder, a file or a subset says about its split."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+from labelmerge.core.keys import SPLIT_NAMES
+
+_KINDS_OF_FILE = frozenset(
+    """ann anns annot annotation annotations class default frames gt image images img imgs instances jpeg json jsons
+    label labels mask masks object panoptic photos png seg segmentation semantic txt xml""".split()  # noqa: SIM905
+)
+_FILLERS = _KINDS_OF_FILE | frozenset(
+    "aug autosplit coco data dataset extra files list obj part set sets split voc yolo".split()  # noqa: SIM905
+)
+SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?"
+_WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))\d*|\d+|[^\W\d_]+")
+_GLUED = re.compile(rf"(?:mini)?((?:{SPLIT_WORD})+)({'|'.join(sorted(_FILLERS))})?\d*")
+_YEAR = re.compile(r"(19|20)\d\d$")
+_TRAIN_IDS = re.compile(r"train[_ -]?ids?(?![a-z])", re.IGNORECASE)
+
+
+class SplitWords(NamedTuple):
+    """The splits that a name mentions, and what else it says."""
+
+    splits: frozenset[str]
+    rest: str
+    """Its other words, leaving out those that say nothing, such as `data` or a year."""
+
+    @property
+    def certain(self) -> str | None:
+        """The split of a name such as val, val2017 or obj_valid_data. `test_drive` and `train_val` have none."""
+        return None if self.rest else self.likely
+
+    @property
+    def likely(self) -> str | None:
+        """The one split that it mentions."""
+        return min(self.splits) if len(self.splits) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def split_words(name: str) -> SplitWords:
+    """Takes a name apart. Give a file's without its extension."""
+    splits, rest = set[str](), []
+    for word in map(str.lower, _WORD.findall(_TRAIN_IDS.sub("", name))):
+        if glued := _GLUED.fullmatch(word):
+            splits.update(SPLIT_NAMES[part] for part in re.findall(SPLIT_WORD, glued[1]))
+        elif not word.isdecimal() and _YEAR.sub("", word) not in _FILLERS:
+            rest.append(word)
+    return SplitWords(frozenset(splits), "_".join(rest))
+
+
+def certain_split(names: Iterable[str]) -> str | None:
+    """Returns the split of the first of these names that certainly is one."""
+    return next(filter(None, (split_words(name).certain for name in names)), None)
+
+
+def likely_split(path: str) -> str | None:
+    """Returns the split that the last fitting part of a path mentions. It serves to choose among files."""
+    return next(filter(None, (split_words(part).likely for part in reversed(path.split("/")))), None)
+
+
+@lru_cache(maxsize=4096)
+def names_kind_of_file(name: str) -> bool:
+    """Tells a folder such as labels or JPEGImages, whose name says what kind of file it holds and nothing else."""
+    words = _WORD.findall(name)
+    return bool(words) and all(word.lower() in _KINDS_OF_FILE for word in words)
+
+
+def is_part_of_dataset(name: str) -> bool:
+    """Tells a folder such as val or labels, which by its name is no dataset, export or drive of its own."""
+    return bool(split_words(name).certain) or names_kind_of_file(name)

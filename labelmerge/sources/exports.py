@@ -1,0 +1,191 @@
+"""Lists the frames of exports whose files name them: those of annotation tools, and COCO panoptic datasets.
+
+Each export has its own photographs, splits and group, wherever it lies among the roots.
+"""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from labelmerge.core.frame import FrameRef, Record
+from labelmerge.core.split_words import certain_split, split_words
+from labelmerge.errors import listed
+from labelmerge.files.file import File
+from labelmerge.files.folder import unpacked_paths
+from labelmerge.files.patterns import fits_glob
+from labelmerge.files.tree import Tree
+from labelmerge.sources.groups import group_names
+from labelmerge.sources.listing import UNLABELLED, FoundFrames
+from labelmerge.sources.splits.lists import SplitList, usual_split_lists
+from labelmerge.sources.splits.resolver import SplitNames, SplitResolver
+from labelmerge.sources.splits.rules import SplitRules
+from labelmerge.sources.stated_paths import PhotographFit, PhotographIndex, without_suffix
+from labelmerge.sources.surroundings import Place, Surroundings, telling_names
+
+_MAX_DEPTH = 16
+_ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
+_ROBOFLOW_COPY = re.compile(r"(.+?)(_[a-z]{3,4})?\.rf\.[0-9a-zA-Z]{20,32}")
+OPTIONS = "In the `options` of the policy's `layout`"
+
+
+class ExportFiles(dict[str, File]):
+    """All files under the roots, by their paths from the folder that holds those. An archive counts as a folder."""
+
+    def __init__(self, tree: Tree) -> None:
+        self.tree, self.around = tree, Surroundings(tree)
+        top = len(os.path.join(os.path.commonpath([root.path for root in tree.roots]), ""))
+        folders = {folder.path: folder for root in tree.roots for _, folder in root.below(_MAX_DEPTH)}
+        unpacked: dict[str, File] = {}
+        for folder in sorted(folders.values(), key=lambda folder: (len(folder.container.archives), folder.path)):
+            place = _ARCHIVE.sub("", os.path.join(folder.path, "")[top:].replace(os.sep, "/"))
+            twins = unpacked_paths(folder) if folder.container.archives else []
+            for name, file in folder.files.items():
+                if twin := next(filter(None, (unpacked.get(os.path.join(path, name)) for path in twins)), None):
+                    tree.packed_copies[twin] = file
+                else:
+                    self[place + name] = unpacked[file.path] = file
+
+    def matching(self, glob: str) -> Mapping[str, File]:
+        """Returns the files that a user's pattern picks."""
+        if glob == "*":
+            return self
+        return {
+            path: file for path, file in self.items() if fits_glob(path, glob) or fits_glob(self.tree.shown(file), glob)
+        }
+
+
+class ExportedFrame(NamedTuple):
+    """One frame as its export lists it."""
+
+    path: str
+    """The file of its annotations."""
+    name: str
+    """What the export calls it, perhaps with folders and an image's suffix."""
+    labels: Mapping[str, File] = {}
+    """Its files by role. It has none if nobody has annotated it."""
+    records: Mapping[str, Record] = {}
+    photographs: tuple[str, ...] = ()
+    """Paths to look for, best first, where those differ from `name`."""
+    subset: str = ""
+    drive: str = ""
+    """The folder that the export names for it."""
+    task: str = ""
+    """What tells the exports of one folder or file apart."""
+    has_own_folder: bool = False
+    """Whether its files lie in a folder of their own, which is then no group."""
+
+
+class ExportRules(NamedTuple):
+    """What differs between the readers of exports."""
+
+    splits: Mapping[str, str | None]
+    photographs: Sequence[str]
+    """The paths of the images that may be photographs."""
+    keys: Callable[[Sequence[ExportedFrame], Sequence[str]], list[str]]
+    """Makes the frames' keys, given their splits."""
+    lists: Sequence[SplitList] = ()
+    """Those that a config names."""
+
+
+def list_exports(frames: Sequence[ExportedFrame], files: ExportFiles, rules: ExportRules, found: FoundFrames) -> None:
+    """Gives each frame its split, photograph, group and key, and adds it to `found`."""
+    renames = {name.casefold(): split for name, split in rules.splits.items()}
+    resolver = SplitResolver(SplitRules(renames, OPTIONS), _split_names(frames, files))
+    images = _photographs(frames, resolver.by_names(), files, rules.photographs, found)
+    refs = []
+    for frame, image, group in zip(frames, images, _groups(frames, files), strict=True):
+        *folders, stem = without_suffix(frame.name).split("/")
+        if not group and (copy := _ROBOFLOW_COPY.fullmatch(stem)):  # its augmented copies must stay together
+            group = copy[1]
+        names = "_".join([*folders[-1:], stem]), stem  # for the lists; the key itself may depend on the split
+        refs.append(FrameRef(names[0], "", frame.labels, files.get(image), group, frame.records, own_key=names[1]))
+
+    annotations = {files[frame.path] for frame in frames}
+    lists = [*rules.lists, *usual_split_lists(files.around, annotations, annotations | {x.file for x in rules.lists})]
+    spare = (
+        [FrameRef("", "", {}, files[path]) for path in sorted(set(rules.photographs) - set(images))] if lists else []
+    )
+    splits = resolver.resolve(refs, lists, found, spare)
+    keys = rules.keys(frames, [split or "train" for split in splits])
+    kept = [(ref._replace(key=key, own_key=""), split) for ref, key, split in zip(refs, keys, splits, strict=True)]
+    kept = [(ref, split) for ref, split in kept if ref.labels or ref.image]
+    found.add((ref for ref, _ in kept), (split for _, split in kept))
+
+
+def subset_of(file: File) -> str:
+    """Returns the subset that the name of a file for many frames states, as instances_night.json or val.json do."""
+    stem = file.name.rpartition(".")[0]
+    if stem.startswith("instances_"):
+        return stem.removeprefix("instances_")
+    return stem if split_words(stem).splits else ""
+
+
+def task_of(file: File) -> str:
+    """Returns what the name of a file for many frames says beside its split: batch1 for batch1_val.json."""
+    stem = file.name.rpartition(".")[0]
+    return split_words(stem).rest if split_words(stem).splits else stem
+
+
+def _split_names(frames: Sequence[ExportedFrame], files: ExportFiles) -> list[SplitNames]:
+    """Collects the names around each frame. The folders in its stated name come first if they divide its file."""
+    inner = [tuple(reversed(frame.name.split("/")[:-1])) for frame in frames]
+    stated = Counter(path for path, _ in {(x.path, certain_split(own)) for x, own in zip(frames, inner, strict=True)})
+    names = []
+    for frame, own in zip(frames, inner, strict=True):
+        outer = files.around.names(files[frame.path])
+        names.append(SplitNames(own + outer if stated[frame.path] > 1 else outer + own, frame.subset))
+    return names
+
+
+def _groups(frames: Sequence[ExportedFrame], files: ExportFiles) -> list[str]:
+    places: dict[tuple[str, bool], Place] = {}
+    for frame in frames:
+        if (key := (posixpath.dirname(frame.path), frame.has_own_folder)) not in places:
+            places[key] = files.around.place(files[frame.path], int(frame.has_own_folder))
+    folders = [places[posixpath.dirname(frame.path), frame.has_own_folder] for frame in frames]
+    tasks = Counter(place for place, _ in {(place, x.task) for place, x in zip(folders, frames, strict=True)})
+    exports = [
+        (*place, x.task) if x.task and tasks[place] > 1 else place for place, x in zip(folders, frames, strict=True)
+    ]
+    drives = {name: "/".join(telling_names(name.split("/"))) for name in {frame.drive for frame in frames}}
+    return group_names(exports, [drives[frame.drive] for frame in frames])
+
+
+def _photographs(
+    frames: Sequence[ExportedFrame], splits: Sequence[str], files: ExportFiles, paths: Sequence[str], found: FoundFrames
+) -> list[str]:
+    """Returns the path of each frame's photograph, or the empty string."""
+    photographs = PhotographIndex(paths, {frame.path for frame in frames})
+    claims, bases = [], Counter(posixpath.basename(name) for name in {frame.name for frame in frames})
+    for frame, split in zip(frames, splits, strict=True):
+        *above, base = frame.name.split("/")
+        clip = above[-1] if above and bases[base] > 1 else ""  # clip1/0.jpg is not the photograph of clip2/0.jpg
+        fitting, fit = photographs.find(frame.photographs or [frame.name], frame.path, split, clip)
+        if len(fitting) > 1:
+            folder = posixpath.dirname(fitting[0]).removesuffix(posixpath.dirname(frame.name)).rstrip("/")
+            glob = posixpath.join(folder, "*" + posixpath.splitext(fitting[0])[1])
+            problem = f"'{frame.name}' could be any of the photographs {listed(fitting)}"
+            fix = f'Remove all but one. Or: {OPTIONS}, add `images: "{glob}"`.'
+            found.faults.append(files[frame.path].error(problem, "duplicate", fix))
+        claims.append((fitting[0] if fitting else "", fit))
+
+    # A frame whose own photograph is missing must not get that of its namesake in another split.
+    best: dict[str, tuple[PhotographFit, ExportedFrame]] = {}
+    for frame, (path, fit) in zip(frames, claims, strict=True):
+        if path and (path not in best or fit > best[path][0]):
+            best[path] = fit, frame
+    for frame, (path, fit) in zip(frames, claims, strict=True):
+        if path and fit == best[path][0] and frame is not (other := best[path][1]):
+            problem = f"is the photograph of both '{other.name}' in {other.path} and '{frame.name}' in {frame.path}"
+            found.faults.append(
+                files[path].error(problem, fix=f"Remove one. Or: {OPTIONS}, add `annotations: PATTERN`.")
+            )
+    folders = {posixpath.dirname(path) for path in best}
+    spare = sum(path not in best and posixpath.dirname(path) in folders for path in paths)
+    found.note(UNLABELLED, spare + sum(not frame.labels for frame in frames))
+    return [path if path and fit == best[path][0] else "" for path, fit in claims]

@@ -1,0 +1,132 @@
+"""Accounts for the label files that a layout's patterns do not take."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
+
+from labelmerge.core.keys import frame_key
+from labelmerge.errors import DataError, counted, option
+from labelmerge.files.file import File
+from labelmerge.files.folder import unpacked_paths
+from labelmerge.files.patterns import fits_glob, fits_path, widenings
+from labelmerge.files.tree import Found, Tree
+from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.naming import Fields
+from labelmerge.sources.roles import FilePatterns, Role
+
+DERIVED = re.compile(r"_(label|instance)?Train_?Ids?(?=\.\w+$)", re.IGNORECASE)
+"""Marks the copies in train ids that the converters of cityscapesScripts, mmsegmentation and DAFormer write."""
+LEFT_OUT = "files left out by the layout's `leave_out`"
+
+
+def without_derived_copies(matches: Sequence[Found], role: Role) -> Sequence[Found]:
+    """Drops each match that a converter derived from another, unless the role is meant for such files."""
+    derived = [match for match in matches if "rain" in match.relative[-16:].lower() and DERIVED.search(match.relative)]
+    if not derived or getattr(role.encoding, "ids", None) == "train":
+        return matches
+    copies = {match.file for match in derived}
+    originals = {_original_name(match.file) for match in matches if match.file not in copies}
+    return [match for match in matches if match.file not in copies or _original_name(match.file) not in originals]
+
+
+def is_left_out(file: File, layout: FilePatterns, tree: Tree) -> bool:
+    return any(fits_glob(tree.shown(file), glob) for glob in layout.naming.leave_out)
+
+
+def account_for_missed_files(
+    found: FoundFrames, layout: FilePatterns, tree: Tree, used: Collection[File], owns: Callable[[Fields], bool] | None
+) -> None:
+    """Adds a fault for label files that no pattern takes, and counts the files that only look like such."""
+    folders = {file.folder: file for ref in found.refs for file in ref.labels.values()}.values()
+    beside = (
+        one for file in folders for name, one in tree.folders_above(file)[0].files.items() if "rain" in name[-16:]
+    )
+    seen = {file for file in beside if file not in used and DERIVED.search(file.name)}
+    found.note("copies in train ids passed over, which a converter made", len(seen))
+    for role in layout.roles.values():
+        if role.encoding and not role.encoding.has_files:
+            continue
+        starts = tree.starts(*role.patterns)
+        known = {match.relative for _, matches in starts for match in matches}
+        for pattern in role.patterns if starts else ():
+            matches = tree.passed_over(pattern, [folder for folder, _ in starts], used, not layout.is_published)
+            missed = [x for x in matches if x.file not in seen and not _is_packed_copy(x, known, used, layout)]
+            missed = [match for match in missed if not owns or _may_own(owns, match.fields)]
+            seen.update(match.file for match in missed)
+            _account(found, layout, tree, role, pattern, missed, known)
+
+
+def _account(
+    found: FoundFrames, layout: FilePatterns, tree: Tree, role: Role, pattern: str, missed: list[Found], known: set[str]
+) -> None:
+    left_out = {match.file for match in missed if is_left_out(match.file, layout, tree)}
+    found.note(LEFT_OUT, len(left_out))
+    by_kind: dict[tuple[str, str], list[Found]] = {}
+    for match in missed:
+        if match.file not in left_out and match.file.suffix not in (".jpg", ".jpeg"):
+            by_kind.setdefault((match.file.folder, match.file.suffix), []).append(match)
+    labels, others = list[File](), list[File]()
+    for matches in by_kind.values():
+        is_second_download = layout.is_published and all(match.relative in known for match in matches)
+        holds_labels = not is_second_download and any(_reads(x.file, role, layout) for x in matches[:3])
+        (labels if holds_labels else others).extend(match.file for match in matches)
+    if others:
+        found.note(f"files passed over, as they are copies or hold no labels ({tree.shown(others[0])})", len(others))
+    if labels:
+        found.faults.append(_missed_error(found, labels, pattern, layout, tree))
+
+
+def _missed_error(found: FoundFrames, files: list[File], pattern: str, layout: FilePatterns, tree: Tree) -> DataError:
+    more = f", nor {counted(len(files) - 1, 'other label file')}" if len(files) > 1 else ""
+    problem, path = f"the pattern '{pattern}' does not take this{more}", tree.shown(files[0])
+    wider = _pattern_for(map(tree.shown, files), pattern)
+    if layout.is_published:
+        would = f"'{wider}' would. " if wider else ""
+        fix = f"{would}Put such files where the download has them, or give their folder as a {option('root')} too."
+        return files[0].error(problem, "layout", f"{fix} To leave them out, move them away.")
+    take = f"To read them, write the pattern as '{wider}'." if wider else "To read them, unpack them."
+    alike = posixpath.join(posixpath.dirname(path), f"*{files[0].suffix}")
+    takes_frames = any(fits_glob(tree.shown(ref.file), alike) for ref in found.refs)
+    leave = f"To leave them out, add `leave_out: '{path if takes_frames else alike}'` to the layout."
+    return files[0].error(problem, "layout", f"{take} {leave}")
+
+
+def _pattern_for(paths: Iterable[str], pattern: str) -> str | None:
+    """Returns the narrowest wider pattern that takes all these paths."""
+    paths, wider = list(paths), widenings(pattern)
+    if any(".zip/" in path.lower() for path in paths):
+        return None
+    for choice in (*wider, *(f"**/{one}".replace("**/**/", "**/") for one in wider)):
+        if all(fits_path(choice, path) for path in paths):
+            return choice
+    return None
+
+
+def _reads(file: File, role: Role, layout: FilePatterns) -> bool:
+    """Tells whether a file holds labels of this role, as opposed to a photograph or a preview."""
+    if not role.encoding or role.indexes:
+        return True
+    try:
+        role.encoding.read(file, None, layout.taxonomy)
+    except DataError:
+        return False
+    return True
+
+
+def _is_packed_copy(match: Found, known: set[str], used: Collection[File], layout: FilePatterns) -> bool:
+    if match.file.on_disk:
+        return False
+    return (layout.is_published and match.relative in known) or any(File(x) in used for x in unpacked_paths(match.file))
+
+
+def _may_own(owns: Callable[[Fields], bool], fields: Fields) -> bool:
+    try:
+        return owns(fields)
+    except KeyError:  # a wider pattern may have lost the field
+        return True
+
+
+def _original_name(file: File) -> tuple[str, str]:
+    return file.folder, frame_key(DERIVED.sub("", file.name))

@@ -1,0 +1,1 @@
+"""Decides which split each frame is in. Readers call `resolver`."""

@@ -1,0 +1,175 @@
+"""Puts frames in the splits that their lists name."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.split_words import split_words
+from labelmerge.errors import listed
+from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.splits.lists import SplitList
+from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+
+
+class ListedSplits:
+    """Follows the split lists of one dataset. Frames are numbers, and those past the verdicts have no labels."""
+
+    def __init__(
+        self, rules: SplitRules, refs: Sequence[FrameRef], verdicts: Sequence[Verdict], found: FoundFrames
+    ) -> None:
+        self._rules, self._refs, self._found = rules, refs, found
+        self._verdicts = [*verdicts, *[Verdict()] * (len(refs) - len(verdicts))]
+        self.splits: dict[int, str] = {}
+        self.unlisted: set[int] = set()
+        """The frames that no list has, although train has a list."""
+
+    def follow(self, lists: Sequence[SplitList]) -> None:
+        by_home: dict[str, list[SplitList]] = {}
+        for one in lists:
+            by_home.setdefault(one.home, []).append(one)
+        outcomes = []
+        for home, numbers in self._frames_in(by_home).items():
+            frames, siblings = (
+                _Scope(self._refs, numbers, self._verdicts),
+                splits_by_rest(x.name for x in by_home[home]),
+            )
+            outcomes.append((frames, [self._follow(one, frames, siblings) for one in by_home[home]]))
+        for frames, followed in outcomes:
+            self._account(frames, list(filter(None, followed)))
+        self._found.note("frames left out because no split list has them", len(self.unlisted))
+
+    def _frames_in(self, homes: Iterable[str]) -> dict[str, list[int]]:
+        frames: dict[str, list[int]] = {home: [] for home in homes}
+        homes_of: dict[str, list[str]] = {}
+        for number, ref in enumerate(self._refs if frames else ()):
+            if (folder := ref.file.folder) not in homes_of:
+                homes_of[folder] = [path for path in ("", *_with_parents(folder)) if path in frames]
+            for home in homes_of[folder]:
+                frames[home].append(number)
+        return frames
+
+    def _follow(self, one: SplitList, frames: _Scope, siblings: Mapping[str, set[str]]) -> _Followed | None:
+        words = split_words(one.name)
+        split = self._rules.renames.get(one.name.casefold(), split_among(words, siblings))
+        if split is None or one.name.casefold() in NO_SUBSET:
+            return None
+        named, unknown = frames.named_by(one, split)
+        for number, line in named.items() if split else ():
+            self._place(number, split, one, line, frames)
+        return _Followed(one, split, list(named), unknown)
+
+    def _place(self, number: int, split: str, one: SplitList, line: str, frames: _Scope) -> None:
+        verdict = self._verdicts[number]
+        if verdict.is_final or verdict.split is None:
+            return
+        if (
+            verdict.split not in ("", split)
+            and frames.has_stated_splits
+            and not one.declared
+            and self._refs[number].labels
+        ):
+            fix = "Correct the list or move it away. To follow it, a layout of patterns can name it in `split_lists`."
+            raise one.file.error(f"lists '{line}', which lies among the {verdict.split} frames", "layout", fix)
+        if self.splits.setdefault(number, split) != split:
+            problem = f"lists '{line}' for {one.name}, which is also a {self.splits[number]} frame"
+            raise one.file.error(problem, "layout", f"Keep it in one list. {self._rules.fix_of_list(one.name)}".strip())
+
+    def _account(self, frames: _Scope, followed: Sequence[_Followed]) -> None:
+        """Decides on the frames that no list has, and refuses lists that cannot be placed."""
+        rest = [number for number in frames.labelled if number not in self.splits]
+        open_ = {number for number in rest if self._verdicts[number].split == ""}
+        for one in followed:
+            if not one.split and open_.intersection(one.frames) and self._matters(one, followed):
+                self._found.unclear_splits.append(one.list.name)
+                raise one.list.file.error(unclear(one.list.name), "layout", self._rules.fix(one.list.name))
+        stated = [one for one in followed if one.split and (one.frames or not one.list.is_partial)]
+        if any(one.split == "train" and one.frames for one in stated):
+            self.unlisted.update(n for n in rest if self._is_undecided(n, stated, frames))
+        unplaced = sorted(self._refs[number].key for number in open_ | self.unlisted.intersection(rest))
+        for one in stated:
+            self._check_found(one, unplaced)
+
+    def _matters(self, one: _Followed, followed: Sequence[_Followed]) -> bool:
+        """Tells whether a list of unclear name may hold frames out. The only subset of an export does not."""
+        return bool(split_words(one.list.name).splits) or len(followed) > 1
+
+    def _is_undecided(self, number: int, stated: Sequence[_Followed], frames: _Scope) -> bool:
+        split = self._verdicts[number].split
+        is_overruled = any(one.list.declared for one in stated) or not frames.has_stated_splits
+        return split == "" or (split == "train" and is_overruled)
+
+    def _check_found(self, one: _Followed, unplaced: list[str]) -> None:
+        """Refuses a list that finds nothing, or whose unknown line may be meant for a frame that no list has."""
+        source = one.list
+        if source.is_partial:
+            return
+        if not one.frames and one.unknown:
+            may_lack = source.may_be_absent or one.split == "test" or self._rules.is_published
+            if not may_lack or (unplaced and not (self._rules.is_published and source.declared and self.splits)):
+                problem = f"its {source.name} split finds nothing: {one.unknown[0][:80]!r} is not here"
+                problem += f", and no list has {listed(unplaced, 3)}" if unplaced else ""
+                raise source.file.error(
+                    problem, "layout", f"Correct it. {self._rules.fix_of_list(source.name)}".strip()
+                )
+        elif unplaced and not source.declared and (one.unknown or not one.frames):
+            doubt = f"{one.unknown[0][:60]!r} is no frame" if one.unknown else "is empty"
+            fix = "Write a name a line, in UTF-8, or remove the file."
+            raise source.file.error(f"{doubt}, and no list has {listed(unplaced, 3)}", "layout", fix)
+        self._found.note(f"entries of {source.file.name} for {source.name} that name no frame here", len(one.unknown))
+
+
+class _Followed(NamedTuple):
+    list: SplitList
+    split: str
+    """Empty if its name is unclear."""
+    frames: Sequence[int]
+    unknown: Sequence[str]
+    """Its lines that name no frame."""
+
+
+class _Scope:
+    """The frames that the lists of one folder are about."""
+
+    def __init__(self, refs: Sequence[FrameRef], numbers: list[int], verdicts: Sequence[Verdict]) -> None:
+        self._numbers, self._verdicts = numbers, verdicts
+        self._index = FrameIndex([refs[number] for number in numbers])
+        self.labelled = [number for number in numbers if refs[number].labels]
+        named = {verdicts[number].split for number in self.labelled} - {"", None}
+        self.has_stated_splits = len(named) > 1 or any(verdicts[number].by_pattern for number in self.labelled)
+        """False where all lie in one folder such as obj_train_data, which the lists then divide."""
+
+    def named_by(self, one: SplitList, split: str) -> tuple[dict[int, str], list[str]]:
+        """Returns the frames that a list names, each with its line, and the lines that name none."""
+        files = set(one.label_files)
+        pairs = zip(self._numbers, self._index.frames, strict=True) if files else ()
+        named, unknown = (
+            {number: ref.key for number, ref in pairs if ref.file in files},
+            list(filter(None, [one.missing])),
+        )
+        for line in one.lines:
+            numbers = self._find(line, one, split)
+            numbers = numbers or [
+                n for word in re.split(r"[\s,;]+", line) if word for n in self._find(word, one, split)
+            ]
+            named |= dict.fromkeys(numbers, line)
+            unknown += [] if numbers else [line]
+        return named, unknown
+
+    def _find(self, name: str, one: SplitList, split: str) -> list[int]:
+        found = self._index.find_all(name)
+        if len(found) > 1:  # splits may number their frames alike
+            found = [n for n in found if self._verdicts[self._numbers[n]].split == split] or found
+        if len(found) > 1 and split:
+            raise one.file.error(self._index.ambiguity(name, found), "layout", "List frames by their paths.")
+        return [self._numbers[n] for n in found]
+
+
+def _with_parents(path: str) -> Iterator[str]:
+    yield path
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)

@@ -1,0 +1,77 @@
+"""Finds the text files that list the frames of a split, where tools and people put them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from labelmerge.core.split_words import split_words
+from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
+from labelmerge.sources.surroundings import Surroundings
+
+_LIST_FOLDERS = ("imagesets", "split", "splits", "list", "lists")
+
+
+class SplitList(NamedTuple):
+    """A statement that some frames are in a split."""
+
+    name: str
+    """What it calls the split."""
+    file: File
+    lines: Sequence[str]
+    """Each has a frame's key, or the name or path of its mask or photograph, or several of these."""
+    home: str = ""
+    """The path of the folder whose frames it is about. By default it is about all."""
+    label_files: Sequence[File] = ()
+    """Frames that it names in another way, as a config does by their folder."""
+    missing: str = ""
+    """The folder or list that a config names, if that is not here."""
+    declared: bool = False
+    """Whether a policy or config names it as a list. It then counts over the names of folders."""
+    may_be_absent: bool = False
+    """Whether its frames may well have been left out of this copy of the dataset."""
+    is_partial: bool = False
+    """Whether it lies above the roots, and so is also about frames that were not asked for."""
+
+
+def read_list(file: File) -> list[str]:
+    lines = map(str.strip, file.read_lines())
+    return [line for line in lines if line and not line.startswith("# ")]
+
+
+def usual_split_lists(around: Surroundings, label_files: Iterable[File], taken: Container[File]) -> list[SplitList]:
+    """Finds files such as val.txt beside and above the labels. Those that are `taken` are something else."""
+    one_per_folder = {file.folder: file for file in label_files}.values()
+    homes = {folder.path: folder for file in one_per_folder for folder in around.folders(file)}
+    # A root without labels, such as that of the photographs, may hold the lists for all others.
+    others = [root for root in around.tree.roots if root.path not in homes]
+    return [
+        SplitList(name, file, read_list(file), path if path in homes else "", is_partial=around.is_beyond_roots(folder))
+        for path, folder in (homes | {root.path: root for root in others}).items()
+        for name, file in _lists_in(folder)
+        if file not in taken
+    ]
+
+
+def _lists_in(folder: Folder) -> Iterator[tuple[str, File]]:
+    yield from _named_for_splits(folder)
+    for child in folder.children.values():
+        if child.name.lower() in _LIST_FOLDERS:
+            yield from _named_for_splits(child)
+            tasks = {task.name.lower(): task for task in child.children.values()}
+            if "segmentation" in tasks:  # CVAT has a list there for each subset, whatever its name
+                yield from _text_files(tasks["segmentation"])
+            elif "main" in tasks:  # beside VOC's lists for each class, such as car_val.txt
+                yield from (one for one in _text_files(tasks["main"]) if not split_words(one[0]).rest)
+
+
+def _named_for_splits(folder: Folder) -> Iterator[tuple[str, File]]:
+    return (one for one in _text_files(folder) if split_words(one[0]).splits)
+
+
+def _text_files(folder: Folder) -> Iterator[tuple[str, File]]:
+    for name, file in folder.files.items():
+        if name[-4:].lower() in (".txt", ".lst"):
+            yield os.path.splitext(name)[0].removesuffix("_ids"), file

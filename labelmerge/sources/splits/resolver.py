@@ -1,0 +1,130 @@
+"""Decides which split each frame is in, for every reader.
+
+A frame's split is what a list says, or else its subset, or else the nearest folder with a split's name. What could be
+read in two ways is a fault, and so is a statement that cannot be placed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.keys import split_name
+from labelmerge.core.split_words import split_words
+from labelmerge.errors import DataError
+from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.splits.following import ListedSplits
+from labelmerge.sources.splits.lists import SplitList
+from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+
+ALL_TRAIN = "frames put in train because nothing names their split"
+_PERHAPS_HELD_OUT = ("eval", "evaluation", "dev", "holdout", "heldout")
+
+
+class SplitNames(NamedTuple):
+    """The names around a frame that may state its split."""
+
+    folders: tuple[str, ...] = ()
+    """The innermost first."""
+    subset: str = ""
+    """What its export calls its subset, or what the {split} of a pattern matched."""
+    by_pattern: bool = False
+    """Whether that was a pattern, which a list that merely lies there cannot overrule."""
+
+
+class SplitResolver:
+    """Resolves the splits of one dataset's frames: first by names alone, and then with the lists."""
+
+    def __init__(self, rules: SplitRules, names: Sequence[SplitNames]) -> None:
+        self._rules, self._names = rules, names
+        distinct = set(names)
+        folders = [set(one.folders) for one in distinct]
+        self._everywhere = set.intersection(*folders) if folders else set()
+        self._siblings = splits_by_rest(set[str]().union(*folders))
+        self._several_subsets = len({one.subset for one in distinct}) > 1
+        verdicts = {one: self._verdict(one)._replace(by_pattern=one.by_pattern) for one in distinct}
+        self._verdicts = [verdicts[one] for one in names]
+
+    def by_names(self) -> list[str]:
+        """Returns each frame's split as far as names tell it, which is enough to tell namesakes apart."""
+        return [verdict.split or "train" for verdict in self._verdicts]
+
+    def resolve(
+        self,
+        refs: Sequence[FrameRef],
+        lists: Sequence[SplitList],
+        found: FoundFrames,
+        photographs: Sequence[FrameRef] = (),
+    ) -> list[str | None]:
+        """Returns each frame's split, or None for one to leave out. Notes and faults go to `found`.
+
+        `photographs` are further frames without labels, which the lists may name.
+        """
+        by_lists = ListedSplits(self._rules, [*refs, *photographs], self._verdicts, found)
+        with found.collecting():
+            by_lists.follow(lists)
+        splits: list[str | None] = []
+        doubts: dict[str, FrameRef] = {}
+        for number, (ref, verdict) in enumerate(zip(refs, self._verdicts, strict=True)):
+            split = by_lists.splits.get(number, verdict.split)
+            if number in by_lists.unlisted:
+                split = None
+            elif split is None:
+                found.note("frames left out by the policy's `splits`", bool(ref.labels))
+            elif not split and ref.labels and verdict.doubt:
+                doubts.setdefault(verdict.doubt, ref)
+            elif not split and ref.labels and not self._rules.is_published:
+                found.note(ALL_TRAIN)
+            splits.append(
+                None if split is None or (not split and verdict.doubt and not ref.labels) else split or "train"
+            )
+        found.faults += [ref.file.error(unclear(name), "layout", self._rules.fix(name)) for name, ref in doubts.items()]
+        found.unclear_splits += doubts
+        if not self._rules.is_published:
+            found.faults += self._held_out_folders_in_train(refs, splits)
+        return splits
+
+    def _verdict(self, names: SplitNames) -> Verdict:
+        renames, subset = self._rules.renames, names.subset
+        for name in [subset] if names.by_pattern else [subset, *names.folders]:
+            if (key := name.casefold()) in renames:
+                return Verdict(renames[key], is_final=renames[key] != "train" and not names.by_pattern)
+        words = split_words(subset)
+        if names.by_pattern:
+            return Verdict(words.certain) if words.certain else Verdict(doubt=subset)
+        if words.splits:
+            return Verdict(words.likely) if words.likely else Verdict(doubt=subset)
+        if split := next(filter(None, map(self._split_of_folder, names.folders)), None):
+            return Verdict(split)
+        if subset not in NO_SUBSET and self._several_subsets:
+            return Verdict(doubt=subset)
+        return Verdict(doubt=next(filter(self._is_doubtful, names.folders), ""))
+
+    def _split_of_folder(self, name: str) -> str | None:
+        if self._rules.is_published:
+            return split_name(name)
+        return split_among(split_words(name), self._siblings)
+
+    def _is_doubtful(self, name: str) -> bool:
+        """Tells whether a folder may be held out. `test` is an everyday word in the name of a whole dataset."""
+        splits = split_words(name).splits
+        if "val" in splits or len(splits) > 1:
+            return not self._rules.is_published
+        may_be = "test" in splits or name.lower() in _PERHAPS_HELD_OUT
+        return may_be and name not in self._everywhere and not self._rules.is_published
+
+    def _held_out_folders_in_train(self, refs: Sequence[FrameRef], splits: Sequence[str | None]) -> Iterator[DataError]:
+        """Finds a folder such as val whose export calls all its frames train, as tools do by default."""
+        inside: dict[tuple[str, ...], dict[str | None, FrameRef]] = {}
+        first = {pair: ref for ref, pair in zip(refs, zip(self._names, splits, strict=True), strict=True) if ref.labels}
+        for (names, split), ref in first.items():
+            for depth, name in enumerate(() if names.by_pattern else names.folders):
+                if split_words(name).certain in ("val", "test") and name.casefold() not in self._rules.renames:
+                    inside.setdefault(names.folders[depth:], {}).setdefault(split, ref)
+        for (name, *_), by_split in inside.items():
+            if by_split.keys() == {"train"}:
+                problem = f"lies in the folder '{name}', but all frames there are stated to be train"
+                yield by_split["train"].file.error(
+                    problem, "layout", self._rules.fix(name, split_words(name).certain or "")
+                )

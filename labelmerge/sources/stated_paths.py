@@ -1,0 +1,119 @@
+"""Finds the photograph of each frame of an export, which names it by a path from another machine."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from labelmerge.core.keys import SPLITS, path_endings
+from labelmerge.core.split_words import certain_split
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
+from labelmerge.sources.surroundings import telling_names
+
+_SUFFIXES = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
+_MASK = re.compile(r"(^|/)((Segmentation(Class|Object)\w*|masks?(_\w+)?)/.*|label(_viz)?|[^/]*_mask)\.png$")
+_MOST_NAMED = 9
+
+
+def is_image(path: str) -> bool:
+    return path.lower().endswith(_SUFFIXES)
+
+
+def is_photograph(path: str) -> bool:
+    return is_image(path) and not _MASK.search(path)
+
+
+def without_suffix(path: str) -> str:
+    """Removes an image's suffix. Other dots stay, since names such as Roboflow's have some."""
+    return path.rpartition(".")[0] if is_image(path) else path
+
+
+class PhotographFit(NamedTuple):
+    """How well a photograph fits a frame. Earlier fields count more."""
+
+    exact: bool = False
+    named_folders: int = 0
+    same_split: int = 0
+    folders_shared: int = 0
+
+
+class PhotographIndex:
+    """The images of some exports, by every ending of their paths, with and without the suffix.
+
+    An export's frames never get an image that lies in another export, beside the files that are `annotated` there.
+    """
+
+    def __init__(self, paths: Iterable[str], annotated: Iterable[str]) -> None:
+        self._homes = {_home(folder) for folder in set(map(posixpath.dirname, annotated))}
+        self._whole: dict[str, list[str]] = defaultdict(list)
+        self._by_ending: dict[str, list[str]] = defaultdict(list)
+        self._nearby: dict[str, dict[tuple[str | None, str, str | None], list[str]]] = {}
+        for path in paths:
+            for form in (path.casefold(), without_suffix(path).casefold()):
+                self._whole[form].append(path)
+                for ending in path_endings(form):
+                    self._by_ending[ending].append(path)
+
+    def find(self, names: Sequence[str], beside: str, split: str, folder: str = "") -> tuple[list[str], PhotographFit]:
+        """Returns the images that best fit the first name that any fits. `beside` is the annotation file's path.
+
+        `folder` must be among the parts of the name that match, unless the name leads straight to it.
+        """
+        place = posixpath.dirname(beside)
+        for name in map(str.casefold, names):
+            if exact := self._whole.get(posixpath.normpath(posixpath.join(place.casefold(), name))):
+                return exact, PhotographFit(exact=True)
+            # Photographs in a root of their own may lie in a folder that is named like their export.
+            export = posixpath.basename(_home(place)).casefold()
+            own = [f"{export}/{end}" for end in path_endings(name)] if export and len(self._homes) > 1 else []
+            for ending in *own, *path_endings(name):
+                if ending not in self._by_ending or (folder and folder.casefold() not in ending.split("/")):
+                    continue
+                if found := self._nearest(ending, place, split):
+                    return found
+        return [], PhotographFit()
+
+    def _nearest(self, ending: str, place: str, split: str) -> tuple[list[str], PhotographFit] | None:
+        """Chooses among the images of one name: first by their split, and then by the folders that they share."""
+        nearby, folders = self._namesakes(ending), _folders_from(place)
+        homes = [*(folder for folder in folders if folder in self._homes), None]
+        for suits, splits in (1, [split]), (0, [None]), (-1, [other for other in SPLITS if other != split]):
+            for steps_up, folder in enumerate(folders):
+                found = [
+                    path for home in homes for x in splits for path in nearby.get((home, folder, x), [])[:_MOST_NAMED]
+                ]
+                if found:
+                    return found, PhotographFit(False, ending.count("/"), suits, len(folders) - steps_up)
+        return None
+
+    def _namesakes(self, ending: str) -> dict[tuple[str | None, str, str | None], list[str]]:
+        """Returns the images of one name by their export, by each folder above them, and by their split."""
+        if ending not in self._nearby:
+            nearby = self._nearby[ending] = {}
+            for path in self._by_ending[ending]:
+                folders = _folders_from(posixpath.dirname(path))
+                home, split = next(filter(self._homes.__contains__, folders), None), _split_of(folders[0])
+                for folder in folders:
+                    nearby.setdefault((home, folder, split), []).append(path)
+        return self._nearby[ending]
+
+
+@lru_cache(maxsize=1024)
+def _folders_from(folder: str) -> list[str]:
+    """Returns a folder and those above it. The last is the empty path."""
+    return [folder, *_folders_from(posixpath.dirname(folder))] if folder else [""]
+
+
+@lru_cache(maxsize=1024)
+def _home(folder: str) -> str:
+    """Returns the export's own folder, for one such as task1/annotations or task1/val/labels."""
+    return next(path for path in _folders_from(folder) if not path or telling_names([posixpath.basename(path)]))
+
+
+@lru_cache(maxsize=1024)
+def _split_of(folder: str) -> str | None:
+    return certain_split(reversed(folder.split("/")))

@@ -1,0 +1,212 @@
+"""Reads what Ultralytics' data.yaml and Darknet's obj.data say about the classes and splits of YOLO labels."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from labelmerge.core.class_list import (
+    LABELME_IGNORE,
+    MAX_TEXT_BYTES,
+    ListedClass,
+    agreed_classes,
+    read_class_list,
+    read_yolo_yaml,
+)
+from labelmerge.core.keys import path_endings
+from labelmerge.core.split_words import split_words
+from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
+from labelmerge.sources.class_lists import ClassLists, Lists
+from labelmerge.sources.exports import ExportFiles
+from labelmerge.sources.splits.lists import SplitList, read_list
+from labelmerge.sources.stated_paths import is_image
+from labelmerge.sources.tools.base import plain_path
+
+_YAML = (".yaml", ".yml")
+_CONFIG_KEY = re.compile(rb"^(\xef\xbb\xbf)?(names|nc|classes) *[:=]", re.MULTILINE)
+_OWN_LIST = re.compile(r"classes\.txt|notes\.json|.*\.(names|labels|ya?ml)", re.IGNORECASE)
+_ABSOLUTE = re.compile(r"/|[a-zA-Z]:/")
+
+
+class _Config(NamedTuple):
+    file: File
+    content: Mapping[str, Any]
+    home: Folder | None
+    """The folder whose labels it is about. None if it lies apart from them, and is about all."""
+
+
+class YoloConfigs:
+    """The configs and class lists of some label files. Each folder of labels has those that lie nearest above it."""
+
+    def __init__(self, paths: Sequence[str], files: ExportFiles) -> None:
+        self._files, self._labels = files, {path: files[path] for path in paths}
+        self._samples = list({file.folder: file for file in self._labels.values()}.values())
+        self.lists = ClassLists(files.around, set(self._labels.values()), _read_names)
+        self.read: set[File] = set()
+        """The class lists that some labels are read by."""
+        homes = {folder.path: folder for file in self._samples for folder in files.around.folders(file)}
+        self._configs = {path: _configs_in(folder) for path, folder in homes.items()}
+        self._apart: list[_Config] = []
+        if self._samples and not any(self._configs.values()):
+            elsewhere = [file for file in files.values() if _is_config(file)]
+            self._apart = [_read_config(file, None) for file in elsewhere if len(elsewhere) == 1]
+        self.classes = {file.folder: self._classes_of(file) for file in self._samples}
+        """For each folder of labels, its classes. They are none where it has no list."""
+
+    def split_lists(self) -> Iterator[SplitList]:
+        for config in (*(one for some in self._configs.values() for one in some), *self._apart):
+            for key, stated in config.content.items():
+                if split_words(key).certain and key.isalpha():  # train, val, valid, validation, minival, test
+                    entries = stated if isinstance(stated, list) else [stated]
+                    entries = [plain_path(x) for x in entries if isinstance(x, str) and x not in ("", "null", "~")]
+                    yield from (self._split_list(config, key, entry) for entry in entries)
+
+    def _classes_of(self, label: File) -> list[ListedClass]:
+        """Takes the nearest of YOLO's own lists, and only then one that may have come from another tool."""
+        levels = [self._lists_in(folder) for folder in self._files.around.folders(label)]
+        levels += [{config.file: _read_names(config.file)} for config in self._apart if _names_classes(config)]
+        own = ({file: x for file, x in lists.items() if _OWN_LIST.fullmatch(file.name)} for lists in levels)
+        lists = next(filter(None, (*own, *levels)), {})
+        agreed_classes(lists)
+        self.read.update(lists)
+        for file, classes in lists.items():
+            if any(one.name == LABELME_IGNORE or not one.in_masks for one in classes):
+                fix = "Put the export's classes.txt or data.yaml beside it."
+                raise file.error("is another tool's list, which does not say how YOLO numbers them", "layout", fix)
+        return max(lists.values(), key=len, default=[])
+
+    def _lists_in(self, folder: Folder) -> Lists:
+        """Returns a folder's lists. A config says which of several is meant."""
+        lists, configs = self.lists.in_folder(folder), self._configs[folder.path]
+        for config in configs:
+            if isinstance(name := config.content.get("names"), str) and (
+                file := self._file_at(config, plain_path(name))
+            ):
+                return {file: _read_names(file)}
+        named = {config.file: _read_names(config.file) for config in configs if _names_classes(config)}
+        return named | {file: classes for file, classes in lists.items() if file.suffix not in _YAML}
+
+    def _split_list(self, config: _Config, name: str, entry: str) -> SplitList:
+        """Resolves a folder of images, an image, or a list of them. Its path is often another machine's."""
+        home = config.home.path if config.home else ""
+        is_partial = bool(config.home and self._files.around.is_beyond_roots(config.home))
+        about = SplitList(name, config.file, [], home, declared=True, is_partial=is_partial)
+        if is_image(entry):
+            return about._replace(lines=[entry])
+        if file := self._file_at(config, entry):
+            return about._replace(file=file, lines=read_list(file))
+        if labels := self._labels_under(config, entry):
+            return about._replace(label_files=labels)
+        return about._replace(missing=entry, may_be_absent=bool(_ABSOLUTE.match(self._whole(config, entry))))
+
+    @staticmethod
+    def _whole(config: _Config, entry: str) -> str:
+        base = config.content.get("path")
+        is_relative = isinstance(base, str) and not _ABSOLUTE.match(entry)
+        return plain_path(posixpath.join(plain_path(str(base)), entry)) if is_relative else entry
+
+    def _file_at(self, config: _Config, entry: str) -> File | None:
+        """Finds a file by the longest ending of its path that exists here, or else by its name if that is unique."""
+        beside = (config.file.beside(ending) for ending in path_endings(self._whole(config, entry).lstrip("/")))
+        if file := next((file for file in beside if file.exists()), None):
+            return file
+        top = f"{config.home.path}/" if config.home else ""
+        namesakes = [x for x in self._texts_by_name.get(posixpath.basename(entry), ()) if x.path.startswith(top)]
+        return namesakes[0] if len(namesakes) == 1 else None
+
+    @cached_property
+    def _texts_by_name(self) -> dict[str, list[File]]:
+        by_name: dict[str, list[File]] = {}
+        for path, file in self._files.items():
+            if path not in self._labels and not is_image(path):
+                by_name.setdefault(file.name, []).append(file)
+        return by_name
+
+    def _labels_under(self, config: _Config, entry: str) -> list[File]:
+        """Finds the labels of a folder of images: from the config's folder, or else anywhere below that."""
+        folders = self._folders_in.get(config.home.path if config.home else "", {})
+        whole = [part for part in self._whole(config, entry).casefold().split("/") if part not in ("", ".", "..")]
+        own = [part for part in entry.casefold().split("/") if part not in ("", ".", "..")]
+        if not own and not any(map(set(whole).intersection, folders)):
+            return [file for labels in folders.values() for file in labels]
+        for start in range(len(whole)):
+            if found := [x for path, labels in folders.items() if _starts(path, whole[start:]) for x in labels]:
+                return found
+        end = own[-2:] if _ABSOLUTE.match(entry) else own
+        return [
+            x
+            for path, labels in folders.items()
+            if any(_starts(path[n:], end) for n in range(len(path)))
+            for x in labels
+        ]
+
+    @cached_property
+    def _folders_in(self) -> dict[str, dict[tuple[str, ...], list[File]]]:
+        """For each config's home, the label files by the folders that lead to them from there."""
+        by_folder: dict[str, list[File]] = {}
+        for file in self._labels.values():
+            by_folder.setdefault(file.folder, []).append(file)
+        homes: dict[str, dict[tuple[str, ...], list[File]]] = {}
+        for labels in by_folder.values():
+            folders = self._files.around.folders(labels[0])
+            names = [folder.name.casefold() for folder in reversed(folders)]
+            for depth, folder in enumerate(reversed(folders), 1):
+                if self._configs[folder.path] or (depth == 1 and self._apart):
+                    home = homes.setdefault("" if self._apart else folder.path, {})
+                    home.setdefault(tuple(names[depth:]), []).extend(labels)
+        return homes
+
+
+def image_of(path: str) -> str:
+    """Returns the path of a label file's image without a suffix. As in Ultralytics, `labels` becomes `images`."""
+    return "/images/".join(f"/{path[:-4]}".rsplit("/labels/", 1))[1:]
+
+
+def _starts(path: Sequence[str], stated: Sequence[str]) -> bool:
+    """Tells whether a folder of labels lies in a stated one, which may be that of their images."""
+    pairs = zip(path, stated, strict=False)
+    return len(stated) <= len(path) and all(own == name or (own, name) == ("labels", "images") for own, name in pairs)
+
+
+def _is_config(file: File) -> bool:
+    if file.suffix not in (*_YAML, ".data") or file.size() > MAX_TEXT_BYTES:
+        return False
+    return bool(_CONFIG_KEY.search(file.read_bytes()))
+
+
+def _configs_in(folder: Folder) -> list[_Config]:
+    files = [file for name, file in folder.files.items() if not name.endswith(".txt") and _is_config(file)]
+    return [_read_config(file, folder) for file in [file for file in files if file.name == "data.yaml"] or files]
+
+
+def _read_config(file: File, home: Folder | None) -> _Config:
+    if file.suffix not in _YAML:
+        pairs = (line.partition("=") for line in read_list(file) if "=" in line and line[0] != "#")
+        return _Config(file, {key.strip(): value.strip() for key, _, value in pairs}, home)
+    if "kpt_shape" in (content := read_yolo_yaml(file)):
+        raise file.error("describes poses, whose lines would pass for polygons")
+    return _Config(file, content, home)
+
+
+def _names_classes(config: _Config) -> bool:
+    return config.file.suffix in _YAML and bool(config.content.get("names"))
+
+
+def _read_names(file: File) -> list[ListedClass]:
+    """Reads the names of the classes.
+
+    In a text file a class's id is its line, whatever the line says, be it `30 km/h`.
+    """
+    if file.suffix not in (".txt", ".names", ".labels") or file.name.lower() in ("labelmap.txt", "label_colors.txt"):
+        return read_class_list(file)
+    try:
+        lines = file.read_bytes(MAX_TEXT_BYTES).decode("utf-8-sig").strip().splitlines()
+    except UnicodeDecodeError:
+        raise file.error("is not UTF-8 text", fix="Save it as UTF-8.") from None
+    if not all(map(str.strip, lines)):
+        raise file.error("has an empty line, which tools count differently", fix="Remove it, or name that class.")
+    return [ListedClass(number, line.strip()) for number, line in enumerate(lines)]
