@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, ClassVar, Self
 
 from labelmerge.core.converted_folder import ConvertedFolder
@@ -23,6 +24,7 @@ from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
 from labelmerge.sources.finder import find_frames
 from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.missed import DERIVED
 from labelmerge.sources.naming import Naming as Naming
 from labelmerge.sources.roles import FilePatterns
 from labelmerge.sources.roles import Role as Role
@@ -82,7 +84,17 @@ class Source:
 
     def preferences(self) -> list[str]:
         """Returns the roles that the option `prefer` may name."""
-        return sorted({name for top, role in self.roles.items() if role.over for name in (top, *role.over)})
+        return sorted({name for pair in combinations(self.roles, 2) if self.are_compared(*pair) for name in pair})
+
+    def are_compared(self, first: str, second: str) -> bool:
+        """Tells whether two roles hold the same labels: one is read over the other, or they are two forms of them."""
+        one, other = self.roles[first], self.roles[second]
+        if first in other.over or second in one.over:
+            return True
+        if not (one.encoding and other.encoding) or one.only_here != other.only_here:
+            return False
+        is_derived = any(DERIVED.search(pattern) for pattern in (*one.patterns[:1], *other.patterns[:1]))
+        return one.encoding.partial == other.encoding.partial and not is_derived
 
     def scan(self, tree: Tree) -> Listing:
         """Lists the frames, in any order; none if this is not the layout. It leaves `self` alone."""
@@ -90,7 +102,7 @@ class Source:
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         """Decodes a frame. Its classes do not depend on whether `instances` are needed."""
-        role, *under = self.roles_read(ref, instances)
+        role, *under = self.roles_read(ref)
         if instances and self.needs_instances and not self.has_instances(ref):
             raise ref.labels[role].error(
                 f"{self.needs_instances}, and instances are needed here",
@@ -98,7 +110,10 @@ class Source:
                 f"Add the files of instances, or ask for {option('formats', 'semantic')} without relabels.",
             )
         labels = self.read_role(ref, role)
-        return Frame(ref, *(self._joined(ref, role, labels, under[0]) if under else labels))
+        read = {role: labels} | {name: self.read_role(ref, name) for name in under if not self._overrules(role)}
+        for other, twin in self._further_roles(ref, [role, *under]).items():
+            self._compare(ref, other, self.read_role(ref, other), twin, read.get(twin, labels))
+        return Frame(ref, *(self._joined(ref, role, labels, under[0], read[under[0]]) if len(read) > 1 else labels))
 
     def warnings(self, frame: Frame) -> dict[str, int]:
         """The notes on a frame that a Python caller must hear of."""
@@ -138,14 +153,19 @@ class Source:
         names = (name for name in (self.options.get("prefer", ""), *self.roles) if name in ref.labels)
         return next((name for name in names if self._encoding(name) and not self._is_partial(name)), "")
 
-    def roles_read(self, ref: FrameRef, instances: bool = True) -> list[str]:
-        """The role that gives the frame's segments, and then any that it is read `over`."""
+    def roles_read(self, ref: FrameRef) -> list[str]:
+        """Returns the role that gives the frame's segments, and then any that it is read over."""
         at_hand = [name for name in self.roles if name in ref.labels and self._encoding(name)]
-        described = [name for name in at_hand if name in ref.records or not self.roles[name].indexes]
-        for name in described or at_hand:
+        prefer = self.options.get("prefer", "")
+        for name in self._readable_roles(ref) or at_hand:
             under = [other for other in self.roles[name].over if other in at_hand][:1]
-            if under or not self._is_partial(name):
+            if not under and self._is_partial(name):
+                continue
+            if prefer not in at_hand or prefer in (name, *under) or self._is_partial(prefer):
                 return [name, *under]
+            # A preferred file without instances gives the classes, and the first one still tells the objects apart.
+            has_instances = [bool(encoding and encoding.instances) for encoding in map(self._encoding, (name, prefer))]
+            return [name, prefer] if has_instances == [True, False] else [prefer]
         others = " or ".join(name for name in self.roles if name not in ref.labels)
         raise ref.file.error(f"has no file of {others} beside it", "orphan", "Unpack the whole download.")
 
@@ -157,7 +177,8 @@ class Source:
     def inputs(self, ref: FrameRef, instances: bool) -> Iterable[File]:
         """The files on which `read` depends, beside `ref.records`, so that a rerun can tell whether they changed."""
         declared = any(map(self._encoding, ref.labels))
-        roles = self.roles_read(ref, instances) if declared and not ref.relabels else ref.labels
+        roles = self.roles_read(ref) if declared and not ref.relabels else list(ref.labels)
+        roles += self._further_roles(ref, roles) if declared and not ref.relabels else ()
         return [ref.labels[role] for role in roles if getattr(self._encoding(role), "has_files", True)]
 
     def verify(self, file: File) -> tuple[int, int]:
@@ -184,28 +205,57 @@ class Source:
     def _is_partial(self, role: str) -> bool:
         return (encoding := self._encoding(role)) is not None and encoding.partial
 
-    def _joined(self, ref: FrameRef, role: str, top: Labels, under: str) -> Labels:
-        file, other = ref.labels[role], ref.labels[under]
-        prefer = self.options.get("prefer") or (under if self.roles[role].yields else None)
-        partial = self._is_partial(role)
-        if prefer == role and not partial:
-            return top
-        base = self.read_role(ref, under)
+    def _readable_roles(self, ref: FrameRef) -> list[str]:
+        """Returns the frame's roles that hold pixels, leaving out a file that its index does not describe."""
+        roles = ((name, role) for name, role in self.roles.items() if name in ref.labels and role.encoding)
+        return [name for name, role in roles if name in ref.records or not role.indexes]
+
+    def _overrules(self, role: str) -> bool:
+        """Tells whether the caller prefers this role, and it needs no other."""
+        return self.options.get("prefer") == role and not self._is_partial(role)
+
+    def _further_roles(self, ref: FrameRef, read: Sequence[str]) -> dict[str, str]:
+        """Returns the frame's other files of the same labels, each with the role in `read` that it must agree with."""
+        if len(ref.labels) <= len(read) or self.options.get("prefer") in ref.labels:
+            return {}
+        others = [name for name in self._readable_roles(ref) if name not in read]
+        pairs = ((other, twin) for other in others for twin in reversed(read) if self.are_compared(other, twin))
+        return {other: twin for other, twin in pairs if not (self.roles[other].yields or self.roles[twin].yields)}
+
+    def _compare(self, ref: FrameRef, role: str, labels: Labels, other: str, theirs: Labels) -> None:
+        """Raises if two files of a frame differ, since someone may have corrected either."""
+        if labels.segments and theirs.segments and (difference := self.difference(ref, role, labels, other, theirs)):
+            fix = f"Say which file is right: {option('prefer', role)} or {option('prefer', other)}."
+            raise ref.labels[role].error(f"differs from {ref.labels[other]} in {difference}", "masks disagree", fix)
+
+    def difference(self, ref: FrameRef, role: str, labels: Labels, other: str, theirs: Labels) -> str | None:
+        """Says how two files of a frame differ, or returns None."""
+        _check_same_size(ref.labels[role], labels, ref.labels[other], theirs)
+        if not (difference := disagreement(labels, theirs, self.taxonomy)):
+            return None
+        segments, encoding = labels.segments, self._encoding(role)
+        is_shallow = isinstance(encoding, Ids) and encoding.instances and max(x.source_id for x in segments) < 256
+        if is_shallow and not any(segment.instance for segment in segments):
+            difference += ". It has no instances, whose ids need 16-bit files"
+        return difference
+
+    def _joined(self, ref: FrameRef, role: str, top: Labels, under: str, base: Labels) -> Labels:
         if not top.segments:  # a list of objects that is empty, and so has no size
             return base
-        sizes = [f"{side.runs.width}x{side.runs.height}" for side in (top, base)]
-        if sizes[0] != sizes[1]:
-            raise file.error(f"is {sizes[0]}, but {other.name} is {sizes[1]}", "size", "Restore the originals.")
-        difference = None if partial and prefer in (role, under) else disagreement(top, base, self.taxonomy)
-        if difference and prefer != under:
-            fix = f"Say which file is right: {option('prefer', role)} or {option('prefer', under)}."
-            if not any(s.instance for s in top.segments) and max(s.source_id for s in top.segments) < 256:
-                difference += ". It has no instances, whose ids need 16-bit files"
-            raise file.error(f"differs from {other} in {difference}", "masks disagree", fix)
-        if not difference and not partial:
+        prefer = self.options.get("prefer") or (under if self.roles[role].yields else None)
+        _check_same_size(ref.labels[role], top, ref.labels[under], base)
+        if prefer not in (role, under):
+            self._compare(ref, role, top, under, base)
+        if not self._is_partial(role) and not (prefer == under and disagreement(top, base, self.taxonomy)):
             return top
-        with file.blamed():
+        with ref.labels[role].blamed():
             return join_labels(top, base, self.taxonomy, base_wins=prefer == under)
+
+
+def _check_same_size(file: File, labels: Labels, other: File, theirs: Labels) -> None:
+    if (labels.runs.width, labels.runs.height) != (theirs.runs.width, theirs.runs.height):
+        sizes = [f"{side.runs.width}x{side.runs.height}" for side in (labels, theirs)]
+        raise file.error(f"is {sizes[0]}, but {other.name} is {sizes[1]}", "size", "Restore the originals.")
 
 
 @dataclass(kw_only=True)

@@ -16,7 +16,7 @@ from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.naming import Fields
 from labelmerge.sources.roles import FilePatterns, Role
 
-DERIVED = re.compile(r"_(label|instance)?Train_?Ids?(?=\.\w+$)", re.IGNORECASE)
+DERIVED = re.compile(r"_(label|instance)?Train_?Ids?(?=\.[^./]+$)", re.IGNORECASE)
 """Marks the copies in train ids that the converters of cityscapesScripts, mmsegmentation and DAFormer write."""
 LEFT_OUT = "files left out by the layout's `leave_out`"
 

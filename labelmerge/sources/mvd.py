@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -133,7 +134,7 @@ class Mvd(Source):
                 error = file.error(f"is of {release}, not {pinned}. Pass {option('src', f'mvd-{release}')}.")
                 continue
             taxonomy = load_policy(_POLICIES[release]) if taxonomy.built_in else taxonomy
-            if not (difference := _difference(config, taxonomy)):
+            if not (difference := _config_difference(config, taxonomy)):
                 return folder, config, taxonomy
             error = file.error(f"{difference}. Restore the original, or describe it in a policy of your own.")
             if taxonomy.built_in:
@@ -144,6 +145,16 @@ class Mvd(Source):
         if instances and "panoptic" in ref.labels and self.roles_read(ref) == ["labels"]:
             self.read_role(ref, "panoptic")  # raises, since no JSON lists it
         return _in_reading_order(super().read(ref, instances))
+
+    def difference(self, ref: FrameRef, role: str, labels: Labels, other: str, theirs: Labels) -> str | None:
+        """Also compares the objects of panoptic/ and instances/, which the download cuts alike."""
+        if difference := super().difference(ref, role, labels, other, theirs):
+            return difference
+        if {role, other} != {"panoptic", "instances"}:
+            return None
+        ours, others = (_object_sizes(side, self.taxonomy) for side in (labels, theirs))
+        odd = (ours - others) + (others - ours)
+        return f"its objects of the class '{self.taxonomy.by_id[min(odd)[0]].name}'" if odd else None
 
     def objects(self, frame: Frame) -> list[Instance]:
         """Lists the objects under their panoptic ids, which relabels use. The panoptic PNG tells them."""
@@ -162,7 +173,13 @@ class Mvd(Source):
         return [one._replace(id=number) for one, number in zip(objects, ids, strict=True)]
 
 
-def _difference(config: _ReleaseConfig, taxonomy: Taxonomy) -> str | None:
+def _object_sizes(labels: Labels, taxonomy: Taxonomy) -> Counter[tuple[int, int]]:
+    """Counts the segments of things by their label and area."""
+    pairs = zip(labels.segments, labels.runs.areas(len(labels.segments)).tolist(), strict=True)
+    return Counter((segment.label, area) for segment, area in pairs if area and taxonomy.by_id[segment.label].thing)
+
+
+def _config_difference(config: _ReleaseConfig, taxonomy: Taxonomy) -> str | None:
     for number, listed in enumerate(config.labels):
         if (label := taxonomy.find(listed.name)) is None or label.id != number:
             return f"has '{listed.name}' as label {number}, unlike the policy {taxonomy.name}"

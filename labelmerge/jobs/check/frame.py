@@ -11,7 +11,6 @@ from typing import NamedTuple
 from labelmerge.core.fingerprints import fingerprint, scenery
 from labelmerge.core.frame import Frame, FrameRef
 from labelmerge.encodings.base import Labels
-from labelmerge.encodings.join import disagreement
 from labelmerge.encodings.mistakes import other_train_ids, train_ids_error
 from labelmerge.encodings.panoptic import PanopticRows
 from labelmerge.files.file import File
@@ -78,14 +77,13 @@ class CheckFrame:
         return None
 
     def _compare(self, result: Check, ref: FrameRef, found: Mapping[str, Labels]) -> None:
-        """Compares files that are read together, or over the same one. Blames the later role's file, once."""
+        """Compares the files that hold the same labels. Blames the later role's file, once."""
         source, blamed = self.source, set[str]()
         for first, second in combinations(found, 2):
-            joined = not {second, *source.roles[second].over}.isdisjoint(source.roles[first].over)
             settled = source.options.get("prefer") or source.roles[first].yields or source.roles[second].yields
-            if {first, second} & blamed or settled or not joined:
+            if {first, second} & blamed or settled or not source.are_compared(first, second):
                 continue
-            if difference := disagreement(found[second], found[first], self.taxonomy):
+            if difference := source.difference(ref, second, found[second], first, found[first]):
                 blamed.add(second)
                 file = ref.labels[second]
                 if self._are_train_ids(found[second], found[first]):
