@@ -20,6 +20,8 @@ from labelmerge.masks.outlines import outlines
 from labelmerge.outputs.base import Settings, Subset
 from labelmerge.outputs.boxes import ObjectOutput, four_corners, require_oriented
 
+_NO_VAL = "train frames, but no val frames, which Ultralytics needs: mix it with a `holdout` in the recipe"
+
 
 class _Yolo(ObjectOutput):
     name: ClassVar[str]
@@ -56,29 +58,17 @@ class _Yolo(ObjectOutput):
         splits = {subset.split: subset for subset in subsets if subset.name == subset.split}
         # Ultralytics wants both keys, even for a split that is absent.
         folders = {"train": None, "val": None} | {split: f"{self.folder}images/{split}" for split in splits}
-        if "train" in splits and "val" not in splits:
-            for split, images in self._held_out(splits["train"]).items():
-                folders[split] = path = f"{self.name}-{split}.txt"
-                store.write(path, "".join(f"./{self.folder}images/train/{image}\n" for image in images))
         # Ultralytics counts classes from 0 without gaps.
         names = {self.numbers[value]: category.name for value, category in self.things.items()}
         names = {number: names.get(number, f"unused-{number}") for number in range(max(names) + 1)}
         store.write(f"{self.name}.yaml", yaml.safe_dump({**folders, "names": names}, sort_keys=False))
         notes, note = {source.name: source.notes for source in info.sources}, f"crowds that {self.name} leaves out"
+        for source in info.sources if "val" not in splits else ():
+            if "train" in source.frames:
+                source.notes[_NO_VAL] = source.frames["train"]
         for entry in (entry for subset in splits.values() for entry in subset.entries()):
             if crowds := len(entry.record):
                 notes[entry.source][note] = notes[entry.source].get(note, 0) + crowds
-
-    def _held_out(self, train: Subset) -> dict[str, list[str]]:
-        """Ultralytics picks its checkpoint on a val split. Where there is none, every tenth training scene serves."""
-        refs = [entry.ref for entry in train.entries()]
-        refs = [ref for ref in refs if ref.image] or refs  # with none at hand, they may be put in place later
-        scenes = sorted({ref.group for ref in refs})  # a mix may have a scene in both of VEDAI's bands
-        held = set(scenes[::-10])
-        return {
-            split: [self.settings.image_name(ref) for ref in refs if (ref.group in held) == (split == "val")]
-            for split in (("train", "val") if len(scenes) > 1 else ())
-        }
 
 
 class YoloDetect(_Yolo):

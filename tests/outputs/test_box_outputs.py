@@ -10,6 +10,7 @@ from pycocotools.coco import COCO
 
 from labelmerge.errors import DataError, UsageError
 from labelmerge.jobs.write.convert import convert
+from labelmerge.jobs.write.mix import mix
 
 FORMATS = "semantic,panoptic,yolo-obb,dota,boxes"
 # A car facing down with its corners anticlockwise, an occluded plane that passes the left border, and a motorcycle.
@@ -99,20 +100,21 @@ def test_a_fold_from_a_zip_in_infrared(example_data, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"fold": 2}])
-def test_yolo_validates_on_images_that_it_neither_trains_nor_tests_on(example_data, tmp_path, options):
-    out = convert(
-        "vedai", "vedai", example_data / "vedai", tmp_path / "out", formats="yolo-obb", options=options
-    ).folder
-    config = yaml.safe_load((out / "yolo-obb.yaml").read_text())
-    train, val = ([out / line for line in (out / config[split]).read_text().split()] for split in ("train", "val"))
-    assert len(val) == 1
-    assert sorted(train + val) == sorted((out / "images/train").iterdir())
-    assert config.get("test") == ("images/test" if options else None)
-
-
-def test_yolo_does_not_validate_on_its_only_image(converted):
-    config = yaml.safe_load((converted() / "yolo-obb.yaml").read_text())
+def test_yolo_makes_no_holdout_of_its_own_and_says_how_to_get_one(example_data, tmp_path, options):
+    written = convert("vedai", "vedai", example_data / "vedai", tmp_path / "out", formats="yolo-obb", options=options)
+    config = yaml.safe_load((written.folder / "yolo-obb.yaml").read_text())
     assert (config["train"], config["val"]) == ("images/train", None)
+    assert config.get("test") == ("images/test" if options else None)
+    assert any("`holdout` in the recipe" in note for note in written.info.sources[0].notes)
+
+
+def test_yolo_validates_on_the_recipes_holdout(example_data, tmp_path):
+    source = {"src": "vedai", "root": str(example_data / "vedai"), "holdout": 0.3}
+    (tmp_path / "r.yaml").write_text(yaml.safe_dump({"dst": "vedai", "formats": ["yolo-obb"], "sources": [source]}))
+    written = mix(tmp_path / "r.yaml", tmp_path / "out")
+    assert yaml.safe_load((written.folder / "yolo-obb.yaml").read_text())["val"] == "images/val"
+    assert list((written.folder / "labels/val").iterdir())
+    assert not any("holdout" in note for note in written.info.sources[0].notes)
 
 
 def test_every_real_object_is_written(real_data, tmp_path):
