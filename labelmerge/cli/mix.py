@@ -41,7 +41,8 @@ def mix(
     settings |= {"completions": completions, "skip_bad": skip_bad}
     settings["image_format"] = image_format and image_format.value
     if dry_run:
-        plan = plan_mix(recipe, **settings)
+        with o.running(scheduler, workers) as running:
+            plan = plan_mix(recipe, **settings, **running)
         print_plan(plan)
         print_conflicts(plan.conflicts, plan.remedies)
         return

@@ -124,7 +124,11 @@ Html = Annotated[Path | None, Option("--html", dir_okay=False, help="Write a rep
 
 Overwrite = Annotated[
     bool,
-    Option("--overwrite", help="Allow other options, removing frames, and replacing edits.", rich_help_panel=_RUNNING),
+    Option(
+        "--overwrite",
+        help="Replace the folder even if it was edited or made with other options.",
+        rich_help_panel=_RUNNING,
+    ),
 ]
 SkipBad = Annotated[bool, Option("--skip-bad", help="Leave bad frames out, and record them.", rich_help_panel=_RUNNING)]
 Workers = Annotated[

@@ -211,7 +211,11 @@ def _check(path: Path, ledger: _Ledger, name: str | None = None) -> None:
         fix = "Name another place to write to."
         raise UsageError(f"exists, and may belong to the input {source.absolute()}", file=path, kind="input", fix=fix)
     if not (rules.overwrite or ledger.is_untouched(name) or is_blank(path)):
-        problem = "was changed after labelmerge wrote it" if name in ledger else "exists, and is no result that we know"
+        problem = (
+            "was changed after labelmerge wrote it"
+            if name in ledger
+            else "already exists and was not written by labelmerge"
+        )
         fix = f"Name another place to write to, or pass {option('overwrite', True)} to replace it."
         raise UsageError(problem, file=path, kind="exists", fix=fix)
 

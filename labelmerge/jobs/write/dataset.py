@@ -23,7 +23,7 @@ from labelmerge.errors import DataError, LabelmergeError, UsageError, listed, op
 from labelmerge.files.guard import guarding
 from labelmerge.files.inputs import user_path
 from labelmerge.files.store import Store, deferring_small_files
-from labelmerge.jobs.write.frame_task import FrameWriter, Todo
+from labelmerge.jobs.write.frame_task import FrameTrial, FrameWriter, Todo
 from labelmerge.jobs.write.integrity import edited_error
 from labelmerge.jobs.write.out_folder import OutFolder, locked_folder
 from labelmerge.outputs.base import Settings, Subset, WrittenFrame
@@ -111,9 +111,7 @@ def write_dataset(
             folder.begin(asked, planned)
             changed, failures = _write_frames(task, due, journal, workers)
             good = [todo for todo in todos if todo.ref.key not in failures]
-            if failures and not (skip_bad and good):
-                advice = f"Fix that and run again, or pass {option('skip_bad', True)}." if good else ""
-                raise failed(list(failures.values()), advice)
+            _refuse_failures(list(failures.values()), bool(good), skip_bad)
             info.skipped = [ref.key for todo in todos if todo.ref.key in failures for ref in todo.refs]
             _finish(task, good, journal, folder, info, per_source)
     except OSError as error:
@@ -122,6 +120,30 @@ def write_dataset(
     kept = sum(info.frames.values()) - changed
     swallowed = {part.name: part.pipeline.projection.swallowed() for part in parts}
     return Written(Path(folder.root), info, kept, [failure.message for failure in failures.values()], swallowed)
+
+
+def bad_frames(
+    parts: Sequence[Part],
+    formats: tuple[str, ...],
+    images: str,
+    originals: Mapping[str, str],
+    skip_bad: bool,
+    workers: Workers,
+) -> set[str]:
+    """Reads every frame of a mix and writes nothing. Returns the keys that a run would skip, or raises as it would."""
+    projections = tuple(part.pipeline.projection for part in parts)
+    unoriented = tuple(part.name for part in parts if not part.pipeline.source.oriented_boxes)
+    outputs = make_outputs(Settings(projections[0].target, formats, projections, "none", None, None, unoriented))
+    task = FrameTrial([part.pipeline for part in parts], any(x.needs_instances for x in outputs), images != "none")
+    todos = _todos(parts, originals)
+    bad = [pair for pair in zip(todos, workers.map(task, todos), strict=True) if isinstance(pair[1], Failure)]
+    _refuse_failures([failure for _, failure in bad if failure], len(bad) < len(todos), skip_bad)
+    return {ref.key for todo, _ in bad for ref in todo.refs}
+
+
+def _refuse_failures(failures: Sequence[Failure], any_good: bool, skip_bad: bool) -> None:
+    if failures and not (skip_bad and any_good):
+        raise failed(failures, f"Fix that and run again, or pass {option('skip_bad', True)}." if any_good else "")
 
 
 def require_objects(parts: Sequence[Part], formats: Iterable[str]) -> None:

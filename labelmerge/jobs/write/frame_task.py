@@ -5,6 +5,7 @@ from __future__ import annotations
 import filecmp
 import io
 import os
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -18,9 +19,9 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.journal import Done, checksum
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
-from labelmerge.files.file import reading_once
+from labelmerge.files.file import File, reading_once
 from labelmerge.files.store import Store
-from labelmerge.jobs.write.integrity import is_damaged, stored_checksum
+from labelmerge.jobs.write.integrity import is_damaged, is_link_checksum, stored_checksum
 from labelmerge.outputs.base import Output
 from labelmerge.outputs.images import Images
 
@@ -76,6 +77,8 @@ class FrameWriter:
         """Looks at an earlier run's files for this frame, and writes nothing."""
         stored, known = self._stored(todo), todo.earlier.checksums if todo.earlier else []
         paths = {path: self.store.path(path) for path, value in stored.items() if value not in known}
+        if redirected := self._redirected_links(todo, stored):
+            return Inspection(False, redirected)
         if unknown := [path for path, whole in paths.items() if _may_be_edited(whole)]:
             # A run that was killed before it could note a file has left just what we would write now.
             trial = _FrameFiles(self.store, stored, dry=True)
@@ -100,13 +103,12 @@ class FrameWriter:
 
     def _write(self, todo: Todo, files: _FrameFiles) -> Done:
         ref, earlier = todo.ref, todo.earlier
-        if self.needs_images and not ref.image:
-            fix = f"Add its folder or archive to `root`, or pass {option('images', 'none')}."
-            raise DataError(f"the frame {ref.key} has no image", kind="missing image", fix=fix)
+        if self.needs_images:
+            _require_image(ref)
         photograph = self._photograph(ref)
         stamp = self._stamp(todo, photograph)
         frame = self.pipelines[todo.part].frame(ref, self._needs_instances)
-        photograph = crc32(b"%d %d %d %d" % (*frame.source_size, *frame.size), photograph)
+        photograph = _with_sizes(photograph, frame.source_size, frame.size)
         records = []
         for output in self.outputs:
             # Masks cost little, and are compared once they are made. A photograph is not even opened.
@@ -118,6 +120,23 @@ class FrameWriter:
                 files.link(path, os.path.relpath(target, os.path.dirname(path)))
         notes = dict(frame.notes)
         return Done(ref.key, stamp, *frame.size, frame.ignored_pixels, notes, records, photograph, files.checksums)
+
+    def _redirected_links(self, todo: Todo, stored: dict[str, int]) -> list[str]:
+        """Returns the links that someone has pointed at a file of their own."""
+        redirected, images, earlier = [], self.outputs[0], todo.earlier
+        for path in (path for path, value in stored.items() if is_link_checksum(value)):
+            if not os.path.exists(whole := self.store.path(path)):
+                continue
+            if posixpath.normpath(f"{path}/../{os.readlink(whole)}") in stored:
+                continue  # a repeat, or another format's way to the photograph
+            if not (isinstance(images, Images) and path in images.paths(todo.ref)):
+                redirected.append(path)
+            elif earlier and images.is_stale(todo.ref, self.store):
+                shown = images.checksum(todo.ref._replace(image=File(whole)))
+                size = earlier.width, earlier.height
+                if shown != images.checksum(todo.ref) and _with_sizes(shown, size, size) != earlier.photograph:
+                    redirected.append(path)
+        return redirected
 
     def _stored(self, todo: Todo) -> dict[str, int]:
         found = ((path, stored_checksum(self.store.path(path), path)) for path in self.paths(todo.refs))
@@ -137,10 +156,36 @@ class FrameWriter:
         return stamp
 
 
+@dataclass(frozen=True)
+class FrameTrial:
+    """Raises for a frame that `FrameWriter` would fail on. It reads the labels, and the photograph's header."""
+
+    pipelines: Sequence[Pipeline]
+    needs_instances: bool
+    needs_images: bool
+
+    def __call__(self, todo: Todo) -> None:
+        from labelmerge.files.images import check_image
+
+        image = _require_image(todo.ref) if self.needs_images else None
+        frame = self.pipelines[todo.part].frame(todo.ref, self.needs_instances)
+        if image:
+            check_image(image, frame.source_size)
+
+
+def _require_image(ref: FrameRef) -> File:
+    if not ref.image:
+        fix = f"Add its folder or archive to `root`, or pass {option('images', 'none')}."
+        raise DataError(f"the frame {ref.key} has no image", kind="missing image", fix=fix)
+    return ref.image
+
+
+def _with_sizes(photograph: int, source_size: tuple[int, int], size: tuple[int, int]) -> int:
+    return int(crc32(b"%d %d %d %d" % (*source_size, *size), photograph))
+
+
 def _may_be_edited(path: str) -> bool:
-    if os.path.islink(path):
-        return False
-    return (path.endswith(".txt") and not os.path.getsize(path)) or not is_damaged(path)
+    return (path.endswith(".txt") and not os.lstat(path).st_size) or not is_damaged(path)
 
 
 class _FrameFiles(Store):

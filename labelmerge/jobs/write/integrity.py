@@ -5,11 +5,21 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+import msgspec
+
 from labelmerge.core.journal import checksum
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.guard import is_blank
 
 _TEXT = (".txt", ".keys", ".json", ".yaml", ".py")
+_ZEROS = bytes(8)  # more than any encoding of text has in a row
+_STARTS_AND_ENDS = {
+    ".png": (b"\x89PNG", b"IEND\xaeB`\x82"),
+    ".jpg": (b"\xff\xd8", b"\xff\xd9"),
+    ".jpeg": (b"\xff\xd8", b"\xff\xd9"),
+    ".webp": (b"RIFF", b""),
+    ".parquet": (b"PAR1", b"PAR1"),
+}
 _LINK = 1 << 63
 
 
@@ -24,17 +34,33 @@ def stored_checksum(path: str, relative: str) -> int | None:
         return None
 
 
+def is_link_checksum(value: int) -> bool:
+    return value >= _LINK
+
+
 def is_damaged(path: str) -> bool:
-    """Whether a file is no longer valid, as a crash leaves it. An editor would have saved a valid one."""
+    """Tells whether a changed file is empty, cut short or zero-filled, as a crash leaves it. Any other is an edit."""
+    if os.path.islink(path):
+        return False
     if is_blank(path):
         return True
-    suffix = os.path.splitext(path)[1]
-    if suffix not in (*_TEXT, ".parquet"):
-        return not _is_picture(path)
-    data = Path(path).read_bytes()
+    data, suffix = Path(path).read_bytes(), os.path.splitext(path)[1].lower()
+    if suffix in _TEXT:
+        return _ZEROS in data or (suffix == ".json" and _is_truncated_json(data))
+    start, end = _STARTS_AND_ENDS.get(suffix, (b"", b""))
+    if not data.startswith((start[: len(data)], _ZEROS)):
+        return False  # it was saved in another format
     if suffix == ".parquet":
-        return not data.endswith(b"PAR1") or bytes(4096) in data
-    return bytes(4) in data or (suffix == ".json" and not data.rstrip().endswith(b"}"))
+        return not data.endswith(end) or bytes(4096) in data
+    return (not end or not data.endswith(end) or 2 * _ZEROS in data) and not _is_picture(path)
+
+
+def _is_truncated_json(data: bytes) -> bool:
+    try:
+        msgspec.json.decode(data, type=msgspec.Raw)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return "truncated" in str(error)
+    return False
 
 
 def _is_picture(path: str) -> bool:

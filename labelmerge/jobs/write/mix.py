@@ -15,7 +15,7 @@ from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.folder import STATE_FOLDER
-from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
+from labelmerge.jobs.write.dataset import Written, bad_frames, require_objects, write_dataset
 from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, teachings
 from labelmerge.mixing.parts import Mix, open_recipe
 from labelmerge.mixing.remedies import Remedies, TrainPixels
@@ -98,17 +98,23 @@ def plan_mix(
     max_size: int | None = None,
     completions: PathLike | None = None,
     skip_bad: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
 ) -> Plan:
-    """`labelmerge mix --dry-run` as a call. It converts a few frames of each source in a temporary folder."""
+    """`labelmerge mix --dry-run` as a call. It reads all labels, and converts a few frames in a temporary folder."""
     opened, names = _prepare(recipe, formats, images, max_size, completions, skip_bad)
+    bad = bad_frames(opened.parts, names, images, opened.originals, skip_bad, Workers(workers, executor, progress))
     sources = []
     for whole in opened.parts:
-        part = replace(whole, refs=[ref for ref in whole.refs if ref.image or images == "none"])
+        part = replace(whole, refs=[ref for ref in whole.refs if ref.key not in bad])
         own = replace(part, refs=[ref for ref in part.refs if ref.key not in opened.originals])
         chosen = image_format or opened.recipe.image_format
         size = _estimate_size(own, names, images, chosen, skip_bad) if own.refs else 0
         frames = dict(Counter(ref.split for ref in part.refs))
-        sources.append(PlannedSource(part.name, frames, len(part.refs) - len(own.refs), size, part.info.notes))
+        skipped = len(whole.refs) - len(part.refs)
+        notes = part.info.notes | ({"bad frames skipped": skipped} if skipped else {})
+        sources.append(PlannedSource(part.name, frames, len(part.refs) - len(own.refs), size, notes))
     return Plan(sources, *_unsettled(opened.parts, names))
 
 

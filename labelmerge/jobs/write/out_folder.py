@@ -106,7 +106,7 @@ class OutFolder(Store):
         """Lets the date decide on a frame's changed file, where its content cannot."""
         if relative.startswith("images/"):  # unlike a mask's, a scaled photograph's bytes differ between versions
             return not self._is_as_finished(relative)
-        if (status := os.stat(self.path(relative))).st_size:
+        if (status := os.lstat(self.path(relative))).st_size:
             return True
         # A power cut leaves an empty list of boxes, and so does someone who takes out the only box.
         return FILE_NAME in self._earlier and status.st_mtime_ns > os.stat(self.path(FILE_NAME)).st_mtime_ns
