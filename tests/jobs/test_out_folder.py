@@ -81,7 +81,35 @@ def test_an_edited_file_needs_overwrite(convert, out, name):
     assert as_if_clean(convert, out, images="copy")
 
 
-@pytest.mark.parametrize("damage", [lambda data: bytes(len(data)), lambda _: b"", lambda data: data[:-50] + bytes(50)])
+def link_to_another_file(path):
+    Image.new("L", (512, 256)).save(corrected := path.parents[3] / "corrected.png")
+    path.unlink()
+    path.symlink_to(corrected)
+
+
+@pytest.mark.parametrize(
+    ("name", "edit"),
+    [
+        ("panoptic/val.json", lambda path: path.write_text(path.read_text(), encoding="utf-16")),
+        ("panoptic/val.json", lambda path: path.write_text(path.read_text() + "\n// checked")),
+        (f"semantic/val/{KEY}.png", lambda path: Image.open(path).copy().save(path, "TIFF")),
+        (f"semantic/val/{KEY}.png", link_to_another_file),
+        (f"images/val/{KEY}.png", link_to_another_file),
+    ],
+)
+def test_a_changed_file_that_no_crash_leaves_is_an_edit(convert, out, name, edit):
+    convert()
+    edit(out / name)
+    edited = contents(out)
+    with pytest.raises(DataError, match=f"{name} is not as labelmerge"):
+        convert()
+    assert contents(out) == edited
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: bytes(len(data)), lambda _: b"", lambda data: data[:-50] + bytes(50), lambda data: data[:-50]],
+)
 def test_a_rerun_repairs_what_a_power_cut_leaves(convert, out, damage):
     convert(images="copy")
     for path in *out.rglob(f"{KEY}*"), out / "panoptic/val.json", out / "dataset.json":

@@ -2,18 +2,23 @@
 
 import json
 import random
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from typer.main import get_command
 
 import labelmerge
 from labelmerge import DataError
 from labelmerge.cli.app import app
 from labelmerge.jobs.review import open_search
+from labelmerge.sources.registry import open_source
 from tests.helpers import pixels
 from tests.laws.exports import TRAIN_IDS, WRITERS, Shot, painted, policy, put, write_exports
+from tests.laws.published import DOWNLOADS
 
 FRAMES = 3
 
@@ -40,9 +45,13 @@ class Data:
             "zipped converted, with its source": lambda: ("cityscapes", self.zipped(self.out), None),
             "converted in a zipped folder": lambda: (self.zipped(self.out, wrapped=True), None, None),
             "recipe": lambda: (self.folder / "mix.yaml", None, None),
-            "COCO file": lambda: (self.root / "panoptic.json", None, "cityscapes"),
+            "COCO file": lambda: (self.loose_panoptic(), None, None),
             "COCO file, with its source": lambda: (self.policy, self.root / "panoptic.json", "cityscapes"),
         }[kind]()
+
+    def loose_panoptic(self):
+        shutil.copytree(self.out / "images/val", self.folder / "loose/images", dirs_exist_ok=True)
+        return shutil.copytree(self.out / "panoptic", self.folder / "loose", dirs_exist_ok=True) / "val.json"
 
     def zipped(self, folder, wrapped=False):
         content = (folder.parent, folder.name) if wrapped else (folder,)
@@ -50,7 +59,7 @@ class Data:
 
 
 KINDS = [
-    *("source", "zipped source", "recipe", "COCO file, with its source"),
+    *("source", "zipped source", "recipe", "COCO file", "COCO file, with its source"),
     *("converted", "converted, with its source", "converted in a zipped folder"),
     *("zipped converted", "zipped converted, with its source"),
 ]
@@ -188,6 +197,35 @@ def test_an_edit_to_either_file_is_noticed_and_prefer_settles_it(kind, edit, edi
         for prefer in "semantic", "panoptic":
             expected = after if prefer == edited else before
             assert (COMMANDS[name](data, *data.given(kind), prefer=prefer)[1] or expected) == expected, name
+
+
+def labels_read(source, root, **options):
+    """Returns the label and instance of every pixel of the first frame, or the error."""
+    listing = open_source(source, [root], options)
+    try:
+        frame = listing.source.read(listing.refs[0], listing.source.has_instances(listing.refs[0]))
+    except DataError as error:
+        return error
+    return frame.runs.to_array([2 * one.label + bool(one.instance) for one in frame.segments]).tolist()
+
+
+@pytest.mark.parametrize(("source", "write"), DOWNLOADS, ids=[source for source, _ in DOWNLOADS])
+def test_no_published_dataset_passes_over_an_edit_to_one_of_its_masks(source, write, tmp_path):
+    write(root := tmp_path / "data")
+    listing, before = open_source(source, [root]), labels_read(source, root)
+    for role, file in listing.refs[0].labels.items():
+        if file.suffix != ".png" or "TrainIds" in file.name or source in ("vkitti2", "synthia", "viper"):
+            continue  # a converter's copy; or files of 16 bits a channel, which Pillow cannot save
+        original = Path(file.path).read_bytes()
+        Image.open(file.path).transpose(Image.Transpose.ROTATE_180).save(file.path)
+        after = labels_read(source, root)
+        assert after != before, role
+        if isinstance(after, DataError):
+            [other] = set(re.findall(r"prefer='([\w-]+)'", after.fix)) - {role}
+            settled = [labels_read(source, root, prefer=name) for name in (role, other)]
+            assert not any(isinstance(one, DataError) for one in settled)
+            assert settled[0] != settled[1]
+        Path(file.path).write_bytes(original)
 
 
 @pytest.mark.parametrize("skip_bad", [False, True])

@@ -1,5 +1,7 @@
 """One root or several, zipped or not: the same frames, splits, groups and labels."""
 
+import cProfile
+import pstats
 import random
 import shutil
 import zlib
@@ -9,7 +11,7 @@ import pytest
 import labelmerge
 from labelmerge.policy import built_in_names, load_policy
 from labelmerge.sources.registry import LAYOUTS, open_source
-from tests.laws.exports import WRITERS, converted, policy, write_exports
+from tests.laws.exports import CLASSES, WRITERS, Shot, converted, policy, write_exports
 from tests.laws.published import DOWNLOADS
 
 
@@ -99,3 +101,22 @@ def test_published_datasets(source, write, tmp_path):
         assert described(source, [zipped(data.parent, tmp_path / "wrapped")]) == expected
         zipped(data, data)
         assert described(source, [data.parent]) == expected
+
+
+def calls_to_list(layout, folder, tasks):
+    """Counts function calls, which unlike seconds are the same on every run."""
+    WRITERS[layout](folder / "data/0", [Shot(number, f"f{number}", "car") for number in range(2)], list(CLASSES))
+    for task in range(1, tasks):
+        shutil.copytree(folder / "data/0", folder / f"data/{task}")
+        for path in folder.glob(f"data/{task}/**/*.[pj][np]g"):  # equal files would make them copies of one export
+            path.write_bytes(path.read_bytes() + b"%d" % task)
+    source = load_policy(policy(folder, layout))
+    with cProfile.Profile() as profile:
+        assert len(open_source(source, [folder / "data"]).refs) == 2 * tasks
+    return pstats.Stats(profile).total_calls
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_listing_is_linear_in_the_number_of_tasks(layout, tmp_path):
+    few, many = (calls_to_list(layout, tmp_path / str(tasks), tasks) for tasks in (15, 150))
+    assert many < 11 * few

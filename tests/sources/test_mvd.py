@@ -135,3 +135,23 @@ def test_an_edit_to_the_labels_is_not_lost(copy_of, without, instances):
         corner()
     assert corner(prefer="labels") == 13
     assert corner(prefer="instances" if "panoptic" in without else "panoptic") == before != 13
+
+
+def test_a_class_corrected_in_the_panoptic_json_is_noticed_and_prefer_settles_it(copy_of, editing):
+    root, policy = copy_of("mvd"), load_policy("mvd")
+    car, truck = policy["object--vehicle--car"].id, policy["object--vehicle--truck"].id
+
+    def labels(**options):
+        part = open_part("mvd", root, **options)
+        return [s.label for ref in part.refs for s in part.pipeline.source.read(ref, True).segments]
+
+    before = labels()
+    for index in root.glob("*/v1.2/panoptic/*.json"):
+        with editing(index) as content:
+            for row in (row for frame in content["annotations"] for row in frame["segments_info"]):
+                row["category_id"] += (truck - car) * (row["category_id"] == car + 1)
+    with pytest.raises(DataError, match=r"differs from.*prefer='panoptic'"):
+        labels()
+    assert labels(prefer="instances") == before
+    assert car in before
+    assert sorted(labels(prefer="panoptic")) == sorted(truck if label == car else label for label in before)

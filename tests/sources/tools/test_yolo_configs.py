@@ -1,0 +1,82 @@
+"""The ways in which Ultralytics and Darknet name splits and classes."""
+
+import pytest
+
+from labelmerge import DataError
+from tests.laws.exports import CLASSES, Shot, converted, policy, put, yolo
+
+NAMES = f"names: {list(CLASSES)}\n"
+
+
+@pytest.fixture
+def read(tmp_path):
+    """Writes frame 0 into data/a and frame 1 into data/b, with these files. Returns their splits."""
+
+    def read(files, folders=("a", "b"), layout="yolo"):
+        for number, folder in enumerate(folders):
+            yolo(tmp_path / "data" / folder, [Shot(number, f"f{number}", "car")], list(CLASSES))
+            (tmp_path / "data" / folder / "classes.txt").unlink(missing_ok=True)
+        for name, text in files.items():
+            put(tmp_path / "data" / name, text)
+        seen, _ = converted(policy(tmp_path, layout), tmp_path / "data", tmp_path / "out")
+        assert {one.thing for one in seen.values()} == {"car"}
+        return [seen[number].split for number in sorted(seen)]
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "train: a/images\nval: b/images",
+        "train: a\nvalid: b",
+        "train: [a/images]\nvalidation: [b/images]",
+        "train: ../a/images\nval: ../b/images",
+        "path: ../datasets/data\ntrain: a/images\nval: b/images",
+        "path: /mnt/old/set\ntrain: a/images\nval: b/images\ntest:",
+        "train: /content/drive/set/a/images\nval: /content/drive/set/b/images",
+        "train: C:\\set\\a\\images\nval: C:\\set\\b\\images",
+        "train: lists/one.txt\nval: /mnt/old/set/lists/two.txt",
+    ],
+)
+def test_ultralytics(read, config):
+    lists = {"lists/one.txt": "./a/images/f0.jpg", "lists/two.txt": "/mnt/old/set/b/images/f1.jpg"}
+    assert read({"data.yaml": NAMES + config, **(lists if "lists" in config else {})}) == ["train", "val"]
+
+
+def test_darknet(read):
+    files = {
+        "obj.data": "classes = 3\ntrain = data/one.txt\nvalid = data/two.txt\nnames = data/obj.names",
+        "obj.names": "\n".join(CLASSES),
+        "one.txt": "data/a/images/f0.jpg",
+        "two.txt": "data/b/images/f1.jpg",
+    }
+    assert read(files) == ["train", "val"]
+
+
+def test_the_folders_of_cvats_export(read):
+    assert read({"obj.names": "\n".join(CLASSES)}, ["obj_train_data", "obj_valid_data"]) == ["train", "val"]
+
+
+def test_a_config_counts_over_the_names_of_folders(read):
+    assert read({"data.yaml": f"{NAMES}train: train\nval: test"}, ["train", "test"]) == ["train", "val"]
+
+
+def test_a_config_in_a_folder_of_its_own(read):
+    assert read({"cfg/streets.yaml": f"{NAMES}path: ..\ntrain: a/images\nval: b/images"}) == ["train", "val"]
+
+
+@pytest.mark.parametrize("val", ["c/images", "/mnt/old/c/images", "missing.txt"])
+def test_a_split_that_finds_nothing_is_an_error(read, val):
+    with pytest.raises(DataError, match=r"its val split finds nothing.*splits: \{val: null\}"):
+        read({"data.yaml": f"{NAMES}train: a/images\nval: {val}"})
+
+
+def test_the_policy_can_do_without_a_split(read):
+    layout = "{reader: yolo, options: {splits: {val: null}}}"
+    assert read({"data.yaml": f"{NAMES}train: [a, b]\nval: c"}, layout=layout) == ["train", "train"]
+
+
+def test_a_val_folder_whose_export_calls_everything_train_is_an_error(read):
+    with pytest.raises(DataError, match="lies in the folder 'val'"):
+        read({"obj.names": "\n".join(CLASSES)}, ["train/obj_train_data", "val/obj_train_data"])
