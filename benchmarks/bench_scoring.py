@@ -11,27 +11,34 @@ SIZES = {"256x128": (256, 128), "512x256": (512, 256), "22 MP": (5760, 3840)}
 
 
 def cases(data, scratch):
-    scratch = scratch / "scoring"
+    files = partial(_submission, data, scratch / "scoring", kind="usual")
+    yield from _from_files(files)
+    yield from _from_arrays(files)
+    yield from _start_and_memory(partial(_panoptic, files))
 
-    def files(frames, kind="usual"):
-        return _submission(data, scratch, frames, kind)
 
-    def panoptic(*options, kind="usual"):
-        def command(frames, _):
-            root = files(frames, kind)
-            return labelmerge("evaluate", "--gt", root / "gt.json", "--pred", root / "pred.json", *options)
+def _panoptic(files, *options, kind="usual"):
+    def command(frames, _):
+        root = files(frames, kind=kind)
+        return labelmerge("evaluate", "--gt", root / "gt.json", "--pred", root / "pred.json", *options)
 
-        return command
+    return command
 
-    def semantic(gt, *options, kind="usual"):
-        def command(frames, _):
-            sides = "--gt", files(frames, kind) / gt, "--pred", files(frames, kind) / "semantic"
-            return labelmerge("evaluate", "--task", "semantic", "--pred-ids", "train", *sides, *options)
 
-        return command
+def _semantic(files, gt, *options, kind="usual"):
+    def command(frames, _):
+        root = files(frames, kind=kind)
+        sides = "--gt", root / gt, "--pred", root / "semantic"
+        return labelmerge("evaluate", "--task", "semantic", "--pred-ids", "train", *sides, *options)
+
+    return command
+
+
+def _from_files(files):
+    panoptic, semantic = partial(_panoptic, files), partial(_semantic, files)
 
     def call(function, *arguments, kind="usual"):
-        return lambda frames, _: script(function, files(frames, kind), *arguments)
+        return lambda frames, _: script(function, files(frames, kind=kind), *arguments)
 
     hotcoco, vernier = per_frame(call(hotcoco_pq), 12, 252), per_frame(call(vernier_miou), 12, 612)
     yield Case("PQ from files", per_frame(panoptic(), 12, 1212), "hotcoco", hotcoco, 3.5)
@@ -64,8 +71,10 @@ def cases(data, scratch):
     everything, plain = (per_frame(call(our_pq, extras), 120, 1320) for extras in ("extras", "plain"))
     yield Case("PQ with supercategories, hazards and negative frames", everything, "PQ alone", plain, 0.8)
 
+
+def _from_arrays(files):
     def arrays(setup, kind, form):
-        return lambda: per_call(setup, files(12 if kind == "usual" else 3, kind), form)()
+        return lambda: per_call(setup, files(12 if kind == "usual" else 3, kind=kind), form)()
 
     for name, kind, form, goal in (
         ("arrays", "usual", "uint8", 8),
@@ -81,6 +90,8 @@ def cases(data, scratch):
             f"PQ from arrays, {kind}", arrays(our_array_pq, kind, ""), "np.unique", arrays(numpy_pq, kind, ""), 0.5
         )
 
+
+def _start_and_memory(panoptic):
     def start():
         run(panoptic()(1, None))  # fills the kernel cache
         return cpu_seconds(panoptic()(1, None))

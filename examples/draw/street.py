@@ -27,7 +27,7 @@ def backdrop(camera: Camera, rng: Random) -> Shape:
     return Shape("sky", patches, box(-1, width, -1, horizon))
 
 
-def ground(camera: Camera, rng: Random) -> list[Shape]:
+def ground(camera: Camera, rng: Random) -> list[Shape]:  # noqa: C901 - it paints one layer after another
     shapes: list[Shape] = []
 
     def lay(name: str, colour: Colour, x0: float, x1: float, z0: float, z1: float) -> None:

@@ -95,7 +95,7 @@ def _stored_or_shown(
 def _through_palette(
     pixels: Pixels, fits: Callable[[int], bool], largest: int, colours: Mapping[int, int]
 ) -> list[int]:
-    """The indexes, unless a tool chose those: optimisers store a grey mask as a palette, and reorder palettes."""
+    """Returns the indexes, unless a tool chose those. Optimisers store grey masks as palettes, and reorder those."""
     indexes, palette = pixels.values, pixels.palette
     if indexes[-1] >= len(palette):
         return indexes
@@ -111,7 +111,14 @@ def _through_palette(
             return levels
     if indexes[-1] >= len(indexes):  # a rebuilt palette has no gaps
         return indexes
-    own = list(map(packed, palette))
+    return _through_colours(pixels, fits, largest, colours)
+
+
+def _through_colours(
+    pixels: Pixels, fits: Callable[[int], bool], largest: int, colours: Mapping[int, int]
+) -> list[int]:
+    """Returns the ids that a palette's colours stand for if most have moved, and otherwise the indexes."""
+    indexes, own = pixels.values, list(map(packed, pixels.palette))
     # Many tools write PASCAL VOC's palette, from which an optimiser drops the colours that a frame lacks.
     used = {*own} - {0}
     trimmed = len(indexes) <= largest and not any(own[len(indexes) :]) and used.isdisjoint(colours)
@@ -129,7 +136,7 @@ def _through_palette(
 
 
 def _is_for_the_eye(levels: list[int], used: list[int], fits: Callable[[int], bool]) -> bool:
-    """Whether a palette of greys only makes the ids visible, as 0, 85, 170, 255 does: its spare levels are no ids."""
+    """Tells a palette of greys that only makes the ids visible, as 0, 85, 170, 255 does."""
     padding = (0, IGNORE)  # or a level equal to its index
     spare = (level for index, level in enumerate(levels) if index not in used and level not in (index, *padding))
     return len(set(levels)) < 256 and not all(map(fits, spare))

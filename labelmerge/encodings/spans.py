@@ -130,11 +130,9 @@ def _turn(edges: Array, height: int, slots: Array, spans: Array) -> int:
 
 
 @kernel
-def _paint(
-    spans: Array, values: Array, order: Array, firsts: Array, line: Array, marks: Array, ends: Array, run_values: Array
-) -> int:
-    """Paints one row at a time into `line`, and reads it back only where `marks` has a bit for the edge of a span."""
-    width, height = len(line), len(firsts) - 2
+def _order_by_row(spans: Array, order: Array, firsts: Array) -> None:
+    """Sorts the spans by counting, so that row y has `order[firsts[y] : firsts[y + 1]]`."""
+    height = len(firsts) - 2
     for span in range(len(spans)):
         if 0 <= spans[span, 0] < height:
             firsts[spans[span, 0] + 2] += 1
@@ -145,6 +143,14 @@ def _paint(
             order[firsts[spans[span, 0] + 1]] = span
             firsts[spans[span, 0] + 1] += 1
 
+
+@kernel
+def _paint(
+    spans: Array, values: Array, order: Array, firsts: Array, line: Array, marks: Array, ends: Array, run_values: Array
+) -> int:
+    """Paints one row at a time into `line`, and reads it back only where `marks` has a bit for the edge of a span."""
+    width, height = len(line), len(firsts) - 2
+    _order_by_row(spans, order, firsts)
     count, one = 0, np.uint64(1)
     for y in range(height):
         for slot in range(firsts[y], firsts[y + 1]):

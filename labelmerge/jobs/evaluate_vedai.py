@@ -95,22 +95,12 @@ def evaluate_vedai(
     if not 0 < protocol.ellipse_scale < np.inf:
         raise UsageError(f"The ellipse scale must be a number above 0, not {protocol.ellipse_scale:g}.")
     files = read_detections(Path(pred))
-    annotations = read_annotations(gt, resolution)
-    if not resolution and annotations.resolution == 1024 and _fit_half_size(files):
-        raise UsageError(
-            "its points fit both the 512 and the 1024 images.",
-            file=pred,
-            fix=f"Say which the detector saw with {option('resolution', 512)} or {option('resolution', 1024)}.",
-        )
+    annotations = _annotations_for(files, gt, pred, resolution)
     notes = annotations.notes
-    if not annotations.folds:
-        raise DataError(f"{annotations.folder} has no folds: expected fold01test.txt and the like.")
     tests = {number: annotations.fold(number).test for number in (annotations.folds if fold is None else [fold])}
     _check_images(files, annotations, notes)
 
     targets = Targets(annotations.vehicles)
-    if strange := set(targets.classes.tolist()) - {label.id for label in load_policy("vedai") if label.thing}:
-        raise DataError(f"{annotations.folder} has class ids that VEDAI lacks: {listed(strange)}. Was it renumbered?")
     result = VedaiEvaluation(annotations.resolution, protocol, [], notes=notes)
     runs, covered = _class_runs(files, annotations, dst, class_name)
     own = {number: images for number, images in tests.items() if number in covered}
@@ -125,16 +115,34 @@ def evaluate_vedai(
             notes.append(f"{group.name} is not scored: the test images hold none.")
         if score.folds:
             result.classes.append(score)
-            if sweep:
-                for scale in SWEEP_SCALES:
-                    scaled = score_class(*group, targets, found, own, replace(protocol, ellipse_scale=scale))
-                    result.sweep.setdefault(scale, []).append(scaled)
+            for scale in SWEEP_SCALES if sweep else ():
+                scaled = score_class(*group, targets, found, own, replace(protocol, ellipse_scale=scale))
+                result.sweep.setdefault(scale, []).append(scaled)
     if not result.classes:
         raise DataError(" ".join([f"{pred} has nothing to score.", *notes[-1:]]))
     if unfound := [one.name for one in result.averaged if one.name in empty]:
         advice = f"To score one class, pass {option('class_name')}."
         notes.append(f"Never detected, so their AP is 0: {listed(unfound, 11)}. {advice}")
     return result
+
+
+def _annotations_for(
+    files: list[DetectionFile], gt: Path | str, pred: Path | str, resolution: int | None
+) -> Annotations:
+    """Reads the ground truth, and refuses one that these detections cannot be scored against."""
+    annotations = read_annotations(gt, resolution)
+    if not resolution and annotations.resolution == 1024 and _fit_half_size(files):
+        raise UsageError(
+            "its points fit both the 512 and the 1024 images.",
+            file=pred,
+            fix=f"Say which the detector saw with {option('resolution', 512)} or {option('resolution', 1024)}.",
+        )
+    if not annotations.folds:
+        raise DataError(f"{annotations.folder} has no folds: expected fold01test.txt and the like.")
+    known = {label.id for label in load_policy("vedai") if label.thing}
+    if strange := set(Targets(annotations.vehicles).classes.tolist()) - known:
+        raise DataError(f"{annotations.folder} has class ids that VEDAI lacks: {listed(strange)}. Was it renumbered?")
+    return annotations
 
 
 def groups_of(target: PolicyLike) -> list[ClassGroup]:

@@ -51,8 +51,8 @@ class Conflict:
         }[self.kind]
 
 
-class Lesson(NamedTuple):
-    """What one label teaches in the train frames."""
+class RoutedLabel(NamedTuple):
+    """A source label, and where it goes in the train frames."""
 
     label: Label
     """In the original dataset, even if the frames have been converted since."""
@@ -61,8 +61,8 @@ class Lesson(NamedTuple):
     """The label that a recipe's `ignore` would name."""
 
 
-class Teaching:
-    """What one source's train frames teach."""
+class SourceRoutes:
+    """Where the labels of one source's train frames go in the target."""
 
     def __init__(self, part: Part) -> None:
         self.part, self.name = part, part.name
@@ -71,13 +71,15 @@ class Teaching:
         cases: list[tuple[Label, str | None]] = [(label, None) for label in plain.source]
         if part.info.resolved_by_context:
             cases += [(label, rule.into) for label, rule in plain.open_splits()]
-        self.lessons = [
-            Lesson(label, self.history.route(label.id, guess=guess), self.history.last_label(label.id, guess=guess))
+        self.routed = [
+            RoutedLabel(
+                label, self.history.route(label.id, guess=guess), self.history.last_label(label.id, guess=guess)
+            )
             for label, guess in cases
         ]
         self._complete = {label.name for label in complete_labels(plain.source)}
         fed = {plain.route(label.id, guess=guess).value for label, guess in cases}
-        self._ignored = fed - {lesson.route.value for lesson in self.lessons}
+        self._ignored = fed - {one.route.value for one in self.routed}
 
     def labels(self, category: Category) -> bool:
         info = self.part.info
@@ -89,32 +91,32 @@ class Teaching:
         as_crowd = category.name in info.unsupplied and any(category.name in one.crowds for one in info.completions)
         return self.labels(category) and category.name not in info.crowds and not as_crowd
 
-    def holding(self, category: Category, kind: Kind) -> list[Lesson]:
-        """The labels by which this source takes part in a conflict of that kind."""
+    def holding(self, category: Category, kind: Kind) -> list[RoutedLabel]:
+        """Returns the labels by which this source takes part in a conflict of that kind."""
         if kind == "unpainted":
-            own = [x for x in self.lessons if x.route.value == category.id and x.label.name not in self._complete]
+            own = [x for x in self.routed if x.route.value == category.id and x.label.name not in self._complete]
             return own if self.has_instances(category) else []
         if kind == "background":
             return self.holding(category, "crowd") + self.holding(category, "whole")
         if kind == "crowd" and category.name in self.part.info.completed_classes.intersection(
             self.part.info.unsupplied
         ):
-            return [x for x in self.lessons if category.id in x.route.possible and not self.has_instances(category)]
+            return [x for x in self.routed if category.id in x.route.possible and not self.has_instances(category)]
         if kind == "crowd":
             as_crowd = self.labels(category) and not self.has_instances(category)
-            return [x for x in self.lessons if x.route.value == category.id and as_crowd]
+            return [x for x in self.routed if x.route.value == category.id and as_crowd]
         if self.labels(category):
             return []
-        holders = [x for x in self.lessons if category.id in x.route.candidates - {x.route.value}]
+        holders = [x for x in self.routed if category.id in x.route.candidates - {x.route.value}]
         return [x for x in holders if (x.route.category is None) == (kind == "whole")]
 
 
-def teachings(parts: Sequence[Part]) -> list[Teaching]:
-    """What each source teaches, leaving out those without train frames."""
-    return [Teaching(part) for part in parts if any(ref.split == "train" for ref in part.refs)]
+def routes_of_sources(parts: Sequence[Part]) -> list[SourceRoutes]:
+    """Returns the routes of each source that has train frames."""
+    return [SourceRoutes(part) for part in parts if any(ref.split == "train" for ref in part.refs)]
 
 
-def find_conflicts(sources: Sequence[Teaching], formats: Collection[str]) -> list[Conflict]:
+def find_conflicts(sources: Sequence[SourceRoutes], formats: Collection[str]) -> list[Conflict]:
     """Finds the conflicts from the policies alone, without reading a frame. The sources share one target."""
     if not sources:
         return []
@@ -124,7 +126,7 @@ def find_conflicts(sources: Sequence[Teaching], formats: Collection[str]) -> lis
     return [conflict for category in categories for conflict in _conflicts(category, sources, for_detector)]
 
 
-def _conflicts(category: Category, sources: Sequence[Teaching], for_detector: bool) -> Iterator[Conflict]:
+def _conflicts(category: Category, sources: Sequence[SourceRoutes], for_detector: bool) -> Iterator[Conflict]:
     def culprits(kind: Kind) -> dict[str, list[str]]:
         named = {s.name: list(dict.fromkeys(x.label.name for x in s.holding(category, kind))) for s in sources}
         return {source: labels for source, labels in named.items() if labels}
@@ -150,7 +152,7 @@ def _conflicts(category: Category, sources: Sequence[Teaching], for_detector: bo
         yield Conflict(category.name, "crowd", with_instances, crowds)
 
 
-def _boxed_as_other(source: Teaching, category: Category) -> bool:
+def _boxed_as_other(source: SourceRoutes, category: Category) -> bool:
     """Whether a source boxes the class's objects as another class, as Cityscapes boxes vans as cars."""
-    hosts = [lesson.route.category for lesson in source.holding(category, "hidden")]
+    hosts = [one.route.category for one in source.holding(category, "hidden")]
     return any(host and host.thing and source.has_instances(host) for host in hosts)

@@ -10,7 +10,7 @@ from functools import cached_property
 import yaml
 
 from labelmerge.errors import listed
-from labelmerge.mixing.conflicts import DETECTOR_FORMATS, Conflict, Lesson, Teaching
+from labelmerge.mixing.conflicts import DETECTOR_FORMATS, Conflict, RoutedLabel, SourceRoutes
 from labelmerge.policy import IdSpace
 from labelmerge.policy.unpainted import complete_labels
 
@@ -35,7 +35,7 @@ class Remedies:
     A line repeats what the recipe already says under its key, so that it can replace the line that is there.
     """
 
-    sources: Sequence[Teaching]
+    sources: Sequence[SourceRoutes]
     formats: Sequence[str]
     pixels: Mapping[str, TrainPixels]
 
@@ -62,7 +62,7 @@ class Remedies:
     def _target(self) -> IdSpace:
         return self.sources[0].history.target
 
-    def _culprits(self, conflicts: Sequence[Conflict]) -> Iterator[tuple[Teaching, Conflict]]:
+    def _culprits(self, conflicts: Sequence[Conflict]) -> Iterator[tuple[SourceRoutes, Conflict]]:
         return ((source, c) for source in self.sources for c in conflicts if source.name in c.culprits)
 
     def _relabels(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
@@ -115,26 +115,26 @@ class Remedies:
     def _ignore(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
         if any(map(self.concerns_detector, conflicts)):
             return
-        lessons: dict[str, list[Lesson]] = {}
+        to_ignore: dict[str, list[RoutedLabel]] = {}
         for source, conflict in self._culprits(conflicts):
             if conflict.kind == "whole" and source.part.info.earlier:
                 return  # the folder has lost the label, and ignores its pixels already
             category = self._target.category(conflict.name)
-            lessons.setdefault(_in_recipe(source), []).extend(
+            to_ignore.setdefault(_in_recipe(source), []).extend(
                 source.holding(category, conflict.kind) if category else ()
             )
-        for number, (name, own) in enumerate(lessons.items(), 1):
+        for number, (name, own) in enumerate(to_ignore.items(), 1):
             already = next(s.history.steps[-1].ignore for s in self.sources if _in_recipe(s) == name)
-            labels = list(dict.fromkeys([*already, *(lesson.last_label.name for lesson in own)]))
-            cost = f"; {self._cost_of_ignoring(lessons)}" if number == len(lessons) else ""
+            labels = list(dict.fromkeys([*already, *(one.last_label.name for one in own)]))
+            cost = f"; {self._cost_of_ignoring(to_ignore)}" if number == len(to_ignore) else ""
             yield _line("ignore", labels, f"under {name}{cost}")
 
-    def _cost_of_ignoring(self, lessons: Mapping[str, list[Lesson]]) -> str:
+    def _cost_of_ignoring(self, to_ignore: Mapping[str, list[RoutedLabel]]) -> str:
         total = sum(counted.total for counted in self.pixels.values()) or 1
         before = total - sum(counted.taught.total() for counted in self.pixels.values())
         more = 0
         for source in self.sources:
-            own = lessons.get(_in_recipe(source), [])
+            own = to_ignore.get(_in_recipe(source), [])
             # The pixels of a folder that is read as it was written are counted by class.
             by_class = source.part.pipeline.projection.source != source.history.steps[-1].source
             labels = {self._target.labels[x.route.value].id if by_class else x.last_label.id for x in own}
@@ -145,7 +145,7 @@ class Remedies:
         return f"ignored train pixels go from about {was} to {becomes}"
 
 
-def _in_recipe(source: Teaching) -> str:
+def _in_recipe(source: SourceRoutes) -> str:
     return source.part.info.within or source.name
 
 

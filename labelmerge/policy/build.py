@@ -1,4 +1,4 @@
-"""Turns what a policy says into a taxonomy, and refuses anything that leaves a label's fate open."""
+"""Turns what a policy says into a taxonomy, and refuses one that leaves open where a label goes."""
 
 from __future__ import annotations
 
@@ -17,6 +17,25 @@ def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False) -> 
     """Checks a policy and settles its labels. `parent` is None for a unified taxonomy."""
     if not spec.labels:
         raise spec.error("the policy has no `labels`")
+    specs, means, void = _with_void(spec, parent)
+    _refuse_repeats(specs, "name", lambda label: {name_key(name): name for name in (label.name, *label.aliases)})
+    _refuse_repeats(specs, "id", lambda label: {_id_of(label): label.id})
+    _refuse_repeats(specs, "source label", lambda x: {(s, n): f"{n} ({s})" for s in x.fed_by for n in x.fed_by[s]})
+    placed = _place(spec, specs, means, void, parent)
+    like_void = {label.name for label in specs if label is not void and means[label.name] == means[void.name]}
+    labels = tuple(
+        _label(label, train_id, means[label.name], placed, parent, bool(spec.layout), label.name in like_void)
+        for label, train_id in zip(specs, _train_ids(specs, void), strict=True)
+    )
+    taxonomy = Taxonomy(spec, labels, parent, built_in, placed.placements)
+    for label in specs:
+        if label.kind_of:
+            resolve(label.kind_of, taxonomy, label)
+    return with_unpainted(taxonomy)
+
+
+def _with_void(spec: PolicySpec, parent: Taxonomy | None) -> tuple[list[LabelSpec], dict[str, str], LabelSpec]:
+    """Returns the labels, the class that each means, and the void label, which is added if the policy has none."""
     specs = list(spec.labels)
     means = {label.name: meaning(label, parent).name if parent else label.name for label in specs}
     void = find_void(spec, means, parent) if parent else next((x for x in specs if x.name == VOID), None)
@@ -24,47 +43,52 @@ def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False) -> 
         free_id = max([IGNORE - 1, *(label.id or 0 for label in specs)]) + 1
         specs.append(void := LabelSpec(name=VOID, id=free_id, color=(0, 0, 0)))
         means[VOID] = parent.void.name if parent else VOID
-    _refuse_repeats(specs, "name", lambda label: {name_key(name): name for name in (label.name, *label.aliases)})
-    _refuse_repeats(specs, "id", lambda label: {_id_of(label): label.id})
-    _refuse_repeats(specs, "source label", lambda x: {(s, n): f"{n} ({s})" for s in x.fed_by for n in x.fed_by[s]})
-    if parent:
-        find_otherwise(spec, specs, void)
-        if kind := next((label for label in specs if label.kind_of), None):
-            raise kind.error("`kind_of` belongs in a policy that `extends: street`. Here, write `means`.", "kind_of")
-        placed = place_classes(spec, specs, means, void, parent)
-    else:
-        placed = Placed({}, {name: {name} for name in means}, {name: set() for name in means})
-    train_ids = _train_ids(specs, void)
-    labels = []
-    for label, train_id in zip(specs, train_ids, strict=True):
-        like, holds = parent[means[label.name]] if parent else None, placed.holds[label.name]
-        # Parts of one class, and classes that the parent lacks, must not all look alike.
-        looks_alike = like and (holds or spec.layout) and not label.fed_by
-        outside = like and like.name == means[void.name] and label is not void and not (holds or spec.layout)
-        labels.append(
-            Label(
-                id=_id_of(label),
-                name=label.name,
-                train_id=train_id,
-                color=label.color or (like.color if like and looks_alike else _color_from_name(label.name)),
-                thing=label.thing if label.thing is not None else bool(like and like.thing),
-                supercategory=label.supercategory or (like.supercategory if like and not outside else label.name),
-                means=means[label.name],
-                holds=frozenset(holds),
-                may_also_hold=frozenset(placed.may_also_hold[label.name]),
-                aliases=tuple(label.aliases),
-                catch_all=label.catch_all,
-                single=label.single if label.single is not None else _only_single(holds, like, parent),
-                judgement=label.judgement,
-                wide=label.wide,
-                kind_of=label.kind_of,
-            )
-        )
-    taxonomy = Taxonomy(spec, tuple(labels), parent, built_in, placed.placements)
-    for label in specs:
-        if label.kind_of:
-            resolve(label.kind_of, taxonomy, label)
-    return with_unpainted(taxonomy)
+    return specs, means, void
+
+
+def _place(
+    spec: PolicySpec, labels: list[LabelSpec], means: dict[str, str], void: LabelSpec, parent: Taxonomy | None
+) -> Placed:
+    """Places the parent's classes. In a unified taxonomy each label holds just itself."""
+    if not parent:
+        return Placed({}, {name: {name} for name in means}, {name: set() for name in means})
+    find_otherwise(spec, labels, void)
+    if kind := next((label for label in labels if label.kind_of), None):
+        raise kind.error("`kind_of` belongs in a policy that `extends: street`. Here, write `means`.", "kind_of")
+    return place_classes(spec, labels, means, void, parent)
+
+
+def _label(
+    label: LabelSpec,
+    train_id: int,
+    means: str,
+    placed: Placed,
+    parent: Taxonomy | None,
+    is_source: bool,
+    means_void: bool,
+) -> Label:
+    """Completes a label. What it leaves unstated comes from the class that it means."""
+    like, holds = parent[means] if parent else None, placed.holds[label.name]
+    # Parts of one class, and classes that the parent lacks, must not all look alike.
+    looks_alike = (holds or is_source) and not label.fed_by
+    outside = means_void and not (holds or is_source)
+    return Label(
+        id=_id_of(label),
+        name=label.name,
+        train_id=train_id,
+        color=label.color or (like.color if like and looks_alike else _color_from_name(label.name)),
+        thing=label.thing if label.thing is not None else bool(like and like.thing),
+        supercategory=label.supercategory or (like.supercategory if like and not outside else label.name),
+        means=means,
+        holds=frozenset(holds),
+        may_also_hold=frozenset(placed.may_also_hold[label.name]),
+        aliases=tuple(label.aliases),
+        catch_all=label.catch_all,
+        single=label.single if label.single is not None else _only_single(holds, like, parent),
+        judgement=label.judgement,
+        wide=label.wide,
+        kind_of=label.kind_of,
+    )
 
 
 def _train_ids(labels: list[LabelSpec], void: LabelSpec) -> list[int]:
@@ -102,7 +126,7 @@ def _id_of(label: LabelSpec) -> int:
 
 
 def _only_single(holds: set[str], like: Label | None, parent: Taxonomy | None) -> bool:
-    """Whether all of a label's things are single. One that holds the ego vehicle and others keeps them apart."""
+    """Tells whether all of a label's things are single. One that holds the ego vehicle and others keeps them apart."""
     return bool(like and parent and like.single and all(parent[n].single or not parent[n].thing for n in holds))
 
 

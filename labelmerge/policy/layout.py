@@ -113,6 +113,16 @@ class MaskLayout(YamlModel):
         for template in filter(None, (self.key, self.group)):
             if re.search(r"[{}]", re.sub(r"\{[^{}]*\}", "", template)):
                 raise ValueError(f"'{template}' has a stray brace. Write each field as {{name}}")
+        self._check_roles()
+        for pattern in () if self.key else self.images:
+            _need_fields(pattern, "{key}", [])
+        for pattern in self.split_lists:
+            _need_fields(pattern, "{split}", [])
+        if self.group_in_key:
+            _need_fields(self.group_in_key, "{group}", [])
+        return self
+
+    def _check_roles(self) -> None:
         roles = self.all_roles
         if not roles:
             raise ValueError("a layout needs `masks`, `roles` or a `reader`")
@@ -123,14 +133,6 @@ class MaskLayout(YamlModel):
             _check_role(name, role)
             for pattern in role.masks:
                 _need_fields(pattern, (self.key or "{key}") + (self.group or ""), role.index)
-        if not self.key:
-            for pattern in self.images:
-                _need_fields(pattern, "{key}", [])
-        for pattern in self.split_lists:
-            _need_fields(pattern, "{split}", [])
-        if self.group_in_key:
-            _need_fields(self.group_in_key, "{group}", [])
-        return self
 
 
 def _check_role(name: str, role: RoleSpec) -> None:

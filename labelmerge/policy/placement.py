@@ -26,7 +26,7 @@ class Placed:
 
 
 def find_void(spec: PolicySpec, means: dict[str, str], parent: Taxonomy) -> LabelSpec | None:
-    """The label of pixels that nobody labelled. Others that mean `unlabeled` are classes that the parent lacks."""
+    """Returns the label of pixels that nobody labelled. Others that mean `unlabeled` are classes the parent lacks."""
     void = parent.void
     for label in spec.labels:
         if any(resolve(name, parent, label) is void for name in label.holds):
@@ -49,76 +49,114 @@ def place_classes(
 
     A class goes to the labels that claim it, else where a broader class goes, else to `otherwise`.
     """
-    holder = _named_in("holds", labels, parent) | {parent.void.name: void.name}
-    defaults = holder | _named_in("default_for", labels, parent)
-    meant_by: defaultdict[str, list[LabelSpec]] = defaultdict(list)
-    for label in labels:
-        meant_by[means[label.name]].append(label)
-    meant_by.pop(parent.void.name, None)
+    placer = _Placer(spec, labels, means, void, parent)
+    placer.place_claimed()
+    placer.place_cuts()
+    placer.place_narrower()
+    placer.place_left_over()
+    placer.share_unclaimed_cuts()
+    return placer.result()
 
-    placements = {name: Placement(label, frozenset([label])) for name, label in defaults.items()}
-    lone_parts = {}
-    for name, group in meant_by.items():
-        namesake = next((label for label in group if is_namesake(label, parent[name], parent)), None)
-        default = defaults.get(name, namesake.name if namesake else None)
-        if not default and len(group) == 1:
-            if group[0].fed_by:  # it takes only what `from` names, and the rest of the class is still to be placed
-                lone_parts[name] = group[0].name
-                continue
-            default = group[0].name
-        holder.setdefault(name, (namesake or group[0]).name)
-        placements[name] = Placement(default, frozenset([default or group[0].name, *(x.name for x in group)]))
-    for name, default in defaults.items():
-        holder.setdefault(name, default)
 
-    extras = {label.name: {resolve(name, parent, label).name for name in label.may_also_hold} for label in labels}
-    sharers: defaultdict[str, list[str]] = defaultdict(list)
-    for label in labels:
-        for name in (means[label.name], *extras[label.name]):
-            sharers[name].append(label.name)
+class _Placer:
+    """Places the classes phase by phase. Each phase takes only classes that the earlier ones have left."""
 
-    def follow(name: str, leader: str, rule: Literal["cut", "broader"]) -> None:
-        """A class that no label names turns up wherever its leader does."""
-        led = placements[leader]
-        holder[name] = holder[leader]
-        lost = leader == parent.void.name
-        placements[name] = Placement(led.default, led.labels, "otherwise" if lost and spec.otherwise else rule)
-        sharers[name] += [] if lost else sharers[leader]
-        for sharer in sharers[name]:
-            extras[sharer].add(name)
+    def __init__(
+        self, spec: PolicySpec, labels: list[LabelSpec], means: dict[str, str], void: LabelSpec, parent: Taxonomy
+    ) -> None:
+        self.spec, self.labels, self.means, self.void, self.parent = spec, labels, means, void, parent
+        self.holder = _named_in("holds", labels, parent) | {parent.void.name: void.name}
+        """For each class placed so far, the one label that holds it."""
+        self.defaults = self.holder | _named_in("default_for", labels, parent)
+        self.placements = {name: Placement(label, frozenset([label])) for name, label in self.defaults.items()}
+        self.lone_parts: dict[str, str] = {}
+        """For a class that only one label means, that label, if it takes only what its `from` names."""
+        self.extras = {x.name: {resolve(name, parent, x).name for name in x.may_also_hold} for x in labels}
+        """For each label, the classes that it may hold too."""
+        self.meant_by: defaultdict[str, list[LabelSpec]] = defaultdict(list)
+        self.sharers: defaultdict[str, list[str]] = defaultdict(list)
+        """For each class, the labels that mean it or may hold it."""
+        for label in labels:
+            self.meant_by[means[label.name]].append(label)
+            for name in (means[label.name], *self.extras[label.name]):
+                self.sharers[name].append(label.name)
+        self.meant_by.pop(parent.void.name, None)
 
-    for name, cut in parent.cuts.items():
-        # A cone is cut from the void only because WD2 lacks it. Over street, it goes to `otherwise` as a bench does.
-        is_object = parent[name].kind_of or (parent.has_kinds and cut.also_found_in and spec.otherwise)
-        if name not in holder and cut.origin in holder and not (cut.origin == parent.void.name and is_object):
-            follow(name, cut.origin, "cut")
-    claimed = set(holder) - {parent.void.name} if spec.otherwise else set(holder)
-    if parent.has_kinds:
-        for name in [x.name for x in parent if x.name not in holder]:
-            if near := next(filter(claimed.__contains__, parent.broader(name)), None):
-                follow(name, near, "broader")
+    def place_claimed(self) -> None:
+        """Places the classes that some label means, holds or is the default for."""
+        for name, group in self.meant_by.items():
+            namesake = next((label for label in group if is_namesake(label, self.parent[name], self.parent)), None)
+            default = self.defaults.get(name, namesake.name if namesake else None)
+            if not default and len(group) == 1:
+                if group[0].fed_by:  # the rest of the class is still to be placed
+                    self.lone_parts[name] = group[0].name
+                    continue
+                default = group[0].name
+            self.holder.setdefault(name, (namesake or group[0]).name)
+            self.placements[name] = Placement(default, frozenset([default or group[0].name, *(x.name for x in group)]))
+        for name, default in self.defaults.items():
+            self.holder.setdefault(name, default)
 
-    if unplaced := [label.name for label in parent if label.name not in holder]:
-        rest = _otherwise(spec, labels, means, void, parent, unplaced)
-        holder |= dict.fromkeys(unplaced, rest)
-        placements |= dict.fromkeys(unplaced, Placement(rest, frozenset([rest]), "otherwise"))
-    for name, cut in parent.cuts.items():
-        left_over = holder[name] == void.name or placements[name].rule == "otherwise"
-        if placements[name].rule in ("cut", "broader") or (cut.origin == parent.void.name and left_over):
-            for other in cut.also_found_in:
-                for sharer in (holder[other], *(label.name for label in meant_by[other])):
-                    extras[sharer].add(name)
-    if lone_parts:
-        placements = {name: _with_lone_parts(name, placements, lone_parts, parent) for name in placements}
+    def place_cuts(self) -> None:
+        """Places each class that a split or extension cut from another where that one goes."""
+        parent = self.parent
+        for name, cut in parent.cuts.items():
+            # A cone is cut from the void only because WD2 lacks it. Over street, it goes to `otherwise` like a bench.
+            is_object = parent[name].kind_of or (parent.has_kinds and cut.also_found_in and self.spec.otherwise)
+            stays_out = cut.origin == parent.void.name and is_object
+            if name not in self.holder and cut.origin in self.holder and not stays_out:
+                self._follow(name, cut.origin, "cut")
 
-    holds: dict[str, set[str]] = {label.name: set() for label in labels}
-    for name, owner in holder.items():
-        holds[owner].add(name)
-    return Placed(placements, holds, {name: (extras[name] | {means[name]}) - holds[name] for name in holds})
+    def place_narrower(self) -> None:
+        """Places each class where the nearest broader class goes."""
+        claimed = set(self.holder) - {self.parent.void.name} if self.spec.otherwise else set(self.holder)
+        for name in self._unplaced() if self.parent.has_kinds else ():
+            if near := next(filter(claimed.__contains__, self.parent.broader(name)), None):
+                self._follow(name, near, "broader")
+
+    def place_left_over(self) -> None:
+        """Sends the remaining classes to the label that `otherwise` names."""
+        if unplaced := self._unplaced():
+            rest = _otherwise(self.spec, self.labels, self.means, self.void, self.parent, unplaced)
+            self.holder |= dict.fromkeys(unplaced, rest)
+            self.placements |= dict.fromkeys(unplaced, Placement(rest, frozenset([rest]), "otherwise"))
+
+    def share_unclaimed_cuts(self) -> None:
+        """Adds each cut class that no label claims to the labels of the classes that it is `also_found_in`."""
+        for name, cut in self.parent.cuts.items():
+            rule = self.placements[name].rule
+            left_over = self.holder[name] == self.void.name or rule == "otherwise"
+            if rule in ("cut", "broader") or (cut.origin == self.parent.void.name and left_over):
+                for other in cut.also_found_in:
+                    for sharer in (self.holder[other], *(label.name for label in self.meant_by[other])):
+                        self.extras[sharer].add(name)
+
+    def result(self) -> Placed:
+        placements = self.placements
+        if self.lone_parts:
+            placements = {x: _with_lone_parts(x, placements, self.lone_parts, self.parent) for x in placements}
+        holds: dict[str, set[str]] = {label.name: set() for label in self.labels}
+        for name, owner in self.holder.items():
+            holds[owner].add(name)
+        return Placed(placements, holds, {x: (self.extras[x] | {self.means[x]}) - holds[x] for x in holds})
+
+    def _unplaced(self) -> list[str]:
+        return [label.name for label in self.parent if label.name not in self.holder]
+
+    def _follow(self, name: str, leader: str, rule: Literal["cut", "broader"]) -> None:
+        """Puts a class that no label names wherever another class goes."""
+        led, lost = self.placements[leader], leader == self.parent.void.name
+        self.holder[name] = self.holder[leader]
+        self.placements[name] = Placement(
+            led.default, led.labels, "otherwise" if lost and self.spec.otherwise else rule
+        )
+        self.sharers[name] += [] if lost else self.sharers[leader]
+        for sharer in self.sharers[name]:
+            self.extras[sharer].add(name)
 
 
 def _with_lone_parts(name: str, placements: dict[str, Placement], parts: dict[str, str], parent: Taxonomy) -> Placement:
-    """A class's placement, with the labels that take only a part of it.
+    """Returns a class's placement, with the labels that take only a part of it.
 
     A label that is some of the markings may be any kind of marking that no other label claims.
     """
@@ -130,7 +168,7 @@ def _with_lone_parts(name: str, placements: dict[str, Placement], parts: dict[st
 
 
 def _named_in(key: Literal["holds", "default_for"], labels: list[LabelSpec], parent: Taxonomy) -> dict[str, str]:
-    """For each class that a label lists under `key`, that label's name."""
+    """Maps each class that a label lists under `key` to that label's name."""
     owners: dict[str, str] = {}
     for label in labels:
         for written in getattr(label, key):
@@ -149,7 +187,7 @@ def _otherwise(
     parent: Taxonomy,
     unplaced: list[str],
 ) -> str:
-    """The name of the label that takes the classes left over."""
+    """Returns the name of the label that takes the classes left over."""
     if not spec.otherwise:
         raise spec.error(
             f"no label of {spec.name} holds {parent.name}'s {listed(unplaced)}. "
@@ -162,7 +200,7 @@ def _otherwise(
 
 
 def find_otherwise(spec: PolicySpec, labels: list[LabelSpec], void: LabelSpec) -> LabelSpec:
-    """The label that `otherwise` names. `unlabeled` always names the void."""
+    """Returns the label that `otherwise` names. `unlabeled` always names the void."""
     key = name_key(spec.otherwise or VOID)
     if label := next((label for label in labels if key in _keys(label)), void if key == VOID else None):
         return label

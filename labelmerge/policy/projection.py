@@ -10,9 +10,9 @@ from typing import Any
 from labelmerge.errors import UsageError, option
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.catalog import STREET, PolicyLike, load_policy
-from labelmerge.policy.climb import Position, Rung
 from labelmerge.policy.schema import IGNORE, SplitRule
 from labelmerge.policy.space import Category, IdSpace
+from labelmerge.policy.step_up import Position, StepUp
 from labelmerge.policy.taxonomy import VOID, Label
 
 
@@ -58,8 +58,8 @@ class Projection:
         self.meeting = next((step for step in up if step in down), self.unified)
         self._bridge = None if self.meeting in down else Bridge(self.source.unified, self.unified)
         self._down = down[: -1 if self._bridge else down.index(self.meeting)]
-        self._rungs = [Rung(step, self.source, self._bridge) for step in up[-2::-1]]
-        self._up = self._rungs[len(up) - 1 - up.index(self.meeting) :]
+        self._steps_up = [StepUp(step, self.source, self._bridge) for step in up[-2::-1]]
+        self._up = self._steps_up[len(up) - 1 - up.index(self.meeting) :]
         self._routes: dict[tuple[Any, ...], Route] = {}
 
     def route(
@@ -85,7 +85,7 @@ class Projection:
 
     def fed(self, label: Label) -> str | None:
         """The target's label whose `from` names this source label."""
-        return next((rung.fed[label.name] for rung in self._up if label.name in rung.fed), None)
+        return next((step.fed[label.name] for step in self._up if label.name in step.fed), None)
 
     def open_splits(self) -> list[tuple[Label, SplitRule]]:
         """The source labels that a split rule cuts into two classes which the target tells apart."""
@@ -155,25 +155,25 @@ class Projection:
             and self.route(label.id, guess=rule.into).value != route.value
         ]
 
-    def _find_class(self, name: str) -> tuple[Label, list[Rung]]:
-        """The label of that name on the target's side, and the rungs from there to the target."""
-        found = [(x, i) for i, rung in enumerate(self._rungs) if (x := rung.taxonomy.find(name))][::-1]
-        own = [(label, i) for label, i in found if label.name in self._rungs[i].taxonomy.own_classes]
+    def _find_class(self, name: str) -> tuple[Label, list[StepUp]]:
+        """Returns the label of that name on the target's side, and the steps from there to the target."""
+        found = [(x, i) for i, step in enumerate(self._steps_up) if (x := step.taxonomy.find(name))][::-1]
+        own = [(label, i) for label, i in found if label.name in self._steps_up[i].taxonomy.own_classes]
         if not own and (unified := self.unified.find(name)):
-            return unified, self._rungs
+            return unified, self._steps_up
         if found:
             label, i = (own or found)[0]
-            return label, self._rungs[i + 1 :]
+            return label, self._steps_up[i + 1 :]
         for finer in self.source.unified, load_policy(STREET):
             if other := finer.find(name):
-                return Bridge(finer, self.unified).label(other.name), self._rungs
+                return Bridge(finer, self.unified).label(other.name), self._steps_up
         raise UsageError(self.unified.unknown(name))
 
     def _relabelled(self, name: str) -> Route:
-        label, rungs = self._find_class(name)
+        label, steps = self._find_class(name)
         start = end = Position.at(label.name)
-        for rung in rungs:
-            end = rung.climb(end)
+        for step in steps:
+            end = step.apply(end)
         return self._arrive(start, end, ignored=self.target.ids == "train" and label.catch_all)
 
     def _labelled(self, source: Label, guess: str | None, lacks: frozenset[str]) -> Route:
@@ -202,8 +202,8 @@ class Projection:
         return Position(default, frozenset(hard or {default}), frozenset(classes), wide=wide), trail
 
     def _climb(self, source: Label, position: Position, lacks: frozenset[str] = frozenset()) -> Position:
-        for rung in self._up:
-            position = rung.climb(position, source, lacks)
+        for step in self._up:
+            position = step.apply(position, source, lacks)
         return position
 
     def _arrive(self, start: Position, end: Position, ignored: bool) -> Route:

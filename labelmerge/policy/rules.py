@@ -12,16 +12,9 @@ from labelmerge.policy.taxonomy import Taxonomy
 
 
 def derive_classes(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict[str, str]:
-    """The rule that produces each class. Raises unless the rules produce exactly the classes that have ids."""
+    """Returns the rule that produces each class. Raises unless they produce exactly the classes that have ids."""
     spec = unified.spec
-    origins: dict[str, str] = {}
-    for union in spec.union:
-        labels = {name_key(label.name): label for label in read(union.dataset).labels}
-        for name in union.only or list(labels):
-            if name_key(name) not in labels:
-                raise union.error(f"{union.dataset} has no label '{name}'. {suggest(name, labels)}", name)
-            origins.setdefault(meaning(labels[name_key(name)], unified).name, "union")
-
+    origins = _united(unified, read)
     offshoots = [(r, r.into, r.split, "split", r.beside + r.unless_beside + r.looking_past) for r in spec.splits]
     additions = [(r, r.add, r.out_of, "extension", r.also_found_in) for r in spec.extensions]
     for rule, new, origin, kind, mentioned in (*offshoots, *additions):
@@ -39,4 +32,16 @@ def derive_classes(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict
         if label.name not in origins:
             raise label.error(f"no rule produces '{label.name}'. Add a union, split or extension, or remove it.")
         unified.broader(label.name)  # refuses a circle
+    return origins
+
+
+def _united(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict[str, str]:
+    """Returns the classes that the union rules take from other datasets."""
+    origins: dict[str, str] = {}
+    for union in unified.spec.union:
+        labels = {name_key(label.name): label for label in read(union.dataset).labels}
+        for name in union.only or list(labels):
+            if name_key(name) not in labels:
+                raise union.error(f"{union.dataset} has no label '{name}'. {suggest(name, labels)}", name)
+            origins.setdefault(meaning(labels[name_key(name)], unified).name, "union")
     return origins

@@ -29,7 +29,7 @@ class Position(NamedTuple):
         return cls(name, frozenset([name]), frozenset([name]))
 
 
-class Rung:
+class StepUp:
     """A taxonomy on the way up to the target, and what it says about one source."""
 
     def __init__(self, taxonomy: Taxonomy, source: Taxonomy, bridge: Bridge | None) -> None:
@@ -37,7 +37,7 @@ class Rung:
         self._parent = taxonomy.lineage[1]
         self.fed = {name: x.name for x in taxonomy.spec.labels for name in x.fed_by.get(source.name, ())}
 
-    def climb(self, below: Position, source: Label | None = None, lacks: frozenset[str] = frozenset()) -> Position:
+    def apply(self, below: Position, source: Label | None = None, lacks: frozenset[str] = frozenset()) -> Position:
         """Moves a position from the parent's classes to this taxonomy's labels.
 
         Without `source`, the position is that of a relabel, of which `from` says nothing.

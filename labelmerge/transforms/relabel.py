@@ -37,21 +37,7 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
     objects = list_objects(frame) if entries or any(ruling.ids for ruling in rulings) else ()
     segments, notes = list(frame.segments), Counter(frame.notes)
 
-    by_id: dict[tuple[bool, int | None], list[Instance]] = {}
-    for one in objects:
-        by_id.setdefault((False, one.id), []).append(one)
-        by_id.setdefault((True, one.object_id), []).append(one)
-    chosen: dict[Instance, Relabel] = {}
-    for entry in entries:
-        if isinstance(found := _match(entry, by_id.get((entry.by_object_id, entry.id), []), objects), str):
-            if not skip:
-                causes = "The file may be for another release, or for the download rather than a converted folder."
-                raise _error(frame, entry, f"{found}. {causes}")
-            notes[_SKIPPED] += 1
-        elif _outcome(other := chosen.setdefault(found, entry), found) != _outcome(entry, found):
-            kinds = [f"{e.new} crowd" if _outcome(e, found)[1] else e.new for e in (entry, other)]
-            raise _error(frame, entry, f"makes it {kinds[0]}, but {other.file} makes it {kinds[1]}. Keep one.")
-
+    chosen = _choose(frame, entries, objects, skip, notes)
     for found, entry in chosen.items():
         if found.segment is None:
             notes["relabels of objects without visible pixels"] += 1
@@ -73,8 +59,29 @@ def apply_relabels(frame: Frame, list_objects: Callable[[Frame], Sequence[Instan
     return replace(frame, segments=tuple(segments), notes=notes)
 
 
+def _choose(
+    frame: Frame, entries: Sequence[Relabel], objects: Sequence[Instance], skip: bool, notes: Counter[str]
+) -> dict[Instance, Relabel]:
+    """Finds the object of each entry, and refuses two entries that disagree about one."""
+    by_id: dict[tuple[bool, int | None], list[Instance]] = {}
+    for one in objects:
+        by_id.setdefault((False, one.id), []).append(one)
+        by_id.setdefault((True, one.object_id), []).append(one)
+    chosen: dict[Instance, Relabel] = {}
+    for entry in entries:
+        if isinstance(found := _match(entry, by_id.get((entry.by_object_id, entry.id), []), objects), str):
+            if not skip:
+                causes = "The file may be for another release, or for the download rather than a converted folder."
+                raise _error(frame, entry, f"{found}. {causes}")
+            notes[_SKIPPED] += 1
+        elif _outcome(other := chosen.setdefault(found, entry), found) != _outcome(entry, found):
+            kinds = [f"{e.new} crowd" if _outcome(e, found)[1] else e.new for e in (entry, other)]
+            raise _error(frame, entry, f"makes it {kinds[0]}, but {other.file} makes it {kinds[1]}. Keep one.")
+    return chosen
+
+
 def _match(entry: Relabel, named: list[Instance], objects: Sequence[Instance]) -> Instance | str:
-    """The object that an entry names, or why there is none. `named` are those with its id."""
+    """Returns the object that an entry names, or why there is none. `named` are the objects with its id."""
     if entry.id is None or not named:
         # Where the entry or the files at hand have no id, the class and the box must single the object out.
         pool = [one for one in objects if entry.id is None or one.id is None]

@@ -6,6 +6,7 @@ import logging
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor
 from contextlib import contextmanager
+from typing import Any
 
 from labelmerge.errors import LabelmergeError, missing_extra
 from labelmerge.workers.pool import WatchedExecutor
@@ -15,21 +16,12 @@ WORKER_WAIT_SECONDS = 120
 
 @contextmanager
 def connected(scheduler: str | None, workers: int | None) -> Iterator[tuple[Executor | None, int | None]]:
-    """The scheduler's executor and how many tasks it runs at once; without an address, no executor."""
+    """Yields the scheduler's executor and how many tasks it runs at once. Without an address there is no executor."""
     if not scheduler:
         yield None, workers
         return
-    try:
-        from distributed import Client, KilledWorker
-    except ImportError:
-        raise missing_extra("--scheduler", "dask") from None
-    # These log tracebacks for what we report in a line.
-    for name in "distributed.client", "distributed.batched", "concurrent.futures", "tornado.application":
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
-        raise LabelmergeError(f"{scheduler}: no Dask scheduler answers there. Check the address.") from None
+    client = _client(scheduler)
+    from distributed import KilledWorker
 
     def check() -> None:
         if client.status != "running":  # a result that was on its way will never arrive
@@ -52,3 +44,17 @@ def connected(scheduler: str | None, workers: int | None) -> Iterator[tuple[Exec
             if client.status == "running" and not isinstance(error, CancelledError):
                 raise
             raise LabelmergeError(f"{scheduler}: the scheduler has gone. Start it, and run again.") from None
+
+
+def _client(scheduler: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise missing_extra("--scheduler", "dask") from None
+    # These log tracebacks for what we report in a line.
+    for name in "distributed.client", "distributed.batched", "concurrent.futures", "tornado.application":
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    try:
+        return Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError):
+        raise LabelmergeError(f"{scheduler}: no Dask scheduler answers there. Check the address.") from None

@@ -12,7 +12,7 @@ import labelmerge
 from labelmerge import DataError
 from labelmerge.jobs.complete.sources import open_train_frames
 from labelmerge.models.teacher.names import match_names
-from labelmerge.models.teacher.syllabus import OTHER, Answer, Syllabus, TrainingFrame, plan_training
+from labelmerge.models.teacher.training_plan import OTHER, Answer, TrainingFrame, TrainingPlan, plan_training
 from labelmerge.policy import IdSpace
 from labelmerge.workers.pool import Workers
 
@@ -102,15 +102,15 @@ def test_a_class_is_accepted_in_a_set_only_if_some_label_rules_it_out():
     road, car = Answer(ROAD, frozenset({ROAD, MARKING, 7})), Answer(CAR, frozenset({CAR, VAN}))
     static = Answer(OTHER, frozenset({OTHER, LIGHT, 23}))
     alone = [Answer(value, frozenset({value})) for value in (ROAD, MARKING, VAN, LIGHT)]
-    sets = Syllabus.of([TrainingFrame(None, None, dict.fromkeys([road, car, static, *alone], 0.1))]).sets
+    sets = TrainingPlan.of([TrainingFrame(None, None, dict.fromkeys([road, car, static, *alone], 0.1))]).sets
     assert (sets[road], sets[car], sets[static]) == ({ROAD, MARKING}, {CAR}, {OTHER, LIGHT})
 
 
 def test_a_few_training_frames_come_from_every_source(example_data, tmp_path):
     sources = ", ".join(f"{{src: {name}, root: {example_data / name}}}" for name in ("wilddash", "cityscapes"))
     (tmp_path / "r.yaml").write_text(f"dst: wd2eval\nsources: [{sources}]")
-    syllabus = plan_training(open_train_frames(tmp_path / "r.yaml"), 2, Workers(1), False)
-    assert {ROAD, MARKING} in syllabus.sets.values()
+    plan = plan_training(open_train_frames(tmp_path / "r.yaml"), 2, Workers(1), False)
+    assert {ROAD, MARKING} in plan.sets.values()
 
 
 def test_a_recipe_that_can_teach_nothing_is_refused_before_training(example_data, tmp_path):

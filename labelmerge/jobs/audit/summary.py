@@ -11,7 +11,7 @@ from typing import Any
 from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.audit.counts import Tally, merged
 from labelmerge.jobs.audit.result import ClassAudit, CountedConflict, Flow, SourceAudit, Step, SubsetCounts
-from labelmerge.mixing.conflicts import Conflict, Teaching, find_conflicts, teachings
+from labelmerge.mixing.conflicts import Conflict, SourceRoutes, find_conflicts, routes_of_sources
 from labelmerge.mixing.remedies import Remedies, TrainPixels
 from labelmerge.policy import Category
 
@@ -119,7 +119,7 @@ def flows(source: SourceTallies) -> list[Flow]:
 
 def conflicts(sources: Sequence[SourceTallies], formats: Sequence[str]) -> list[CountedConflict]:
     """The conflicts, ordered by the train pixels that are taught wrongly or not at all."""
-    by_name = {teaching.name: teaching for teaching in teachings([source.part for source in sources])}
+    by_name = {routes.name: routes for routes in routes_of_sources([source.part for source in sources])}
     train = {source.part.name: source.splits["train"] for source in sources if source.part.name in by_name}
     remedies = Remedies(list(by_name.values()), formats, {name: _pixels(tally) for name, tally in train.items()})
     weighed = []
@@ -154,12 +154,12 @@ def _as_seen(found: Conflict, category: Category, train: Mapping[str, Tally]) ->
     return replace(found, labelled_by=with_instances, culprits=culprits) if with_instances and culprits else None
 
 
-def _pixels_at_stake(found: Conflict, category: Category, culprit: Teaching, train: Mapping[str, Tally]) -> int:
+def _pixels_at_stake(found: Conflict, category: Category, culprit: SourceRoutes, train: Mapping[str, Tally]) -> int:
     """Counts the class's pixels in the culprit. If it has no label for it, estimates them from the others."""
     own = train[culprit.name]
     if culprit.labels(category):
         return own.classes[category.id].pixels
-    hosts = {lesson.route.value for lesson in culprit.holding(category, found.kind)}
+    hosts = {one.route.value for one in culprit.holding(category, found.kind)}
     room = sum(count for (_, value, _, _), count in own.flow.items() if value in hosts or not hosts)
     labelled = merged(train[name] for name in found.labelled_by)
     return (

@@ -67,12 +67,16 @@ def check_folder(run: Run, teacher: str, target: TargetInfo) -> None:
 
 
 def complete_parts(
-    parts: Sequence[Part], teacher: Teacher, clues: Mapping[str, Any] | None, left_out: Mapping[str, str], run: Run
+    parts: Sequence[Part],
+    teacher: Teacher,
+    saved_predictions: Mapping[str, Any] | None,
+    left_out: Mapping[str, str],
+    run: Run,
 ) -> Completed:
-    """Completes the parts' frames. `clues` are their saved predictions by key, or None for a model."""
+    """Completes the parts' frames. `saved_predictions` are by key, and None for a model."""
     target = TargetInfo.of(parts[0].target)
     check_folder(run, teacher.name, target)
-    planned, left_out = plan_sources(parts, teacher, clues, dict(left_out), run.skip_bad)
+    planned, left_out = plan_sources(parts, teacher, saved_predictions, dict(left_out), run.skip_bad)
     confidence = run.confidence if teacher.has_scores else None
     index = CompletionIndex(
         teacher=teacher.name, teacher_sha256=teacher.sha256, confidence=confidence, target=target, left_out=left_out
@@ -82,7 +86,12 @@ def complete_parts(
 
     paths = {ref.key: frame_path(part.name, ref.original_key) for part, _ in planned for ref in part.refs}
     todos = [
-        FrameToComplete(number, ref, clues and clues.get(ref.key), File(str(run.out.absolute() / paths[ref.key])))
+        FrameToComplete(
+            number,
+            ref,
+            saved_predictions and saved_predictions.get(ref.key),
+            File(str(run.out.absolute() / paths[ref.key])),
+        )
         for number, (part, _) in enumerate(planned)
         for ref in part.refs
     ]
@@ -128,12 +137,20 @@ def _with_earlier_sources(index: CompletionIndex, out: Path) -> CompletionIndex:
 
 
 def plan_sources(
-    parts: Sequence[Part], teacher: Teacher, clues: Mapping[str, Any] | None, left_out: dict[str, str], skip_bad: bool
+    parts: Sequence[Part],
+    teacher: Teacher,
+    saved_predictions: Mapping[str, Any] | None,
+    left_out: dict[str, str],
+    skip_bad: bool,
 ) -> tuple[list[tuple[Part, CompletedSource]], dict[str, str]]:
     """The parts that the teacher can complete, and why it leaves the others."""
-    planned, needed = [], "photograph" if clues is None else "prediction"
+    planned, needed = [], "photograph" if saved_predictions is None else "prediction"
     for part in parts:
-        lacking = [ref.key for ref in part.refs if not (ref.image if clues is None else ref.key in clues)]
+        lacking = [
+            ref.key
+            for ref in part.refs
+            if not (ref.image if saved_predictions is None else ref.key in saved_predictions)
+        ]
         if not part.refs:
             left_out[part.name] = "it has no train frames"
         elif len(lacking) == len(part.refs):

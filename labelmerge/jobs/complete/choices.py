@@ -58,8 +58,8 @@ class Choice:
         """The ids of the classes that the teacher can find in the label, besides the label's own."""
         return frozenset(code - FIRST_CLASS for code in self.codes.tolist() if FIRST_CLASS <= code != self.own)
 
-    def ballot(self) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
-        """The outcomes, the label's own first, and a matrix that sums the teacher's classes into them."""
+    def outcome_matrix(self) -> tuple[NDArray[np.int64], NDArray[np.float32]]:
+        """Returns the outcomes, the label's own first, and a matrix that sums the teacher's classes into them."""
         unchanged = self.own if self.own in self.codes else AS_LABELLED
         outcomes = np.array([unchanged, *sorted(set(self.codes.tolist()) - {AS_LABELLED, self.own})])
         codes = np.where(self.codes == AS_LABELLED, unchanged, self.codes)
@@ -117,7 +117,7 @@ def decide_by_mask(frame: Frame, choices: Sequence[Choice], predicted: Runs) -> 
     counts = overlap(frame.runs, predicted, *table.shape)
     for index, (segment, choice) in enumerate(zip(frame.segments, choices, strict=True)):
         if segment.instance and choice.codes.any():
-            outcomes, matrix = choice.ballot()
+            outcomes, matrix = choice.outcome_matrix()
             winner = outcomes[(counts[index] @ matrix).argmax()]
             table[index] = winner if winner != UNSURE and counts[index] @ (choice.codes == winner) else AS_LABELLED
     cut, classes = intersect(frame.runs, predicted)
@@ -167,7 +167,7 @@ def _scaled(positions: NDArray[np.int64], old: int, new: int) -> NDArray[np.int6
 
 
 def _best(choice: Choice, probabilities: Probabilities, confidence: float) -> NDArray[np.int64]:
-    outcomes, matrix = choice.ballot()
+    outcomes, matrix = choice.outcome_matrix()
     flat = probabilities.reshape(-1, len(matrix))
     shares = (matrix * choice.votes[:, None]).T @ flat.T
     total = shares.sum(0)

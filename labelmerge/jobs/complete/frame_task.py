@@ -33,7 +33,7 @@ _DISPUTED_SIDE = 480
 class FrameToComplete(NamedTuple):
     part: int
     ref: FrameRef
-    clue: Any
+    saved: Any
     earlier: File
     """Where an earlier run would have left its completion."""
 
@@ -57,13 +57,13 @@ class CompleteFrame:
     def __call__(self, todo: FrameToComplete) -> CompletedFrame:
         frame = read_labels(self.pipelines[todo.part], todo.ref)
         choices = [self.choices[todo.part][segment] for segment in frame.segments]
-        stamp = crc32(self.teacher.seen(todo.ref, todo.clue), _checksum(frame, choices))
+        stamp = crc32(self.teacher.seen(todo.ref, todo.saved), _checksum(frame, choices))
         with suppress(DataError):
             earlier = FrameCompletion.decode(data := todo.earlier.read_bytes())
             if (earlier.settings, earlier.stamp) == (self.settings, stamp):
                 return CompletedFrame(data, is_new=False)
 
-        prediction = self.teacher.predict(frame, todo.clue)
+        prediction = self.teacher.predict(frame, todo.saved)
         if isinstance(prediction, Runs):
             best = prediction.resize(*frame.size)
             codes = decide_by_mask(frame, choices, best)

@@ -42,13 +42,13 @@ class SavedPredictions:
     def name(self) -> str:
         return f"predictions in {self.ids.description}"
 
-    def seen(self, ref: FrameRef, clue: FrameRef | None) -> bytes:
-        if clue is None:
+    def seen(self, ref: FrameRef, saved: FrameRef | None) -> bytes:
+        if saved is None:
             raise DataError(f"{ref.key} has no prediction")
-        return clue.file.read_bytes() + msgspec.msgpack.encode(clue.records)
+        return saved.file.read_bytes() + msgspec.msgpack.encode(saved.records)
 
-    def predict(self, frame: Frame, clue: FrameRef) -> Runs:
-        runs, labels = self.ids.read(clue)
+    def predict(self, frame: Frame, saved: FrameRef) -> Runs:
+        runs, labels = self.ids.read(saved)
         return runs.map(np.array([self.numbers[label.id] for label in labels]))
 
 
@@ -60,11 +60,11 @@ class SavedDetections(SavedPredictions):
 
     has_scores: ClassVar[bool] = True
 
-    def seen(self, ref: FrameRef, clue: FrameRef | None) -> bytes:
-        return msgspec.msgpack.encode(clue.records) if clue else super().seen(ref, clue)
+    def seen(self, ref: FrameRef, saved: FrameRef | None) -> bytes:
+        return msgspec.msgpack.encode(saved.records) if saved else super().seen(ref, saved)
 
-    def predict(self, frame: Frame, clue: FrameRef) -> Runs:
-        objects, size = listed_objects(clue, frame.ref.key, record_of(clue).size, frame.size)
+    def predict(self, frame: Frame, saved: FrameRef) -> Runs:
+        objects, size = listed_objects(saved, frame.ref.key, record_of(saved).size, frame.size)
         width, height = size or (1, 1)
         columns = np.full(width * height, self.numbers[self.ids.taxonomy.void.id], np.uint16)
         sure = [found for found in objects if found.score is None or found.score >= self.confidence]

@@ -48,7 +48,7 @@ class TeacherClass(NamedTuple):
 
 
 class Teacher(Protocol):
-    """Predicts a frame at any size. `clue` is what it needs besides the frame: for saved predictions, their file."""
+    """Predicts a frame at any size. `saved` is the frame's saved prediction, and None for a model."""
 
     @property
     def name(self) -> str: ...
@@ -72,10 +72,10 @@ class Teacher(Protocol):
     def unused(self) -> Unused | None:
         """Of the labels that `complete` trained it on. None for every teacher but the built-in one."""
 
-    def seen(self, ref: FrameRef, clue: Any) -> bytes:
+    def seen(self, ref: FrameRef, saved: Any) -> bytes:
         """The input of its prediction, so that a rerun can tell whether that has changed."""
 
-    def predict(self, frame: Frame, clue: Any) -> Runs | Probabilities:
+    def predict(self, frame: Frame, saved: Any) -> Runs | Probabilities:
         """Indexes into `classes`, or their probabilities."""
 
 
@@ -91,10 +91,10 @@ class ModelTeacher:
     is_model: ClassVar[bool] = True
     has_scores: ClassVar[bool] = True
 
-    def seen(self, ref: FrameRef, clue: None) -> bytes:
+    def seen(self, ref: FrameRef, saved: None) -> bytes:
         return photograph(ref).read_bytes()
 
-    def predict(self, frame: Frame, clue: None) -> Probabilities:
+    def predict(self, frame: Frame, saved: None) -> Probabilities:
         raise NotImplementedError
 
 

@@ -17,7 +17,7 @@ from labelmerge.core.boxes import OrientedBox
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_image_id, delta_name
-from labelmerge.datasets.open import named_policy
+from labelmerge.datasets.open import CocoFile, Roots, identify, named_policy
 from labelmerge.datasets.options import PathLike, SourceOptions, as_list
 from labelmerge.datasets.parts import open_part
 from labelmerge.datasets.pipeline import Part
@@ -145,8 +145,7 @@ def open_search(
 
     Classes are street's, or `dst`'s own. `labels` are the source's: by default those that may hide one of the classes.
     """
-    unified = named_policy(src)[0].unified
-    part = open_part(src, root, dst or (STREET if unified.built_in else unified), split=split, **reading)
+    part = open_part(src, root, dst or _finest_target(src, root), split=split, **reading)
     projection = part.pipeline.projection
     relabel = reading.get("relabel")
     taxonomy = part.pipeline.source.taxonomy
@@ -271,3 +270,11 @@ class _Cutter(Generic[Crop]):
             crop = self.cut(InstanceView(photo, indexes, index, one.bbox_vis or one.bbox, segment.box, ref.image))
             found.append((Candidate(ref.key, image_id, label, one, segment.relabel, bool(segment.lacks)), crop))
         return found, left_out
+
+
+def _finest_target(src: PolicyLike, root: Roots) -> PolicyLike:
+    """Returns street, or a team's own unified taxonomy. A COCO file by itself can only be read by a built-in policy."""
+    if isinstance(found := identify(src, root), CocoFile) and not found.src:
+        return STREET
+    unified = named_policy(src)[0].unified
+    return STREET if unified.built_in else unified

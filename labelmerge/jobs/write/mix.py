@@ -16,7 +16,7 @@ from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.jobs.write.dataset import Written, bad_frames, require_objects, write_dataset
-from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, teachings
+from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, routes_of_sources
 from labelmerge.mixing.parts import Mix, open_recipe
 from labelmerge.mixing.remedies import Remedies, TrainPixels
 from labelmerge.mixing.schema import blamed_on
@@ -149,7 +149,7 @@ def _unsettled(parts: list[Part], formats: tuple[str, ...]) -> tuple[list[Confli
     """
     projections = tuple(part.pipeline.projection for part in parts)
     outputs = make_outputs(Settings(projections[0].target, formats, projections))
-    sources, pixels = teachings(parts), dict[str, TrainPixels]()
+    sources, pixels = routes_of_sources(parts), dict[str, TrainPixels]()
     remedies = Remedies(sources, formats, pixels)
 
     def matters(conflict: Conflict) -> bool:

@@ -99,20 +99,22 @@ def train_roots(
     views = _views(boxes, levels=1 if is_template else LEVELS)
     headings = np.array([[view.heading] for view in views]).round(3)
     groups = KMeans(min(HEADING_GROUPS, len(np.unique(headings))), n_init=3, random_state=seed).fit_predict(headings)
-    lessons = {}
+    by_root = {}
     for group in np.unique(groups):
         width, height = np.mean([view.extent for view, own in zip(views, groups, strict=True) if own == group], axis=0)
         margin = 1 if is_template else 2
-        lessons[group] = _RootExamples((round(height / cell) + margin, round(width / cell) + margin), (width, height))
+        by_root[group] = _RootExamples((round(height / cell) + margin, round(width / cell) + margin), (width, height))
 
     loaded: tuple[int, Image] | None = None
     for view, group in zip(views, groups, strict=True):
         if loaded is None or loaded[0] != view.image:
             loaded = view.image, read(view.image)
-        lessons[group].positives.append(_positive(view, loaded[1], lessons[group].shape, features, cell))
+        by_root[group].positives.append(_positive(view, loaded[1], by_root[group].shape, features, cell))
     if is_template:
-        return tuple(Root(one, 0.0, lesson.box) for lesson in lessons.values() for one in _medoids(lesson.positives))
-    return _fit_svms(list(lessons.values()), boxes, read, features, cell, seed)
+        return tuple(
+            Root(one, 0.0, examples.box) for examples in by_root.values() for one in _medoids(examples.positives)
+        )
+    return _fit_svms(list(by_root.values()), boxes, read, features, cell, seed)
 
 
 def _pixel(box: OrientedBox) -> Floats:
@@ -144,7 +146,7 @@ def _positive(view: _View, image: Image, shape: tuple[int, int], features: Seque
 
 
 def _fit_svms(
-    lessons: list[_RootExamples],
+    by_root: list[_RootExamples],
     boxes: Mapping[int, Sequence[OrientedBox]],
     read: Callable[[int], Image],
     features: Sequence[str],
@@ -156,33 +158,33 @@ def _fit_svms(
     images = random.permutation(list(boxes))
 
     def negatives(batch: Sequence[int], roots: Sequence[Root] | None, per_image: int) -> None:
-        found: list[list[tuple[float, Map]]] = [[] for _ in lessons]
+        found: list[list[tuple[float, Map]]] = [[] for _ in by_root]
         for image in batch:
             scale = LEVEL_RATIO ** int(random.integers(LEVELS))
             level = feature_map(pyramid_level(read(image), scale, cell), features, cell)
-            for index, lesson in enumerate(lessons):
-                height, width = lesson.shape
+            for index, examples in enumerate(by_root):
+                height, width = examples.shape
                 if roots:
                     scores = correlate(level, roots[index].weights) + roots[index].bias
                 else:
                     scores = random.random((len(level) - height + 1, level.shape[1] - width + 1), np.float32)
                 rows, columns = peaks(scores, per_image)
-                centres = window_centre(np.column_stack([columns, rows]), lesson.shape, cell, scale)
+                centres = window_centre(np.column_stack([columns, rows]), examples.shape, cell, scale)
                 usable = scores[rows, columns] > -1
                 for box in boxes[image]:
                     usable &= np.hypot(*(centres - _pixel(box)).T) > box.size[0] / 2
                 for y, x in zip(rows[usable], columns[usable], strict=True):
                     found[index].append((scores[y, x], level[y : y + height, x : x + width].copy()))
                 found[index] = sorted(found[index], key=lambda scored: -scored[0])[:_HARD_PER_ROUND]
-        for lesson, windows in zip(lessons, found, strict=True):
-            lesson.negatives += [window for _, window in windows]
+        for examples, windows in zip(by_root, found, strict=True):
+            examples.negatives += [window for _, window in windows]
 
     first = images[-20:].tolist()
     negatives(first, None, _RANDOM_NEGATIVES // len(first))
-    roots = [lesson.fit(seed) for lesson in lessons]
+    roots = [examples.fit(seed) for examples in by_root]
     for batch in np.array_split(images, max(_LEAST_ROUNDS, math.ceil(len(images) / _IMAGES_PER_ROUND))):
         negatives(batch.tolist(), roots, _HARD_PER_IMAGE)
-        roots = [lesson.fit(seed) for lesson in lessons]
+        roots = [examples.fit(seed) for examples in by_root]
     return tuple(roots)
 
 

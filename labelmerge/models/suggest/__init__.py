@@ -36,16 +36,16 @@ def suggest_relabels(
     search.check_frame_names()
     network, classes = Backbone.load(backbone), [label.name for label in search.classes]
     groups = [imagenet_classes(name, network.class_names) for name in classes]
-    clueless = UsageError(
+    nothing_to_learn_from = UsageError(
         f"the backbone has no class for {listed(classes)}", fix=f"Review some first, and give {option('relabel')}."
     )
     if not any(groups) and not search.earlier:
-        raise clueless
+        raise nothing_to_learn_from
     crops = search.candidates(model_crop, Workers(workers, executor, progress))
     candidates, embeddings, logits = embed(crops, network, Path(cache) if cache else None)
     truth = np.array([_truth(candidate, classes) for candidate in candidates])
     if not any(groups) and not any(candidate.relabel in classes for candidate in candidates):
-        raise clueless
+        raise nothing_to_learn_from
     chances = probabilities(zero_shot_odds(logits, groups), embeddings, truth)
     scores, likeliest = chances.sum(axis=1), chances.argmax(axis=1)
     ranking = []

@@ -16,7 +16,7 @@ from labelmerge.jobs.complete import Run, check_folder, complete_parts, plan_sou
 from labelmerge.jobs.complete.result import Completed
 from labelmerge.jobs.complete.sources import named_parts, open_train_frames
 from labelmerge.jobs.complete.teacher import Teacher
-from labelmerge.models.teacher.syllabus import plan_training, untrained_teacher
+from labelmerge.models.teacher.training_plan import plan_training, untrained_teacher
 from labelmerge.policy import PolicyLike
 from labelmerge.report.complete import SHEET_NAME, write_worst_frames
 from labelmerge.workers.pool import Workers
@@ -62,11 +62,13 @@ def complete(
         if not any(part.refs for part in parts):
             raise DataError("has no train frames to complete, and val and test frames never are", file=recipe)
         teacher: Teacher
-        clues, notes = None, list[str]()
+        saved_predictions, notes = None, list[str]()
         if pred:
             from labelmerge.jobs.complete.predictions import open_predictions
 
-            teacher, clues, notes = open_predictions(pred, parts, pred_labels, pred_ids, pred_masks, confidence)
+            teacher, saved_predictions, notes = open_predictions(
+                pred, parts, pred_labels, pred_ids, pred_masks, confidence
+            )
         elif model:
             _require_torch()
             from labelmerge.models.teacher.pretrained import load_model
@@ -74,7 +76,7 @@ def complete(
             teacher = load_model(str(model), pred_labels, pred_ids, parts[0].target)
         else:
             teacher = _trained(every, parts, run, str(backbone) if backbone else None, teacher_frames, seed)
-        completed = replace(complete_parts(parts, teacher, clues, left_out, run), notes=notes)
+        completed = replace(complete_parts(parts, teacher, saved_predictions, left_out, run), notes=notes)
         write_worst_frames(completed)
     return completed
 
@@ -86,14 +88,14 @@ def _trained(
     target = parts[0].target
     check_folder(run, _BUILT_IN, TargetInfo.of(target))
     _require_torch()
-    syllabus = plan_training(every, frames, run.workers, run.skip_bad)
-    if not syllabus.has_choices:
+    plan = plan_training(every, frames, run.workers, run.skip_bad)
+    if not plan.has_choices:
         fix = f"Add a source that does, or give {option('model')} or {option('pred')}."
         raise DataError("no train frame with a photograph labels a class that another label hides", fix=fix)
-    plan_sources(parts, untrained_teacher(syllabus, target), None, {}, run.skip_bad)
+    plan_sources(parts, untrained_teacher(plan, target), None, {}, run.skip_bad)
     from labelmerge.models.teacher.built_in import load_teacher, train_teacher
 
-    train_teacher(syllabus, target, run.out / TEACHER_FOLDER, backbone, seed, run.workers.progress)
+    train_teacher(plan, target, run.out / TEACHER_FOLDER, backbone, seed, run.workers.progress)
     return load_teacher(run.out / TEACHER_FOLDER, _BUILT_IN, target)
 
 

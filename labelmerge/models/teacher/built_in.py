@@ -21,8 +21,8 @@ from labelmerge.files.json_file import pretty_json, read_json
 from labelmerge.jobs.complete.teacher import ModelTeacher, Probabilities, TeacherClass, Unused, photograph
 from labelmerge.models.backbone import Backbone, best_device
 from labelmerge.models.teacher.network import Network, working_size
-from labelmerge.models.teacher.syllabus import Syllabus, untrained_teacher
 from labelmerge.models.teacher.training import train
+from labelmerge.models.teacher.training_plan import TrainingPlan, untrained_teacher
 from labelmerge.policy import IdSpace, Projection
 from labelmerge.policy.catalog import restore
 
@@ -46,23 +46,23 @@ class TeacherConfig(msgspec.Struct):
 class BuiltInTeacher(ModelTeacher):
     network: Network
 
-    def predict(self, frame: Frame, clue: None) -> Probabilities:
+    def predict(self, frame: Frame, saved: None) -> Probabilities:
         pixels = read_pixels(photograph(frame.ref), frame.size, working_size(frame.size))
         probabilities: Probabilities = self.network.probabilities(pixels)
         return probabilities
 
 
 def train_teacher(
-    syllabus: Syllabus, target: IdSpace, folder: Path, backbone: str | None, seed: int, progress: bool
+    plan: TrainingPlan, target: IdSpace, folder: Path, backbone: str | None, seed: int, progress: bool
 ) -> None:
     """Trains a teacher and saves it in `folder`, unless the one there was trained in just the same way."""
     backbone_name = Path(backbone).name if backbone else ""
-    trained_on = hashlib.sha256(f"{syllabus.checksum} {target.taxonomy.fingerprint} {backbone_name} {seed}".encode())
+    trained_on = hashlib.sha256(f"{plan.checksum} {target.taxonomy.fingerprint} {backbone_name} {seed}".encode())
     if _holds(folder, trained_on.hexdigest()):
         return
     with result_files(folder, [CONFIG, WEIGHTS]) as write:
-        backbone_config, tensors = train(syllabus, Backbone.load(backbone), seed, progress).stored()
-        names = [one.name for one in untrained_teacher(syllabus, target).classes]
+        backbone_config, tensors = train(plan, Backbone.load(backbone), seed, progress).stored()
+        names = [one.name for one in untrained_teacher(plan, target).classes]
         write(WEIGHTS, weights := save(tensors))
         config = TeacherConfig(
             MODEL_TYPE,
@@ -71,7 +71,7 @@ def train_teacher(
             backbone_config,
             trained_on.hexdigest(),
             hashlib.sha256(weights).hexdigest(),
-            syllabus.unused,
+            plan.unused,
         )
         write(CONFIG, pretty_json(config))
 

@@ -41,7 +41,7 @@ class PretrainedTeacher(ModelTeacher):
     std: torch.Tensor
 
     @torch.no_grad()  # type: ignore[untyped-decorator]
-    def predict(self, frame: Frame, clue: None) -> Probabilities:
+    def predict(self, frame: Frame, saved: None) -> Probabilities:
         pixels = torch.from_numpy(read_pixels(photograph(frame.ref), frame.size, self._input_size(frame.size)).copy())
         output = self.model(pixel_values=((pixels.to(self.model.device) - self.mean) / self.std).permute(2, 0, 1)[None])
         scale = min(1.0, math.sqrt(_MAX_SCORES / (len(self.classes) * math.prod(frame.size))))

@@ -25,7 +25,7 @@ from labelmerge.models.teacher.network import (
     local_features,
     working_size,
 )
-from labelmerge.models.teacher.syllabus import Answer, Syllabus, TrainingFrame, answers
+from labelmerge.models.teacher.training_plan import Answer, TrainingFrame, TrainingPlan, answers
 from labelmerge.training.loss import partial_label_cross_entropy
 
 MAX_SAMPLES = 1_500_000
@@ -47,20 +47,20 @@ class _FrameView(NamedTuple):
     seed: int
 
 
-def train(syllabus: Syllabus, backbone: Backbone, seed: int, progress: bool) -> Network:
+def train(plan: TrainingPlan, backbone: Backbone, seed: int, progress: bool) -> Network:
     """Trains the network, and leaves the caller's random numbers as they were."""
     views = [
-        _FrameView(frame, altered, (seed * len(syllabus.frames) + number) * 2 + altered)
-        for number, frame in enumerate(syllabus.frames)
-        for altered in ((False, True) if syllabus.is_telling(frame) else (False,))
+        _FrameView(frame, altered, (seed * len(plan.frames) + number) * 2 + altered)
+        for number, frame in enumerate(plan.frames)
+        for altered in ((False, True) if plan.is_telling(frame) else (False,))
     ]
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        network: Network = Network(backbone, len(syllabus.classes)).to(backbone.device)
+        network: Network = Network(backbone, len(plan.classes)).to(backbone.device)
         with torch.no_grad():
             some = evenly_spaced(views, _REDUCTION_VIEWS)
             fit_reductions(network, [_look(view._replace(altered=True))[0] for view in some])
-            inputs, accepted = _sample(network, syllabus, views, progress)
+            inputs, accepted = _sample(network, plan, views, progress)
         _fit(network, inputs, *accepted, progress)
     return network
 
@@ -83,26 +83,26 @@ def _look(view: _FrameView) -> tuple[Pixels, NDArray[np.int32], list[Answer | No
 
 
 def _sample(
-    network: Network, syllabus: Syllabus, views: Sequence[_FrameView], progress: bool
+    network: Network, plan: TrainingPlan, views: Sequence[_FrameView], progress: bool
 ) -> tuple[torch.Tensor, tuple[torch.Tensor, torch.Tensor]]:
     """The inputs of some pixels of each view; and their sets, with the matrix of those."""
-    sets = sorted({own for own in syllabus.sets.values() if own}, key=sorted)
+    sets = sorted({own for own in plan.sets.values() if own}, key=sorted)
     # 255 is the loss's ignore value.
     ids = {own: number + (number >= 255) for number, own in enumerate(sets)}
-    matrix = torch.ones(max(ids.values()) + 1, len(syllabus.classes), dtype=torch.bool)
+    matrix = torch.ones(max(ids.values()) + 1, len(plan.classes), dtype=torch.bool)
     for own, number in ids.items():
-        matrix[number] = torch.tensor([value in own for value in syllabus.classes])
+        matrix[number] = torch.tensor([value in own for value in plan.classes])
     budget = min(MAX_SAMPLES, max(_LEAST_SAMPLES, _SAMPLES_PER_VIEW * len(views)))
-    scale = budget / sum(sum(syllabus.weights(view.frame).values()) for view in views)
+    scale = budget / sum(sum(plan.weights(view.frame).values()) for view in views)
 
     def prepare(view: _FrameView) -> tuple[Pixels, torch.Tensor, list[int], list[int]]:
         pixels, indexes, told = _look(view)
         chance, places, set_ids = np.random.default_rng(view.seed), [], []
-        for answer, weight in syllabus.weights(view.frame).items():
+        for answer, weight in plan.weights(view.frame).items():
             own = np.flatnonzero(np.array([one == answer for one in told])[indexes])
             count = min(int(weight * scale), 2 * len(own))
             places += chance.choice(own, count).tolist()
-            set_ids += [ids[syllabus.sets[answer]]] * count
+            set_ids += [ids[plan.sets[answer]]] * count
         return pixels, local_features(pixels), places, set_ids
 
     inputs = torch.empty(budget, network.weights[0].shape[1], dtype=torch.float16)

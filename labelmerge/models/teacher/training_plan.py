@@ -73,7 +73,7 @@ def answers(frame: ProjectedFrame, pipeline: Pipeline) -> list[Answer | None]:
 
 
 @dataclass(frozen=True)
-class Syllabus:
+class TrainingPlan:
     """The frames to train on, and what their labels allow."""
 
     frames: list[TrainingFrame]
@@ -87,7 +87,7 @@ class Syllabus:
     unused: Unused = field(default_factory=dict)
 
     @classmethod
-    def of(cls, frames: list[TrainingFrame]) -> Syllabus:
+    def of(cls, frames: list[TrainingFrame]) -> TrainingPlan:
         shares = Counter[Answer]()
         for frame in frames:
             shares.update(frame.shares)
@@ -134,14 +134,14 @@ def _accepted(answer: Answer, taught: set[int], present: Sequence[Answer]) -> fr
     return frozenset(c for c in allowed if c == answer.default or any(c not in other for other in alike))
 
 
-def untrained_teacher(syllabus: Syllabus, target: IdSpace) -> ModelTeacher:
+def untrained_teacher(plan: TrainingPlan, target: IdSpace) -> ModelTeacher:
     """The built-in teacher's classes, which tell what it will be able to complete."""
     projection = Projection(target.taxonomy, target)
-    labels = [target.labels[target.ignore if value == OTHER else value] for value in syllabus.classes]
-    return ModelTeacher("", "", [TeacherClass.of(label, projection) for label in labels], unused=syllabus.unused)
+    labels = [target.labels[target.ignore if value == OTHER else value] for value in plan.classes]
+    return ModelTeacher("", "", [TeacherClass.of(label, projection) for label in labels], unused=plan.unused)
 
 
-def plan_training(parts: Sequence[Part], count: int, workers: Workers, skip_bad: bool) -> Syllabus:
+def plan_training(parts: Sequence[Part], count: int, workers: Workers, skip_bad: bool) -> TrainingPlan:
     """Up to `count` of the parts' frames that have a photograph, chosen so that every label is among them."""
     queues = [
         [(number, ref) for ref in sorted(part.refs, key=lambda ref: _digest(ref.key)) if ref.image]
@@ -165,7 +165,7 @@ def plan_training(parts: Sequence[Part], count: int, workers: Workers, skip_bad:
     own = {id(pipeline): own_classes(pipeline, unused) for pipeline in pipelines}
     chosen = _varied([_narrowed(frame, own[id(frame.pipeline)]) for frame in frames], count)
     checksum = _digest(f"{[stamps[frame.ref.key] for frame in chosen]} {unused}")
-    return replace(Syllabus.of(chosen), checksum=checksum, unused=unused)
+    return replace(TrainingPlan.of(chosen), checksum=checksum, unused=unused)
 
 
 def _unused_classes(frames: Sequence[TrainingFrame]) -> Unused:
@@ -189,7 +189,7 @@ def _varied(frames: list[TrainingFrame], count: int) -> list[TrainingFrame]:
     """Takes, time and again, the frame whose labels have been seen least. Each source gives one first."""
     if len(frames) <= count:
         return frames
-    emphasis, seen, left = Syllabus.of(frames).emphasis, Counter[Answer](), dict(enumerate(frames))
+    emphasis, seen, left = TrainingPlan.of(frames).emphasis, Counter[Answer](), dict(enumerate(frames))
     chosen: list[TrainingFrame] = []
     for _ in range(count):
         worth = {answer: weight / (1 + seen[answer]) for answer, weight in emphasis.items()}

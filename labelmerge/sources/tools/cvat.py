@@ -107,13 +107,16 @@ def _shape(tag: str, attributes: dict[str, str]) -> Shape:
     return Shape(attributes["label"], draw, _MARKS.get(tag), group, level, predicted=predicted)
 
 
+def _numbers(tag: str, attributes: dict[str, str], *names: str) -> list[float]:
+    texts = ",".join(attributes.get(name, "") for name in names).replace(";", ",").split(",")
+    try:
+        return list(map(float, texts))
+    except ValueError:
+        raise DataError(f"a <{tag}> of '{attributes['label']}' needs numbers for {', '.join(names)}") from None
+
+
 def _draw(tag: str, attributes: dict[str, str], width: int, height: int) -> Spans:
-    def numbers(*names: str) -> list[float]:
-        texts = ",".join(attributes.get(name, "") for name in names).replace(";", ",").split(",")
-        try:
-            return list(map(float, texts))
-        except ValueError:
-            raise DataError(f"a <{tag}> of '{attributes['label']}' needs numbers for {', '.join(names)}") from None
+    numbers = partial(_numbers, tag, attributes)
 
     def pair(*names: str) -> list[float]:
         return numbers(*names)[:2]
