@@ -20,8 +20,6 @@ from labelmerge.masks.outlines import outlines
 from labelmerge.outputs.base import Settings, Subset
 from labelmerge.outputs.boxes import ObjectOutput, four_corners, require_oriented
 
-_NO_VAL = "train frames, but no val frames, which Ultralytics needs: mix it with a `holdout` in the recipe"
-
 
 class _Yolo(ObjectOutput):
     name: ClassVar[str]
@@ -63,9 +61,6 @@ class _Yolo(ObjectOutput):
         names = {number: names.get(number, f"unused-{number}") for number in range(max(names) + 1)}
         store.write(f"{self.name}.yaml", yaml.safe_dump({**folders, "names": names}, sort_keys=False))
         notes, note = {source.name: source.notes for source in info.sources}, f"crowds that {self.name} leaves out"
-        for source in info.sources if "val" not in splits else ():
-            if "train" in source.frames:
-                source.notes[_NO_VAL] = source.frames["train"]
         for entry in (entry for subset in splits.values() for entry in subset.entries()):
             if crowds := len(entry.record):
                 notes[entry.source][note] = notes[entry.source].get(note, 0) + crowds

@@ -24,6 +24,8 @@ def summarize(written: Written) -> str:
         )
     for source in info.sources:
         lines += _about_source(source, written.swallowed[source.name])
+    if "val" not in info.frames and any(name.startswith("yolo") for name in info.formats):
+        lines.append("There are no val frames, which Ultralytics needs. Get some with `mix` and a recipe's `holdout`.")
     if written.problems:
         lines.append(f"Skipped {counted(len(written.problems), 'bad frame')}:")
         lines += (f"  {problem}" for problem in written.problems)

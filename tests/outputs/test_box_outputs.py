@@ -11,6 +11,7 @@ from pycocotools.coco import COCO
 from labelmerge.errors import DataError, UsageError
 from labelmerge.jobs.write.convert import convert
 from labelmerge.jobs.write.mix import mix
+from labelmerge.report.written import summarize
 
 FORMATS = "semantic,panoptic,yolo-obb,dota,boxes"
 # A car facing down with its corners anticlockwise, an occluded plane that passes the left border, and a motorcycle.
@@ -105,7 +106,7 @@ def test_yolo_makes_no_holdout_of_its_own_and_says_how_to_get_one(example_data, 
     config = yaml.safe_load((written.folder / "yolo-obb.yaml").read_text())
     assert (config["train"], config["val"]) == ("images/train", None)
     assert config.get("test") == ("images/test" if options else None)
-    assert any("`holdout` in the recipe" in note for note in written.info.sources[0].notes)
+    assert "`holdout`" in summarize(written)
 
 
 def test_yolo_validates_on_the_recipes_holdout(example_data, tmp_path):
@@ -114,7 +115,7 @@ def test_yolo_validates_on_the_recipes_holdout(example_data, tmp_path):
     written = mix(tmp_path / "r.yaml", tmp_path / "out")
     assert yaml.safe_load((written.folder / "yolo-obb.yaml").read_text())["val"] == "images/val"
     assert list((written.folder / "labels/val").iterdir())
-    assert not any("holdout" in note for note in written.info.sources[0].notes)
+    assert "`holdout`" not in summarize(written)
 
 
 def test_every_real_object_is_written(real_data, tmp_path):
