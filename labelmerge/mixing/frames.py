@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
+from labelmerge.core.frame import FrameRef
 from labelmerge.mixing.schema import Recipe
 from labelmerge.mixing.shares import Identity, Share
 
@@ -31,6 +32,9 @@ class _Taken:
     finely_labelled: set[Identity] = field(default_factory=set)
     trained_groups: set[Identity] = field(default_factory=set)
     held_groups: set[Identity] = field(default_factory=set)
+    trained: set[Hashable] = field(default_factory=set)
+    held: set[Hashable] = field(default_factory=set)
+    """The photographs on each side. Two exports of the same photographs may group them differently."""
 
 
 def _choose(share: Share, taken: _Taken, seed: int) -> None:
@@ -42,9 +46,20 @@ def _choose(share: Share, taken: _Taken, seed: int) -> None:
     if share.holdout:
         taken.held_groups |= _hold_out(share, share.holdout, taken, seed)
     share.drop(lambda r: r.split == "train" and group(r) in taken.held_groups, "their group is held out")
+    share.drop(lambda r: r.split == "train" and _is_among(share, r, taken.held), "another source holds them out")
     _take_amount(share, seed)
     taken.trained_groups.update(map(group, share.train()))
+    taken.trained.update(name for ref in share.train() for name in _names(share, ref))
     taken.finely_labelled.update(photograph(ref) for ref in share.refs if not share.is_coarse(ref))
+
+
+def _names(share: Share, ref: FrameRef) -> list[Hashable]:
+    """Returns what another source may know a frame's photograph by: its key, and its file."""
+    return [share.photograph(ref), *filter(None, [ref.image])]
+
+
+def _is_among(share: Share, ref: FrameRef, photographs: set[Hashable]) -> bool:
+    return bool(photographs) and not photographs.isdisjoint(_names(share, ref))
 
 
 def _hold_out(share: Share, fraction: Decimal, taken: _Taken, seed: int) -> set[Identity]:
@@ -55,8 +70,10 @@ def _hold_out(share: Share, fraction: Decimal, taken: _Taken, seed: int) -> set[
             "Hold frames out of the original dataset, or give this source `splits: [train]`."
         )
     sizes = Counter(map(share.group, share.train()))
-    held = taken.held_groups & sizes.keys()
-    free = sizes.keys() - held - taken.trained_groups
+    trained = {share.group(r) for r in share.train() if _is_among(share, r, taken.trained)}
+    held = {share.group(r) for r in share.train() if _is_among(share, r, taken.held)}
+    held = (held | (taken.held_groups & sizes.keys())) - trained
+    free = sizes.keys() - held - trained - taken.trained_groups
     order = sorted(free, key=lambda group: (_rank(group[0], seed, "holdout"), group[1]))
     if not held and (len(sizes) < 2 or not order):
         raise share.spec.error(
@@ -69,6 +86,7 @@ def _hold_out(share: Share, fraction: Decimal, taken: _Taken, seed: int) -> set[
             held.add(group)
             lacking -= sizes[group]
     held = held or {min(order, key=sizes.__getitem__)}
+    taken.held.update(name for r in share.train() if share.group(r) in held for name in _names(share, r))
     share.refs = [r._replace(split="val") if r.split == "train" and share.group(r) in held else r for r in share.refs]
     return held
 
