@@ -9,7 +9,6 @@ from typer import Argument, Context, Option
 
 from labelmerge.cli import options as o
 from labelmerge.cli.result_files import Overwrite, protect, write_json
-from labelmerge.errors import UsageError
 
 _THRESHOLD = "Repeat factors raise the classes that occur in less than this share of the frames."
 
@@ -40,8 +39,6 @@ def audit(
     from labelmerge.report.audit.tables import print_audit, write_audit_csv
 
     dataset, root = o.chosen_dataset(path, src, root)
-    if isinstance(dataset, Path) and dataset.suffix.lower() == ".json":
-        raise UsageError(f"{dataset}: give its folder as --root, and as --src a policy that says what its classes are")
     protect(context, json, csv, html)
     with o.running(scheduler, workers) as running:
         result = audit(

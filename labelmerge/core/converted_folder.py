@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -102,6 +104,24 @@ class ConvertedFolder:
                 return checksum(relative, iter(lambda: stream.read(_BLOCK_BYTES), b"")) not in written
         except DataError:  # a copy may have left out the hidden folder
             return None
+
+    def lists_of(self, kind: str, split: str) -> list[str]:
+        """Returns the paths of a format's JSON files for a split: that of all frames, and then each source's."""
+        subsets = [split, *(f"{split}-{source.name}" for source in self.info.sources)]
+        paths = (f"{kind}/{subset}.json" for subset in subsets if kind in self.info.formats)
+        return [path for path in paths if self.file(path).exists()]
+
+    def changed_labels(self, kind: str, frames: Sequence[tuple[str, str]]) -> list[str]:
+        """Returns the files of one format that are known to have been changed. `frames` are splits and keys."""
+        lists = [path for split in sorted({split for split, _ in frames}) for path in self.lists_of(kind, split)]
+        changed = [path for path in lists if self.was_changed(path)]
+        written = self.frame_checksums() if kind in self.info.formats and kind != "instances" else {}
+        for path, known in ((f"{kind}/{split}/{key}.png", written[key]) for split, key in frames if written.get(key)):
+            with suppress(DataError):  # a copy may have left out a format
+                file = self.file(path)
+                is_repeat = file.on_disk and os.path.islink(file.path)
+                changed += [] if is_repeat or checksum(path, [file.read_bytes()]) in known else [path]
+        return changed
 
     def frame_checksums(self) -> dict[str, list[int]]:
         """Returns, by key, the checksums of the files that we wrote for each frame, as far as they are known."""

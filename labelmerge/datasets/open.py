@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,7 +43,7 @@ class Conversion:
     src: PolicyLike | None = None
     """The policy that the user named with it."""
     only: tuple[str, str] | None = None
-    """The format and the split, if the user named one folder of its masks, such as semantic/val."""
+    """The format and the split, if the user named a part such as semantic/val. An empty split means all."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def identify(dataset: PolicyLike | Input, root: Roots = None) -> Input:
         return CocoFile(found.file, masks=roots[0])
     if roots:
         raise UsageError(f"{option('root')} cannot be used with {_describe(found)}", file=dataset, fix="Leave it out.")
-    return found
+    return _part_of_conversion(found) or found
 
 
 def identify_path(given: PathLike) -> Conversion | RecipeFile | CocoFile | LooseFiles:
@@ -126,6 +127,18 @@ def named_policy(given: PolicyLike) -> tuple[Taxonomy, ConvertedFolder | None]:
     if not isinstance(found := identify_path(given), Conversion):
         raise UsageError(f"is {_describe(found)}", file=given, fix="Give a policy, or a folder converted to one.")
     return found.folder.space.policy, found.folder
+
+
+def _part_of_conversion(found: Input) -> Conversion | None:
+    """Recognises a converted folder's panoptic/ or panoptic/val.json, which keep its photographs and history."""
+    if isinstance(found, LooseFiles) and found.folder.name in ("semantic", "panoptic"):
+        folder = ConvertedFolder.above(File(found.folder.path), 1)
+        return Conversion(folder, only=(found.folder.name, "")) if folder else None
+    if isinstance(found, CocoFile) and (folder := ConvertedFolder.above(File(os.path.abspath(found.file.path)), 2)):
+        own = {folder.file(path).path for split in SPLITS for path in folder.lists_of("panoptic", split)}
+        if os.path.abspath(found.file.path) in set(map(os.path.abspath, own)):
+            return Conversion(folder, only=("panoptic", found.file.name.removesuffix(".json")))
+    return None
 
 
 def _names_policy(given: PathLike) -> bool:

@@ -52,7 +52,7 @@ def open_part(
     reading = reading or ReadOptions.of_keywords(keywords)
     found = identify(dataset, root)
     listing = list_frames(*open_reader(found, reading.for_reader), shared_keys, unlabelled)
-    splits = as_list(split) or ([found.only[1]] if isinstance(found, Conversion) and found.only else [])
+    splits = as_list(split) or (as_list(found.only[1] or None) if isinstance(found, Conversion) and found.only else [])
     refs = _chosen_frames(listing, splits, unlabelled)
     pipeline = _pipeline(listing.source, _target(found, listing.source, dst, ids), reading, ignore, max_size)
     chosen = {id(ref) for ref in refs}

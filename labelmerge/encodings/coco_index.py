@@ -53,13 +53,15 @@ class CocoIndex:
     """Whether every entry could be read, and the file is meant to list all frames."""
     faults: list[DataError] = field(default_factory=list)
     """`check` reports them all; every other job stops at the first."""
+    repeated_ids: list[DataError] = field(default_factory=list)
+    """The faults that are harmless to a reader which knows frames by their file names."""
     blemishes: list[DataError] = field(default_factory=list)
     """What only `check` reports, since it changes no label."""
 
-    def checked(self) -> Self:
+    def checked(self, uses_image_ids: bool = True) -> Self:
         """Returns the index, or raises its first fault."""
-        if self.faults:
-            first, others = self.faults[0], len(self.faults) - 1
+        if faults := [fault for fault in self.faults if uses_image_ids or fault not in self.repeated_ids]:
+            first, others = faults[0], len(self.faults) - 1
             more = f" `labelmerge check` lists {counted(others, 'more fault')} of this file." if others else ""
             raise self.file.error(first.problem, first.kind, (first.fix + more).strip())
         return self
@@ -197,6 +199,7 @@ def _refuse_repeated_ids(index: CocoIndex, frames: Sequence[tuple[ImageId, str]]
         fix = f"Give each frame an image_id of its own, such as '{frame_key(names[0])}' for the first."
         problem = f"the image id '{repeated[0]}' is repeated: {len(names):,} entries have it ({listed(names, 2)})."
         index.add_fault(problem + others, "duplicate", fix if len(set(names)) > 1 else "List each frame once.")
+        index.repeated_ids.append(index.faults[-1])
 
 
 def _repeated(values: Iterable[T]) -> list[T]:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from labelmerge.errors import DataError
 from labelmerge.policy import IGNORE, IdSpace, Taxonomy
 
-STATE_THE_IDS = "Restore the original, or state in a policy's layout `encoding: {ids: train}` or `{ids: native}`."
+STATE_THE_IDS = "Restore the original, or state `encoding: {ids: train}` or `{ids: native}` beside a layout's `masks`."
 
 
 @lru_cache(maxsize=64)

@@ -48,7 +48,7 @@ class Panoptic(Encoding):
         return file.parse(lambda data: _decode(data, record, taxonomy.void.id))
 
     def records(self, index: File, taxonomy: Taxonomy) -> dict[str, PanopticRows]:
-        coco = index_panoptic(index).checked()
+        coco = index_panoptic(index).checked(uses_image_ids=False)
         meanings = self.meanings(index, coco.categories, taxonomy)
         return {frame.name: PanopticRows.of(frame, meanings) for frame in coco.frames}
 

@@ -43,7 +43,9 @@ def _named(share: Share, frames: FrameIndex, entries: Sequence[str], folder: Pat
     """Returns the keys of the frames that these names, patterns and lists mean. Each must mean some."""
 
     def keys_of(text: str) -> set[str]:
-        found = frames.find_all(text) or (frames.matching(text) if re.search(r"[*?\[]", text) else [])
+        if (found := frames.find_all(text)) and not frames.are_one(found):
+            raise share.spec.error(f"{frames.ambiguity(text, found)}. Write the whole key, or a pattern.", text)
+        found = found or (frames.matching(text) if re.search(r"[*?\[]", text) else [])
         return {frames.frames[number].key for number in found}
 
     keys: set[str] = set()
@@ -56,7 +58,8 @@ def _named(share: Share, frames: FrameIndex, entries: Sequence[str], folder: Pat
         if unknown := [line for line, some in found.items() if not some]:
             share.notes[f"lines of {Path(entry).name} that name no frame, such as {unknown[0]}"] = len(unknown)
         keys.update(*found.values())
-    return keys
+    origins = {ref.origin for ref in share.refs if ref.origin and ref.key in keys}
+    return keys | {ref.key for ref in share.refs if ref.origin in origins}  # a mix's repeats go with their frame
 
 
 def _read_list(share: Share, entry: str, folder: Path) -> list[str]:
@@ -67,7 +70,7 @@ def _read_list(share: Share, entry: str, folder: Path) -> list[str]:
 
 
 def _passing_table(share: Share, frames: FrameIndex, path: Path) -> set[str]:
-    """The keys that pass the table's filters.
+    """Returns the keys that pass the table's filters.
 
     `where` keeps only the frames that are known to fit, and `where_not` drops only those.
     """
@@ -106,7 +109,7 @@ def _cells(row: HazardRow) -> dict[str, str]:
 
 
 def _having(share: Share) -> list[FrameRef]:
-    """The frames with any of these classes of the target or, where it has none such, labels of the source."""
+    """Returns the frames with any of these classes of the target or, where it has none such, labels of the source."""
     pipeline = replace(share.part.pipeline, train_projection=None)
     source, target = pipeline.projection.source, pipeline.projection.target
     values, labels = set(), set()

@@ -67,7 +67,7 @@ def list_label_files(
         raise UsageError("is a single mask", file=path, fix="Give a JSON file, or a folder or zip of masks.")
     match found := identify_path(path):
         case Conversion(only=None):
-            return _list_converted(found.folder, kinds, splits)
+            return _without_edits_elsewhere(_list_converted(found.folder, kinds, splits), found.folder)
         case Conversion(only=(kind, split)):
             return _list_converted(found.folder, [kind], [split])
         case CocoFile():
@@ -106,6 +106,18 @@ def _list_converted(folder: ConvertedFolder, kinds: Sequence[str], asked: Sequen
     files = {split: _files_of_split(folder, kind, split, keys[split]) for split in {ref.split for ref in chosen}}
     frames = [files[ref.split][ref.key]._replace(key=ref.key, split=ref.split, origin=ref.origin) for ref in chosen]
     return LabelFiles(folder.path, kind, frames, info=info, splits=subsets)
+
+
+def _without_edits_elsewhere(files: LabelFiles, folder: ConvertedFolder) -> LabelFiles:
+    """Raises if someone corrected these frames in another of the folder's formats, and not in the one that is read."""
+    frames = [(ref.split, ref.key) for ref in files.frames]
+    others = (kind for kind in ("semantic", "panoptic", "instances") if kind != files.kind)
+    changed = [path for kind in others for path in folder.changed_labels(kind, frames)]
+    if changed and not folder.changed_labels(files.kind, frames):
+        own = f"{files.kind}/{frames[0][0]}{'' if files.kind == 'semantic' else '.json'}"
+        fix = f"In place of the folder, name the labels to use, such as {folder.file(own)}."
+        raise folder.file(changed[0]).error(f"was changed, but {files.kind}/ is read here", "masks disagree", fix)
+    return files
 
 
 def _files_of_split(folder: ConvertedFolder, kind: str, split: str, keys: list[str]) -> dict[str, FrameRef]:

@@ -10,7 +10,7 @@ from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Record, Segment
 from labelmerge.core.journal import checksum
-from labelmerge.encodings.coco_index import ListedFrame, index_panoptic
+from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import read_sets
@@ -18,6 +18,7 @@ from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File, reading_once
 from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing, Role, Source
+from labelmerge.sources.converted_lists import corrected_rows, edited_objects, panoptic_rows
 
 MASK_FORMATS = ("semantic", "panoptic")
 _RUN_AGAIN = "Run the command that made it again."
@@ -31,7 +32,7 @@ class _Written(Record, frozen=True):
 
 class Converted(Source):
     expects = f"a folder with a {FILE_NAME}"
-    needs_instances = "its folder was written with semantic masks only"
+    needs_instances = "its folder was written without the format panoptic"
     converted: ConvertedFolder
 
     def __init__(self, folder: ConvertedFolder, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
@@ -57,46 +58,38 @@ class Converted(Source):
         listing, photos = Listing.of(self), tree.find("images/{split}/{key}.{ext}")
         images = {(photo.fields["split"], photo.fields["key"]): photo.file for photo in photos}
         with listing.collecting():
-            listing.refs = list(self._listed(images))
+            listing.refs = list(self._listed(images, listing))
         if listing.faults:  # `check` can still read the semantic masks at hand
             for file, fields, _ in tree.find("semantic/{split:train|val|test}/{key}.png"):
                 place = fields["split"].lower(), fields["key"]
                 listing.refs.append(FrameRef(place[1], place[0], {"semantic": file}, images.get(place)))
-        if "instances" in self.converted.info.formats and not self.options.get("prefer"):
-            listing.faults += self._edits_of_instances()
         return listing
 
-    def _edits_of_instances(self) -> Iterator[DataError]:
-        for path in (f"instances/{split}.json" for split in self.converted.info.frames):
-            if self.converted.was_changed(path):
-                fix = f"To read the masks all the same, pass {option('prefer', next(iter(self.roles)))}."
-                fix += f" To score against this file, give it as {option('gt')}."
-                problem = "was changed, so it differs from the masks beside it"
-                yield self.converted.file(path).error(problem, "masks disagree", fix)
-
-    def _listed(self, images: Mapping[tuple[str, str], File]) -> Iterator[FrameRef]:
-        folder = self.converted
+    def _listed(self, images: Mapping[tuple[str, str], File], listing: Listing) -> Iterator[FrameRef]:
+        folder, prefer = self.converted, self.options.get("prefer")
         splits = folder.keys()
         origins = folder.origins(splits)
         checksums = folder.frame_checksums() if len(self.roles) > 1 else {}
         for split, keys in splits.items():
             rows = self._rows(split, keys) if "panoptic" in self.roles else {}
+            corrected = corrected_rows(folder, split, rows) if rows and prefer != "semantic" else {}
+            rows |= corrected
+            listing.faults += [] if prefer else edited_objects(folder, split, rows, next(iter(self.roles)))
             written = checksums if checksums and folder.was_changed(f"panoptic/{split}.json") is False else {}
             places = {role: folder.file(f"{role}/{split}/") for role in reversed(list(self.roles))}
             for key in keys:
                 files = {role: File(f"{place.path}{key}.png", place.container) for role, place in places.items()}
                 records: dict[str, Record] = {"panoptic": PanopticRows.of(rows[key], self._meanings)} if rows else {}
-                if key in written:
+                if key in written and key not in corrected:
                     records["semantic"] = _Written(written[key])
                 source, original, group = origins[key]
                 origin, image_id = FrameOrigin(source, original), rows[key].image_id if rows else None
                 yield FrameRef(key, split, files, images.get((split, key)), group, records, (), origin, key, image_id)
 
     def _rows(self, split: str, keys: list[str]) -> dict[str, ListedFrame]:
-        index = index_panoptic(self.converted.file(f"panoptic/{split}.json")).checked()
-        rows = {frame.name.removesuffix(".png"): frame for frame in index.frames}
+        rows = panoptic_rows(file := self.converted.file(f"panoptic/{split}.json"))
         if unlisted := [key for key in keys if key not in rows]:
-            raise index.file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
+            raise file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
         return rows
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +18,7 @@ from labelmerge.encodings.base import Labels
 from labelmerge.encodings.coco import CocoCategory
 from labelmerge.encodings.colours import read_colours
 from labelmerge.encodings.packed import Ids
-from labelmerge.encodings.panoptic import Meanings, Panoptic
+from labelmerge.encodings.panoptic import Meanings, Panoptic, PanopticRows
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
@@ -28,6 +29,7 @@ from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Naming, Role, Source
 from labelmerge.sources.finder import find_frames
 
+_CROWD = re.compile(rb'"iscrowd"\s*:\s*(1|true)')
 _POLICIES = {"v1.2": "mvd", "v2.0": "mvd-v2.0"}
 # The folders are named, since `*/images/` would also match other datasets that lie beside this one.
 _SPLIT = "{split:train*|val*|test*}"
@@ -144,7 +146,11 @@ class Mvd(Source):
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         if instances and "panoptic" in ref.labels and self.roles_read(ref) == ["labels"]:
             self.read_role(ref, "panoptic")  # raises, since no JSON lists it
-        return _in_reading_order(super().read(ref, instances))
+        frame, rows = super().read(ref, instances), ref.records.get("panoptic")
+        # The files agree, but only the JSON can mark a crowd.
+        if isinstance(rows, PanopticRows) and not self.options.get("prefer") and _CROWD.search(rows.text):
+            frame = Frame(ref, *self.read_role(ref, "panoptic"))
+        return _in_reading_order(frame)
 
     def difference(self, ref: FrameRef, role: str, labels: Labels, other: str, theirs: Labels) -> str | None:
         """Also compares the objects of panoptic/ and instances/, which the download cuts alike."""

@@ -105,9 +105,11 @@ class Sample:
     @_Field
     def sets(self) -> NDArray[np.uint8]:
         """Rows of the dataset's `set_matrix`, (height, width); 255 where there is no loss."""
-        if isinstance(self._sets, StoredSets):
-            return self._view(self._sets.read(self._labelled_ref()), IGNORE).to_array(dtype=np.uint8)
         frame = self._read(instances=False)
+        if isinstance(self._sets, StoredSets):
+            prefer_masks = bool(self._origin.pipeline.source.options.get("prefer"))
+            stored = self._sets.read(self._ref, frame.runs.map(frame.semantic_table), prefer_masks)
+            return self._view(stored, IGNORE).to_array(dtype=np.uint8)
         runs, table = self._with_table(frame, self._sets.table(frame), IGNORE)
         return runs.to_array(table)
 

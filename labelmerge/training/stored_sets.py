@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import FrameRef
 from labelmerge.encodings.ids import read_ids
-from labelmerge.errors import UsageError
+from labelmerge.encodings.pixels import value_pairs
+from labelmerge.errors import UsageError, option
 from labelmerge.masks.runs import Runs, check_range
 from labelmerge.policy import IGNORE
 
@@ -26,13 +27,30 @@ class StoredSets:
     def matrix(self) -> NDArray[np.bool_]:
         return np.array(self._rows(), np.bool_)
 
-    def read(self, ref: FrameRef) -> Runs:
+    def read(self, ref: FrameRef, classes: Runs, prefer_masks: bool) -> Runs:
+        """Returns a frame's set ids. `classes` is its semantic mask, which someone may have corrected since."""
         count = len(self._rows())
         file = self.folder.file(f"sets/{ref.split}/{ref.key}.png")
         runs, sets = read_ids(file, [*range(count), IGNORE])
         with file.blamed():
             check_range(np.array([number for number in sets if number != IGNORE]), count)
-        return runs.map(sets)
+        if (runs.width, runs.height) != (classes.width, classes.height):
+            raise file.error("differs in size from the frame's masks", "size", "Restore the originals.")
+        runs, pairs = value_pairs(runs.map(sets), classes)
+        following = [self._following(number, value, prefer_masks) for number, value in pairs]
+        if not prefer_masks and following != [number for number, _ in pairs]:
+            fix = f"To let the sets follow the masks, pass {option('prefer', 'semantic')} or panoptic."
+            raise file.error("differs from the frame's masks", "masks disagree", fix)
+        return runs.map(following)
+
+    def _following(self, number: int, value: int, prefer_masks: bool) -> int:
+        """Returns a set's id if it fits a pixel's class, and otherwise that of the class alone."""
+        classes = list(self.folder.space.categories)
+        if value not in classes:
+            return IGNORE if number < len(classes) else number
+        position = classes.index(value)
+        fits = not prefer_masks if number == IGNORE else self._rows()[number][position]
+        return number if fits else position
 
     def _rows(self) -> list[list[int]]:
         if self.rows is None:

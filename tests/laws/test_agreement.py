@@ -298,3 +298,75 @@ def test_a_prediction_never_completes_the_namesake_of_its_frame(tmp_path):
         recipe, tmp_path / "one", pred=tmp_path / "pred", pred_ids="train", source="a", workers=1
     )
     assert [(source.name, source.frames) for source in done.index.sources] == [("a", 1)]
+
+
+@pytest.fixture
+def mixed(example_data, tmp_path):
+    sources = [{"src": name, "root": str(example_data / name), "resolve": "context"} for name in ("idd", "mvd")]
+    sources[0] |= {"repeat": 2, "ignore": "road"}
+    formats = ["semantic", "panoptic", "instances", "sets"]
+    put(tmp_path / "mix.yaml", {"dst": "wd2eval", "formats": formats, "fold": {"van": "car"}, "sources": sources})
+    return labelmerge.mix(tmp_path / "mix.yaml", tmp_path / "mixed", workers=1).folder
+
+
+def make_cars_trucks(path, names):
+    index = json.loads(path.read_text())
+    for row in (row for entry in index["annotations"] for row in entry.get("segments_info", [entry])):
+        row["category_id"] = names.index("truck") if row["category_id"] == names.index("car") else row["category_id"]
+    put(path, index)
+
+
+@pytest.mark.parametrize("has_checksums", [True, False])
+@pytest.mark.parametrize("path", ["panoptic/val-idd.json", "instances/val-idd.json", "instances/val.json"])
+def test_an_edit_to_any_list_of_a_mix_is_noticed(mixed, path, has_checksums):
+    if not has_checksums:
+        shutil.rmtree(mixed / ".labelmerge")
+    names = [one["name"] for one in json.loads((mixed / "dataset.json").read_text())["classes"]]
+    cars = sum((x.semantic == names.index("car")).sum() for x in labelmerge.open_dataset(mixed, split="val-idd"))
+    make_cars_trucks(mixed / path, names)
+    with pytest.raises(DataError, match="prefer="):
+        labelmerge.audit(mixed, workers=1)
+    for prefer, expected in [("semantic", cars), ("panoptic", 0)][: 1 + (has_checksums and "panoptic" in path)]:
+        samples = labelmerge.open_dataset(mixed, split="val-idd", prefer=prefer)
+        assert sum((x.semantic == names.index("car")).sum() for x in samples) == expected
+
+
+def test_stored_sets_follow_a_corrected_mask(mixed):
+    for sample in labelmerge.open_dataset(mixed):
+        np.testing.assert_array_equal(sample.sets, pixels(mixed / f"sets/{sample.split}/{sample.key}.png"))
+    path = min(mixed.glob("semantic/val/idd-*"))
+    put(path, np.full_like(pixels(path), 10))
+    [sample] = (x for x in labelmerge.open_dataset(mixed, prefer="semantic") if x.key == path.stem)
+    assert labelmerge.open_dataset(mixed).set_matrix[sample.sets, 10].all()
+
+
+def test_a_corrected_set_is_noticed(mixed):
+    path = min(mixed.glob("sets/val/idd-*"))
+    put(path, np.full_like(pixels(path), 10))
+    with pytest.raises(DataError, match="differs from the frame's masks"):
+        _ = [sample.sets for sample in labelmerge.open_dataset(mixed)]
+
+
+def test_a_folder_of_predictions_is_not_read_past_an_edit(mixed, tmp_path):
+    truth = shutil.copytree(mixed, tmp_path / "truth")
+    put(path := min(mixed.glob("semantic/val/*")), np.zeros_like(pixels(path)))
+    assert labelmerge.evaluate(truth, mixed, "semantic", workers=1).scores.miou < 1
+    with pytest.raises(DataError, match=r"was changed.*panoptic.val\.json"):
+        labelmerge.evaluate(truth, mixed, workers=1)
+    assert labelmerge.evaluate(truth, mixed / "panoptic/val.json", workers=1).scores.pq == 1
+
+
+def test_a_part_of_a_converted_folder_keeps_its_photographs_and_sources(mixed):
+    for part, split in ("panoptic/val-idd.json", "val-idd"), ("panoptic/val.json", "val"), ("semantic", None):
+        ours, whole = labelmerge.open_dataset(mixed / part), labelmerge.open_dataset(mixed, split=split)
+        assert [(x.key, x.source, x.has_image) for x in ours] == [(x.key, x.source, True) for x in whole]
+
+
+def test_a_filter_refuses_a_name_of_several_frames_and_takes_repeats_along(mixed, example_data, tmp_path):
+    def keys(**source):
+        put(tmp_path / "other.yaml", {"dst": "wd2eval", "sources": [source]})
+        return [sample.key for sample in labelmerge.open_dataset(tmp_path / "other.yaml")]
+
+    with pytest.raises(DataError, match="may be any of 204_frame0149, 311_frame0149"):
+        keys(src="idd", root=str(example_data / "idd"), exclude="frame0149_leftImg8bit.jpg")
+    assert len(keys(src=str(mixed), name="old", include="idd-7_004210")) == 2

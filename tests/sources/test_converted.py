@@ -42,7 +42,7 @@ def test_a_mix_has_a_part_for_each_source_with_what_it_cannot_supply(cli, exampl
 def test_semantic_masks_serve_semantic_jobs_only(written):
     part = open_part("wd2eval", written(formats="semantic"))
     assert part.pipeline.frame(part.refs[0], False).size == (512, 256)
-    with pytest.raises(DataError, match="semantic masks only"):
+    with pytest.raises(DataError, match="without the format panoptic"):
         part.pipeline.frame(part.refs[0])
 
 

@@ -155,3 +155,16 @@ def test_a_class_corrected_in_the_panoptic_json_is_noticed_and_prefer_settles_it
     assert labels(prefer="instances") == before
     assert car in before
     assert sorted(labels(prefer="panoptic")) == sorted(truck if label == car else label for label in before)
+
+
+def test_a_crowd_that_only_the_panoptic_json_can_mark_is_kept(copy_of, editing):
+    root, car = copy_of("mvd"), load_policy("mvd")["object--vehicle--car"].id + 1
+    with editing(root / "validation/v1.2/panoptic/panoptic_2018.json") as content:
+        next(row for row in content["annotations"][0]["segments_info"] if row["category_id"] == car)["iscrowd"] = 1
+    assert panoptic(root) == panoptic(root, prefer="panoptic") != panoptic(root, prefer="instances")
+
+
+def test_repeated_image_ids_do_not_matter_where_frames_are_known_by_name(copy_of, editing, example_data):
+    with editing((root := copy_of("mvd")) / "validation/v1.2/panoptic/panoptic_2018.json") as content:
+        content["annotations"][1]["image_id"] = content["annotations"][0]["image_id"]
+    assert panoptic(root) == panoptic(example_data / "mvd")

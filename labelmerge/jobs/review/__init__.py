@@ -17,7 +17,7 @@ from labelmerge.core.boxes import OrientedBox
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.relabels import Box, DeltaCategory, Instance, RuledOut, delta_image_id, delta_name
-from labelmerge.datasets.open import CocoFile, Roots, identify, named_policy
+from labelmerge.datasets.open import CocoFile, Conversion, Roots, identify, named_policy
 from labelmerge.datasets.options import PathLike, SourceOptions, as_list
 from labelmerge.datasets.parts import open_part
 from labelmerge.datasets.pipeline import Part
@@ -276,5 +276,5 @@ def _finest_target(src: PolicyLike, root: Roots) -> PolicyLike:
     """Returns street, or a team's own unified taxonomy. A COCO file by itself can only be read by a built-in policy."""
     if isinstance(found := identify(src, root), CocoFile) and not found.src:
         return STREET
-    unified = named_policy(src)[0].unified
+    unified = (found.folder.space.policy if isinstance(found, Conversion) else named_policy(src)[0]).unified
     return STREET if unified.built_in else unified
