@@ -10,8 +10,9 @@ from typing import NamedTuple
 from labelmerge.core.keys import SPLIT_NAMES
 
 _KINDS_OF_FILE = frozenset(
-    """ann anns annot annotation annotations class default frames gt image images img imgs instances jpeg json jsons
-    label labels mask masks object panoptic photos png seg segmentation semantic txt xml""".split()  # noqa: SIM905
+    """ann anns annot annotation annotations bitmasks class colormaps default frames gt image images img imgs ins
+    instances jpeg json jsons label labels mask masks object pan panoptic photos png seg segmentation sem semantic txt
+    xml""".split()  # noqa: SIM905
 )
 _FILLERS = _KINDS_OF_FILE | frozenset(
     "aug autosplit coco data dataset extra files list obj part set sets split voc yolo".split()  # noqa: SIM905

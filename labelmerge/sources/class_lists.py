@@ -14,7 +14,7 @@ from labelmerge.sources.surroundings import Surroundings
 
 Lists = dict[File, list[ListedClass]]
 BY_POLICY_IDS = "frames without class names, read by the policy's ids"
-_SIDE_FOLDERS = ("meta", "metadata", "config", "configs", "info")
+_SIDE_FOLDERS = ("meta", "metadata", "config", "configs", "info", "images")  # LabelImg saves its list among the images
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".yaml", ".yml", ".names", ".labels")
 
 

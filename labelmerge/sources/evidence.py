@@ -112,7 +112,7 @@ def _refuse_two_readings(listing: Listing) -> None:
         problem = (
             f"the values of all masks ({listed(sorted(values))}) are both label ids and train ids of {taxonomy.name}"
         )
-        fix = "State in a policy's layout `encoding: {ids: train}` or `{ids: native}`."
+        fix = "State `encoding: {ids: train}` or `{ids: native}` beside the `masks` of a policy's layout."
         listing.faults.append(
             first.error(problem, "train ids", fix if source.roles else "Put their class list beside them.")
         )

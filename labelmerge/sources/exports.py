@@ -10,6 +10,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef, Record
@@ -30,6 +31,7 @@ from labelmerge.sources.surroundings import Place, Surroundings, telling_names
 _MAX_DEPTH = 16
 _ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
 _ROBOFLOW_COPY = re.compile(r"(.+?)(_[a-z]{3,4})?\.rf\.[0-9a-zA-Z]{20,32}")
+_Claim = tuple[str, PhotographFit]
 OPTIONS = "In the `options` of the policy's `layout`"
 
 
@@ -95,7 +97,7 @@ class ExportRules(NamedTuple):
 def list_exports(frames: Sequence[ExportedFrame], files: ExportFiles, rules: ExportRules, found: FoundFrames) -> None:
     """Gives each frame its split, photograph, group and key, and adds it to `found`."""
     renames = {name.casefold(): split for name, split in rules.splits.items()}
-    resolver = SplitResolver(SplitRules(renames, OPTIONS), _split_names(frames, files))
+    resolver = SplitResolver(SplitRules(renames, OPTIONS), _split_names(frames, files), files.around)
     images = _photographs(frames, resolver.by_names(), files, rules.photographs, found)
     refs = []
     for frame, image, group in zip(frames, images, _groups(frames, files), strict=True):
@@ -165,7 +167,7 @@ def _photographs(
     for frame, split in zip(frames, splits, strict=True):
         *above, base = frame.name.split("/")
         clip = above[-1] if above and bases[base] > 1 else ""  # clip1/0.jpg is not the photograph of clip2/0.jpg
-        fitting, fit = photographs.find(frame.photographs or [frame.name], frame.path, split, clip)
+        fitting, fit = photographs.find(frame.photographs or [frame.name], frame.path, split, clip, frame.task)
         if len(fitting) > 1:
             folder = posixpath.dirname(fitting[0]).removesuffix(posixpath.dirname(frame.name)).rstrip("/")
             glob = posixpath.join(folder, "*" + posixpath.splitext(fitting[0])[1])
@@ -174,7 +176,8 @@ def _photographs(
             found.faults.append(files[frame.path].error(problem, "duplicate", fix))
         claims.append((fitting[0] if fitting else "", fit))
 
-    # A frame whose own photograph is missing must not get that of its namesake in another split.
+    # A frame whose own photograph is missing must not get that of its namesake in another split or batch.
+    claims = _without_namesakes(frames, splits, claims, files, paths)
     best: dict[str, tuple[PhotographFit, ExportedFrame]] = {}
     for frame, (path, fit) in zip(frames, claims, strict=True):
         if path and (path not in best or fit > best[path][0]):
@@ -189,3 +192,42 @@ def _photographs(
     spare = sum(path not in best and posixpath.dirname(path) in folders for path in paths)
     found.note(UNLABELLED, spare + sum(not frame.labels for frame in frames))
     return [path if path and fit == best[path][0] else "" for path, fit in claims]
+
+
+def _without_namesakes(
+    frames: Sequence[ExportedFrame],
+    splits: Sequence[str],
+    claims: list[_Claim],
+    files: ExportFiles,
+    paths: Sequence[str],
+) -> list[_Claim]:
+    """Drops a photograph that lies away from those of the frame's neighbours, where its name proves too little."""
+    neighbours = [
+        (posixpath.dirname(x.path), x.task, split, posixpath.dirname((*x.photographs, x.name)[0]))
+        for x, split in zip(frames, splits, strict=True)
+    ]
+    best: dict[tuple[str, ...], _Claim] = {}
+    for key, claim in zip(neighbours, claims, strict=True):
+        if claim[0] and (key not in best or claim[1] > best[key][1]):
+            best[key] = claim
+
+    @cache
+    def images_in() -> dict[str, dict[str, File]]:
+        by_folder: dict[str, dict[str, File]] = {}
+        for path in paths:
+            by_folder.setdefault(posixpath.dirname(path), {})[posixpath.basename(path)] = files[path]
+        return by_folder
+
+    @cache
+    def reuse_names(first: str, second: str) -> bool:
+        """Tells whether two folders have different photographs under one name."""
+        ours, theirs = images_in()[first], images_in()[second]
+        name = min(ours.keys() & theirs.keys(), default="")
+        return first != second and bool(name) and ours[name].read_bytes() != theirs[name].read_bytes()
+
+    def is_namesake(claim: _Claim, usual: _Claim) -> bool:
+        folders = map(posixpath.dirname, (claim[0], usual[0]))
+        return claim[1] < usual[1] and (claim[1].named_folders < usual[1].named_folders or reuse_names(*folders))
+
+    pairs = zip(neighbours, claims, strict=True)
+    return [("", claim[1]) if claim[0] and is_namesake(claim, best[key]) else claim for key, claim in pairs]

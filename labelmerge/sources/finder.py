@@ -63,7 +63,8 @@ def find_frames(layout: FilePatterns, tree: Tree, owns: Callable[[Fields], bool]
     refs += [_unlabelled(image, places) for image in unpaired]
 
     files = [*(frame.found for frame in frames), *unpaired]
-    resolver = SplitResolver(places.rules, [places.split_names(x, ref.key) for x, ref in zip(files, refs, strict=True)])
+    names = [places.split_names(file, ref.key) for file, ref in zip(files, refs, strict=True)]
+    resolver = SplitResolver(places.rules, names, places.around)
     found.add(refs, resolver.resolve(refs, _split_lists(found, places, refs[: len(frames)], used), found))
     _count_unlabelled(found, unpaired, places)
     if not layout.naming.official_folders:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Sequence
 
 from labelmerge.core.keys import frame_key
+from labelmerge.core.split_words import names_kind_of_file
 from labelmerge.errors import DataError, counted, option
 from labelmerge.files.file import File
 from labelmerge.files.folder import unpacked_paths
@@ -18,6 +19,7 @@ from labelmerge.sources.roles import FilePatterns, Role
 
 DERIVED = re.compile(r"_(label|instance)?Train_?Ids?(?=\.[^./]+$)", re.IGNORECASE)
 """Marks the copies in train ids that the converters of cityscapesScripts, mmsegmentation and DAFormer write."""
+_PASSED_OVER = "files passed over, as they are copies or hold no labels ({})"
 LEFT_OUT = "files left out by the layout's `leave_out`"
 
 
@@ -56,6 +58,29 @@ def account_for_missed_files(
             missed = [match for match in missed if not owns or _may_own(owns, match.fields)]
             seen.update(match.file for match in missed)
             _account(found, layout, tree, role, pattern, missed, known)
+            if not layout.is_published:
+                _account_for_other_batches(found, layout, tree, role, pattern, {*used, *seen})
+
+
+def _account_for_other_batches(
+    found: FoundFrames, layout: FilePatterns, tree: Tree, role: Role, pattern: str, used: Collection[File]
+) -> None:
+    """Accounts for the label files in feb/masks, where the pattern names jan/masks."""
+    *folders, name = pattern.split("/")
+    fixed = [x for x in folders if not set(x) & set("{*")]
+    for batch in (x for x in fixed if len(folders) > 1 and not names_kind_of_file(x)):
+        field = "*" if "{group}" in pattern else "{group}"
+        wider = "/".join([*(field if x == batch else x for x in folders), name])
+        files = [match.file for _, some in tree.starts(wider) for match in some if match.file not in used]
+        kept = [file for file in files if not is_left_out(file, layout, tree)]
+        found.note(LEFT_OUT, len(files) - len(kept))
+        has_photographs = any(batch in one.split("/") for one in layout.images)
+        names = {ref.file.name for ref in found.refs} if kept and not has_photographs else set()
+        labels = [file for file in kept if file.name not in names]
+        if labels and any(_reads(file, role, layout) for file in labels[:3]):
+            found.faults.append(_missed_error(found, labels, pattern, layout, tree, wider))
+        elif kept:
+            found.note(_PASSED_OVER.format(tree.shown(kept[0])), len(kept))
 
 
 def _account(
@@ -73,20 +98,24 @@ def _account(
         holds_labels = not is_second_download and any(_reads(x.file, role, layout) for x in matches[:3])
         (labels if holds_labels else others).extend(match.file for match in matches)
     if others:
-        found.note(f"files passed over, as they are copies or hold no labels ({tree.shown(others[0])})", len(others))
+        found.note(_PASSED_OVER.format(tree.shown(others[0])), len(others))
     if labels:
-        found.faults.append(_missed_error(found, labels, pattern, layout, tree))
+        found.faults.append(
+            _missed_error(found, labels, pattern, layout, tree, _pattern_for(map(tree.shown, labels), pattern))
+        )
 
 
-def _missed_error(found: FoundFrames, files: list[File], pattern: str, layout: FilePatterns, tree: Tree) -> DataError:
+def _missed_error(
+    found: FoundFrames, files: list[File], pattern: str, layout: FilePatterns, tree: Tree, wider: str | None
+) -> DataError:
     more = f", nor {counted(len(files) - 1, 'other label file')}" if len(files) > 1 else ""
     problem, path = f"the pattern '{pattern}' does not take this{more}", tree.shown(files[0])
-    wider = _pattern_for(map(tree.shown, files), pattern)
     if layout.is_published:
         would = f"'{wider}' would. " if wider else ""
         fix = f"{would}Put such files where the download has them, or give their folder as a {option('root')} too."
         return files[0].error(problem, "layout", f"{fix} To leave them out, move them away.")
-    take = f"To read them, write the pattern as '{wider}'." if wider else "To read them, unpack them."
+    images = ", and widen `images` alike" if layout.images else ""
+    take = f"To read them, write the pattern as '{wider}'{images}." if wider else "To read them, unpack them."
     alike = posixpath.join(posixpath.dirname(path), f"*{files[0].suffix}")
     takes_frames = any(fits_glob(tree.shown(ref.file), alike) for ref in found.refs)
     leave = f"To leave them out, add `leave_out: '{path if takes_frames else alike}'` to the layout."

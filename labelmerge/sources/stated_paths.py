@@ -15,7 +15,9 @@ from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.sources.surroundings import telling_names
 
 _SUFFIXES = tuple(f".{extension}" for extension in IMAGE_EXTENSIONS)
-_MASK = re.compile(r"(^|/)((Segmentation(Class|Object)\w*|masks?(_\w+)?)/.*|label(_viz)?|[^/]*_mask)\.png$")
+_MASK = re.compile(
+    r"(^|/)((Segmentation(Class|Object)\w*|Visualization)/|(masks?(_\w+)?/.*|label(_viz)?|[^/]*_mask)\.png$)"
+)
 _MOST_NAMED = 9
 
 
@@ -58,7 +60,9 @@ class PhotographIndex:
                 for ending in path_endings(form):
                     self._by_ending[ending].append(path)
 
-    def find(self, names: Sequence[str], beside: str, split: str, folder: str = "") -> tuple[list[str], PhotographFit]:
+    def find(
+        self, names: Sequence[str], beside: str, split: str, folder: str = "", task: str = ""
+    ) -> tuple[list[str], PhotographFit]:
         """Returns the images that best fit the first name that any fits. `beside` is the annotation file's path.
 
         `folder` must be among the parts of the name that match, unless the name leads straight to it.
@@ -67,9 +71,9 @@ class PhotographIndex:
         for name in map(str.casefold, names):
             if exact := self._whole.get(posixpath.normpath(posixpath.join(place.casefold(), name))):
                 return exact, PhotographFit(exact=True)
-            # Photographs in a root of their own may lie in a folder that is named like their export.
-            export = posixpath.basename(_home(place)).casefold()
-            own = [f"{export}/{end}" for end in path_endings(name)] if export and len(self._homes) > 1 else []
+            # Photographs may lie apart, in a folder that is named like their export or its file.
+            exports = posixpath.basename(_home(place)) if len(self._homes) > 1 else "", task
+            own = [f"{export.casefold()}/{end}" for export in exports if export for end in path_endings(name)]
             for ending in *own, *path_endings(name):
                 if ending not in self._by_ending or (folder and folder.casefold() not in ending.split("/")):
                     continue

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import groupby, takewhile
 
-from labelmerge.core.split_words import is_part_of_dataset, names_kind_of_file
+from labelmerge.core.split_words import is_part_of_dataset, names_kind_of_file, split_words
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
 from labelmerge.files.tree import Tree
@@ -22,7 +22,8 @@ Place = tuple[str, ...]
 class Surroundings:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
-        self._beyond = {root.path: folders_beyond(root) for root in tree.roots}
+        are_divided = len({split_words(root.parent.name).certain for root in tree.roots} - {None}) > 1
+        self._beyond = {root.path: folders_beyond(root, are_divided) for root in tree.roots}
         self._names: dict[str, tuple[str, ...]] = {}
 
     def names(self, file: File) -> tuple[str, ...]:
@@ -71,12 +72,25 @@ class Surroundings:
         }
 
 
-def folders_beyond(root: Folder) -> tuple[Folder, ...]:
-    """Returns the folders above a root such as val or val/labels, which by its name is only a part of a dataset."""
+def folders_beyond(root: Folder, are_divided: bool = False) -> tuple[Folder, ...]:
+    """Returns the folders above a root such as val, val/labels or val/monday, which is only a part of a dataset.
+
+    A folder named like a split counts above a root if another split lies beside it, or if other roots `are_divided` so.
+    """
     folders = [root]
-    while is_part_of_dataset(folders[-1].name) and folders[-1].parent.path != folders[-1].path:
-        folders.append(folders[-1].parent)
+    while (top := folders[-1]).parent.path != top.path:
+        if not (is_part_of_dataset(top.name) or _is_one_of_the_splits(top.parent, are_divided and top is root)):
+            break
+        folders.append(top.parent)
     return tuple(folders[1:])
+
+
+def _is_one_of_the_splits(folder: Folder, has_siblings: bool) -> bool:
+    if not (split := split_words(folder.name).certain):
+        return False
+    return has_siblings or any(
+        split_words(x.name).certain not in (None, split) for x in folder.parent.children.values()
+    )
 
 
 def telling_names(names: Iterable[str]) -> Place:

@@ -6,8 +6,10 @@ import yaml
 from PIL import Image
 
 import labelmerge
+from labelmerge.jobs.draft import write_draft
 from labelmerge.jobs.draft.matching import NameMatcher
 from labelmerge.policy import load_policy
+from tests.laws import exports
 
 
 @pytest.fixture(scope="module")
@@ -162,3 +164,12 @@ def test_a_subset_of_unknown_name_is_left_to_decide(cli, draft, example_data, tm
     assert draft(write(tmp_path / "set", {"annotations.xml": text}))["layout"]["options"] == {"splits": {"night": "?"}}
     (policy := tmp_path / "draft.yaml").write_text(policy.read_text().replace("means: '?'", "means: road"))
     assert "with train, val, test or null" in cli("policy", "check", policy, expect=1).err
+
+
+def test_a_draft_takes_every_batch_also_of_masks_named_like_photographs(tmp_path):
+    for number, batch in enumerate(["jan", "feb"]):
+        exports.masks(tmp_path / "data" / batch, [exports.Shot(number, "IMG_0001", "car")], None)
+    exports.put(tmp_path / "data/classes.txt", "background\nroad\ncar\nperson")
+    write_draft(tmp_path / "data", tmp_path / "own.yaml")
+    seen, _ = exports.converted(tmp_path / "own.yaml", tmp_path / "data", tmp_path / "out")
+    assert {number: (x.group, x.photograph) for number, x in seen.items()} == {0: ("jan", 0), 1: ("feb", 1)}

@@ -11,7 +11,7 @@ import pytest
 import labelmerge
 from labelmerge.policy import built_in_names, load_policy
 from labelmerge.sources.registry import LAYOUTS, open_source
-from tests.laws.exports import CLASSES, WRITERS, Shot, converted, policy, write_exports
+from tests.laws.exports import CLASSES, WRITERS, Shot, converted, policy, put, write_exports
 from tests.laws.published import DOWNLOADS
 
 
@@ -120,3 +120,34 @@ def calls_to_list(layout, folder, tasks):
 def test_listing_is_linear_in_the_number_of_tasks(layout, tmp_path):
     few, many = (calls_to_list(layout, tmp_path / str(tasks), tasks) for tasks in (15, 150))
     assert many < 11 * few
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_a_splits_folder_counts_above_the_roots_too(layout, tmp_path):
+    exports = write_exports(layout, tmp_path / "data", ["train/jan", "val/feb"], random.Random(0))
+    expected = {shot.number: name.partition("/")[0] for name, shots in exports.items() for shot in shots}
+    apart = [zipped(tmp_path / "data" / name, tmp_path / f"disk{n}" / name) for n, name in enumerate(exports)]
+    for number, roots in enumerate([[tmp_path / "data"], apart, [tmp_path / "data/val/feb"]]):
+        seen, _ = converted(policy(tmp_path, layout), roots, tmp_path / f"out{number}")
+        assert {n: x.split for n, x in seen.items()} == {n: expected[n] for n in range(0 if number < 2 else 3, 6)}
+
+
+@pytest.mark.parametrize("stated", ["", "photographs: mine\n"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_holdout_agrees_with_a_source_that_groups_the_same_photographs_otherwise(stated, seed, tmp_path):
+    exports = write_exports("cvat", tmp_path / "tasks", ["a", "b", "c"], random.Random(0))
+    WRITERS["coco-instances"](tmp_path / "whole", [shot for shots in exports.values() for shot in shots], CLASSES)
+    shutil.move(tmp_path / "whole/images", tmp_path / "photos")
+    for name in exports:
+        shutil.rmtree(tmp_path / "tasks" / name / "images")
+    sources = [
+        {"src": str(policy(tmp_path / root, layout, stated)), "name": root, "root": [root, "photos"]}
+        for root, layout in random.Random(seed).sample([("tasks", "cvat"), ("whole", "coco-instances")], 2)
+    ]
+    if sources[0]["name"] == "whole":  # its draw may leave no task whole
+        sources[1]["splits"] = ["train"]
+    put(recipe := tmp_path / "mix.yaml", {"dst": "cityscapes", "seed": seed, "holdout": 0.2, "sources": sources})
+    samples = list(labelmerge.open_dataset(recipe))
+    train, val = ({x.key.rpartition("-")[2] for x in samples if x.split == split} for split in ("train", "val"))
+    assert val
+    assert train.isdisjoint(val)

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from labelmerge import DataError
-from tests.laws.exports import CLASSES, WRITERS, Shot, converted, policy, put, write_exports
+from tests.laws.exports import CLASSES, WRITERS, Shot, converted, photograph, policy, put, write_exports
 
 LINES = [
     "{}",
@@ -92,3 +92,35 @@ def test_a_zip_is_not_taken_for_the_copy_of_another_export(layout, tmp_path):
     write_exports(layout, tmp_path / "data", ["a", "b"], random.Random(0), same_names=True)
     roots = [tmp_path / "data/a", shutil.make_archive(tmp_path / "b", "zip", tmp_path / "data/b")]
     assert sorted(converted(policy(tmp_path, layout), roots, tmp_path / "out")[0]) == list(range(6))
+
+
+def test_a_line_about_another_export_is_not_taken_for_a_namesake(layout, read, tmp_path):
+    write_exports(layout, tmp_path / "data", ["jan"], random.Random(0))
+    put(tmp_path / "data/val.txt", "/old/jan/images/f0.jpg\n/old/feb/images/f1.jpg")
+    with pytest.raises(DataError, match=r"feb/images/f1\.jpg' is no frame"):
+        read()
+
+
+@pytest.mark.parametrize("layout", ["coco-instances", "coco-panoptic", "cvat", "label-studio", "yolo"])
+def test_the_photographs_folders_state_the_split_where_nothing_else_does(layout, read, tmp_path):
+    write_exports(layout, tmp_path, ["data"], random.Random(0))
+    for number, split in enumerate(["train", "val", "train"]):
+        (tmp_path / "data/images" / split).mkdir(exist_ok=True)
+        shutil.move(tmp_path / f"data/images/f{number}.jpg", tmp_path / "data/images" / split)
+    assert [(x.split, x.photograph) for _, x in sorted(read()[0].items())] == [("train", 0), ("val", 1), ("train", 2)]
+
+
+@pytest.mark.parametrize("layout", ["labelme", "supervisely", "voc"])
+def test_a_frame_without_its_photograph_does_not_get_a_namesake(layout, read, tmp_path):
+    write_exports(layout, tmp_path, ["data"], random.Random(0))
+    next(tmp_path.glob("data/**/f0.jpg")).unlink()
+    for number in range(3):
+        photograph(tmp_path / f"data/later/on/f{number}.jpg", Shot(20, "", ""))
+    assert [x.photograph for _, x in sorted(read()[0].items())] == [None, 1, 2]
+
+
+def test_a_pattern_that_names_one_batch_does_not_pass_over_the_next(tmp_path):
+    write_exports("masks", tmp_path / "data", ["jan", "feb"], random.Random(0), same_names=True)
+    source = policy(tmp_path, "{masks: 'jan/masks/{key}.png', images: 'jan/images/{key}.jpg'}")
+    with pytest.raises(DataError, match=r"feb.*'\{group\}/masks/\{key\}\.png'"):
+        converted(source, tmp_path / "data", tmp_path / "out")

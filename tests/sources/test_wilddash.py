@@ -27,7 +27,7 @@ def test_split_lists_as_people_save_them(copy_of, text):
     [
         (b"", "is empty"),
         (b"de0001_100000", "also a train frame"),
-        ("\n".join(VAL).encode("utf-16"), "no list has br0005_100000"),
+        ("\n".join(VAL).encode("utf-16"), "is not UTF-8"),
     ],
 )
 def test_lists_that_leak_or_cannot_be_read_are_refused(copy_of, data, message):

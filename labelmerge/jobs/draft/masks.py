@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -139,7 +140,9 @@ def _apart(series: Iterable[Series]) -> list[Series]:
 
 def _is_mask(path: str, file: File) -> bool:
     """Tells a mask by its pixels. In a folder of images none is one, since rendered photographs may be as flat."""
-    if file.suffix in (".jpg", ".jpeg") or ((words := _PHOTOGRAPHS.split(path))[1:] and not _MASKS.search(words[-1])):
+    folder = posixpath.dirname(path)
+    words = _PHOTOGRAPHS.split(folder if _MASKS.search(posixpath.basename(folder)) else path)  # as in masks/IMG_1.png
+    if file.suffix in (".jpg", ".jpeg") or (words[1:] and not _MASKS.search(words[-1])):
         return False
     try:
         runs, values, *_ = file.parse(decode_pixels)

@@ -52,8 +52,12 @@ def find_series(paths: Iterable[str], is_mask: Callable[[str], bool]) -> list[Se
         for ending, some in _by_ending(members).items():
             by_form[_with_split(folder), ending, is_mask(some[len(some) // 2])] += some
     series = [Series(folders, ending, some, mask) for (folders, ending, mask), some in by_form.items()]
+    # A folder that has both masks and photographs under its name is a batch, and no kind of mask.
+    of_masks, of_photographs = (
+        {x for one in series if one.is_mask == kind for x in one.folders} for kind in (True, False)
+    )
     for depth in reversed(range(max((len(one.folders) for one in series), default=0))):
-        series = _joined_at(series, depth)
+        series = _joined_at(series, depth, of_masks & of_photographs)
     return sorted(series, key=lambda one: (-len(one.paths), one.pattern))
 
 
@@ -87,7 +91,7 @@ def _endings(name: str) -> Iterable[str]:
         yield ending
 
 
-def _joined_at(series: list[Series], depth: int) -> list[Series]:
+def _joined_at(series: list[Series], depth: int, batches: set[str]) -> list[Series]:
     """Makes one series of those that differ only in this folder, unless they are versions of the same frames."""
     alike: dict[object, list[Series]] = defaultdict(list)
     for one in series:
@@ -100,7 +104,8 @@ def _joined_at(series: list[Series], depth: int) -> list[Series]:
         apart = len(set().union(*(one.keys for one in some))) == sum(len(one.keys) for one in some)
         numbered = len({re.sub(r"\d+", "", "".join(one.folders[depth : depth + 1])) for one in some}) == 1
         versions = all(re.fullmatch(r"v[\d.]+", "".join(one.folders[depth : depth + 1])) for one in some)
-        if len(some) > 1 and (apart or (numbered and not versions)):
+        are_batches = all(batches.intersection(one.folders[depth : depth + 1]) for one in some)
+        if len(some) > 1 and (apart or are_batches or (numbered and not versions)):
             field = "*" if "{group}" in first.folders else "{group}"
             folders = (*first.folders[:depth], field, *first.folders[depth + 1 :])
             joined.append(Series(folders, first.ending, paths, first.is_mask))

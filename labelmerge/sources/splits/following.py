@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef
@@ -14,6 +15,7 @@ from labelmerge.errors import listed
 from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+from labelmerge.sources.surroundings import Place, telling_names
 
 
 class ListedSplits:
@@ -26,7 +28,9 @@ class ListedSplits:
         self._verdicts = [*verdicts, *[Verdict()] * (len(refs) - len(verdicts))]
         self.splits: dict[int, str] = {}
         self.unlisted: set[int] = set()
-        """The frames that no list has, although train has a list."""
+        """The frames that no list has, although their split has a list."""
+        self.divided: set[int] = set()
+        """The frames of a config or policy that holds some frames out, and so means what it says about the others."""
 
     def follow(self, lists: Sequence[SplitList]) -> None:
         by_home: dict[str, list[SplitList]] = {}
@@ -34,10 +38,8 @@ class ListedSplits:
             by_home.setdefault(one.home, []).append(one)
         outcomes = []
         for home, numbers in self._frames_in(by_home).items():
-            frames, siblings = (
-                _Scope(self._refs, numbers, self._verdicts),
-                splits_by_rest(x.name for x in by_home[home]),
-            )
+            frames = _Scope(self._refs, numbers, self._verdicts, by_home[home])
+            siblings = splits_by_rest(one.name for one in by_home[home])
             outcomes.append((frames, [self._follow(one, frames, siblings) for one in by_home[home]]))
         for frames, followed in outcomes:
             self._account(frames, list(filter(None, followed)))
@@ -88,6 +90,8 @@ class ListedSplits:
                 self._found.unclear_splits.append(one.list.name)
                 raise one.list.file.error(unclear(one.list.name), "layout", self._rules.fix(one.list.name))
         stated = [one for one in followed if one.split and (one.frames or not one.list.is_partial)]
+        if any(one.list.declared and one.split != "train" and one.frames for one in stated):
+            self.divided.update(number for one in stated if one.list.declared for number in one.frames)
         if any(one.split == "train" and one.frames for one in stated):
             self.unlisted.update(n for n in rest if self._is_undecided(n, stated, frames))
         unplaced = sorted(self._refs[number].key for number in open_ | self.unlisted.intersection(rest))
@@ -99,7 +103,9 @@ class ListedSplits:
         return bool(split_words(one.list.name).splits) or len(followed) > 1
 
     def _is_undecided(self, number: int, stated: Sequence[_Followed], frames: _Scope) -> bool:
-        split = self._verdicts[number].split
+        split, _, is_final, by_pattern = self._verdicts[number]
+        if not (is_final or by_pattern) and any(one.split == split and one.list.label_files for one in stated):
+            return True  # a config names other folders for that split
         is_overruled = any(one.list.declared for one in stated) or not frames.has_stated_splits
         return split == "" or (split == "train" and is_overruled)
 
@@ -135,8 +141,11 @@ class _Followed(NamedTuple):
 class _Scope:
     """The frames that the lists of one folder are about."""
 
-    def __init__(self, refs: Sequence[FrameRef], numbers: list[int], verdicts: Sequence[Verdict]) -> None:
+    def __init__(
+        self, refs: Sequence[FrameRef], numbers: list[int], verdicts: Sequence[Verdict], lists: Sequence[SplitList]
+    ) -> None:
         self._numbers, self._verdicts = numbers, verdicts
+        self._named_exports = {x for one in lists for line in one.lines for x in _exports_in(line)[-1:]}
         self._index = FrameIndex([refs[number] for number in numbers])
         self.labelled = [number for number in numbers if refs[number].labels]
         named = {verdicts[number].split for number in self.labelled} - {"", None}
@@ -160,13 +169,31 @@ class _Scope:
             unknown += [] if numbers else [line]
         return named, unknown
 
+    def _is_of_another_export(self, line: str, ref: FrameRef) -> bool:
+        """Tells that feb/7.jpg is not the frame 7 in jan, since the lists name that folder too."""
+        stated, own = _exports_in(line)[-1:], _exports_in(ref.file.path)
+        return bool(stated) and stated[0] not in own and not self._named_exports.isdisjoint(own)
+
     def _find(self, name: str, one: SplitList, split: str) -> list[int]:
         found = self._index.find_all(name)
+        if len(self._named_exports) > 1:
+            found = [n for n in found if not self._is_of_another_export(name, self._index.frames[n])]
         if len(found) > 1:  # splits may number their frames alike
             found = [n for n in found if self._verdicts[self._numbers[n]].split == split] or found
         if len(found) > 1 and split:
             raise one.file.error(self._index.ambiguity(name, found), "layout", "List frames by their paths.")
         return [self._numbers[n] for n in found]
+
+
+def _exports_in(path: str) -> Place:
+    """Returns the last two folders of a path that are more than a split or a kind of file."""
+    return _last_telling_names(path.replace("\\", "/").rpartition("/")[0])
+
+
+@lru_cache(maxsize=1024)
+def _last_telling_names(folder: str) -> Place:
+    names = telling_names(name.removesuffix(".zip") for name in folder.split("/") if name.strip("."))
+    return tuple(name.casefold() for name in names[-2:])
 
 
 def _with_parents(path: str) -> Iterator[str]:

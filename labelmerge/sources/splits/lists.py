@@ -11,7 +11,7 @@ from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
 from labelmerge.sources.surroundings import Surroundings
 
-_LIST_FOLDERS = ("imagesets", "split", "splits", "list", "lists")
+_LIST_FOLDERS = ("imagesets", "split", "splits", "list", "lists", "random_split")
 
 
 class SplitList(NamedTuple):
@@ -37,7 +37,9 @@ class SplitList(NamedTuple):
 
 
 def read_list(file: File) -> list[str]:
-    lines = map(str.strip, file.read_lines())
+    lines = [line.strip() for line in file.read_lines()]
+    if any("\0" in line for line in lines[:2]):  # as UTF-16 has, which PowerShell writes
+        raise file.error("is not UTF-8 text", fix="Save it as UTF-8.")
     return [line for line in lines if line and not line.startswith("# ")]
 
 
@@ -73,5 +75,7 @@ def _named_for_splits(folder: Folder) -> Iterator[tuple[str, File]]:
 
 def _text_files(folder: Folder) -> Iterator[tuple[str, File]]:
     for name, file in folder.files.items():
-        if name[-4:].lower() in (".txt", ".lst"):
-            yield os.path.splitext(name)[0].removesuffix("_ids"), file
+        if name.lower().endswith((".txt", ".lst", ".list", ".csv")):
+            stem = os.path.splitext(name)[0].removesuffix("_ids")
+            if file.suffix != ".csv" or split_words(stem).certain:  # unlike val_scores.csv
+                yield stem, file

@@ -1,12 +1,12 @@
 """Decides which split each frame is in, for every reader.
 
-A frame's split is what a list says, or else its subset, or else the nearest folder with a split's name. What could be
-read in two ways is a fault, and so is a statement that cannot be placed.
+A frame's split is what a list says, or else its subset, or else the nearest folder with a split's name, or else its
+photograph's. What could be read in two ways is a fault, and so is a statement that cannot be placed.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef
@@ -17,9 +17,10 @@ from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.splits.following import ListedSplits
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+from labelmerge.sources.surroundings import Surroundings
 
 ALL_TRAIN = "frames put in train because nothing names their split"
-_PERHAPS_HELD_OUT = ("eval", "evaluation", "dev", "holdout", "heldout")
+_PERHAPS_HELD_OUT = ("eval", "evaluate", "evaluation", "dev", "holdout", "heldout", "vali", "validate", "validating")
 
 
 class SplitNames(NamedTuple):
@@ -36,8 +37,8 @@ class SplitNames(NamedTuple):
 class SplitResolver:
     """Resolves the splits of one dataset's frames: first by names alone, and then with the lists."""
 
-    def __init__(self, rules: SplitRules, names: Sequence[SplitNames]) -> None:
-        self._rules, self._names = rules, names
+    def __init__(self, rules: SplitRules, names: Sequence[SplitNames], around: Surroundings | None = None) -> None:
+        self._rules, self._names, self._around = rules, names, around
         distinct = set(names)
         folders = [set(one.folders) for one in distinct]
         self._everywhere = set.intersection(*folders) if folders else set()
@@ -64,10 +65,11 @@ class SplitResolver:
         by_lists = ListedSplits(self._rules, [*refs, *photographs], self._verdicts, found)
         with found.collecting():
             by_lists.follow(lists)
+        stated = by_lists.splits or self._by_photographs(refs)
         splits: list[str | None] = []
         doubts: dict[str, FrameRef] = {}
         for number, (ref, verdict) in enumerate(zip(refs, self._verdicts, strict=True)):
-            split = by_lists.splits.get(number, verdict.split)
+            split = stated.get(number, verdict.split)
             if number in by_lists.unlisted:
                 split = None
             elif split is None:
@@ -82,8 +84,20 @@ class SplitResolver:
         found.faults += [ref.file.error(unclear(name), "layout", self._rules.fix(name)) for name, ref in doubts.items()]
         found.unclear_splits += doubts
         if not self._rules.is_published:
-            found.faults += self._held_out_folders_in_train(refs, splits)
+            found.faults += self._held_out_folders_in_train(refs, splits, by_lists.divided)
         return splits
+
+    def _by_photographs(self, refs: Sequence[FrameRef]) -> dict[int, str]:
+        """Returns the splits of frames that only their photographs' folders divide, such as images/train and val."""
+        if not self._around or self._rules.is_published:
+            return {}
+        undecided = (
+            pair for pair, verdict in zip(enumerate(refs), self._verdicts, strict=True) if verdict == Verdict()
+        )
+        folders = {number: self._around.names(ref.image) for number, ref in undecided if ref.image and ref.labels}
+        verdicts = {names: self._verdict(SplitNames(names)) for names in set(folders.values())}
+        splits = {number: split for number, names in folders.items() if (split := verdicts[names].split)}
+        return splits if len({verdict.split for verdict in verdicts.values()}) > 1 else {}
 
     def _verdict(self, names: SplitNames) -> Verdict:
         renames, subset = self._rules.renames, names.subset
@@ -114,10 +128,12 @@ class SplitResolver:
         may_be = "test" in splits or name.lower() in _PERHAPS_HELD_OUT
         return may_be and name not in self._everywhere and not self._rules.is_published
 
-    def _held_out_folders_in_train(self, refs: Sequence[FrameRef], splits: Sequence[str | None]) -> Iterator[DataError]:
+    def _held_out_folders_in_train(
+        self, refs: Sequence[FrameRef], splits: Sequence[str | None], divided: Container[int]
+    ) -> Iterator[DataError]:
         """Finds a folder such as val whose export calls all its frames train, as tools do by default."""
         inside: dict[tuple[str, ...], dict[str | None, FrameRef]] = {}
-        first = {pair: ref for ref, pair in zip(refs, zip(self._names, splits, strict=True), strict=True) if ref.labels}
+        first = {(self._names[n], splits[n]): ref for n, ref in enumerate(refs) if ref.labels and n not in divided}
         for (names, split), ref in first.items():
             for depth, name in enumerate(() if names.by_pattern else names.folders):
                 if split_words(name).certain in ("val", "test") and name.casefold() not in self._rules.renames:

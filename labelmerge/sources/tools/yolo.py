@@ -29,6 +29,7 @@ from labelmerge.sources.tools.yolo_config import YoloConfigs, image_of
 
 _NUMBERS = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+(\.0*)?([ \t]+[-+.\deE]+){2}|$)")
 _CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\d{1,4})\b", re.MULTILINE)
+_OVERRULING = "frames read by their nearest class list, which differs from the names in a YAML file above it"
 _MAX_SHARE = 1.5
 """Of a side. Tools write a little more than 1 at the border; pixels would be far more."""
 
@@ -57,18 +58,21 @@ class YoloLabels(ShapeTool):
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         names: dict[str, YoloNames | None] = {}
+        overruling = set[str]()
         with listing.collecting():
             configs = YoloConfigs(paths, files)
             names = {
                 folder: YoloNames({x.id: x.name for x in own}) if own else None
                 for folder, own in configs.classes.items()
             }
+            overruling = configs.overruling
             if None in names.values():
                 configs.lists.refuse_unread(configs.read, self.taxonomy)
         for path in paths:
             file, image = files[path], image_of(path)
             record = names.get(file.folder)
             listing.note(BY_POLICY_IDS, record is None)
+            listing.note(_OVERRULING, file.folder in overruling)
             beside = posixpath.relpath(f"/{image}", f"/{posixpath.dirname(path)}")
             if os.path.basename(file.folder) == "labels" and image == path[:-4]:  # that folder is the root
                 beside = f"../images/{beside}"

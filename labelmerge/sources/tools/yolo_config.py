@@ -17,7 +17,7 @@ from labelmerge.core.class_list import (
     read_yolo_yaml,
 )
 from labelmerge.core.keys import path_endings
-from labelmerge.core.split_words import split_words
+from labelmerge.core.split_words import is_part_of_dataset, split_words
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
 from labelmerge.sources.class_lists import ClassLists, Lists
@@ -48,22 +48,46 @@ class YoloConfigs:
         self.lists = ClassLists(files.around, set(self._labels.values()), _read_names)
         self.read: set[File] = set()
         """The class lists that some labels are read by."""
+        self.overruling: set[str] = set()
+        """The folders whose nearest list differs from the names in a config above it."""
         homes = {folder.path: folder for file in self._samples for folder in files.around.folders(file)}
-        self._configs = {path: _configs_in(folder) for path, folder in homes.items()}
+        self._configs: dict[str, list[_Config]] = {path: [] for path in homes}
         self._apart: list[_Config] = []
-        if self._samples and not any(self._configs.values()):
-            elsewhere = [file for file in files.values() if _is_config(file)]
-            self._apart = [_read_config(file, None) for file in elsewhere if len(elsewhere) == 1]
+        self._place_configs(homes)
         self.classes = {file.folder: self._classes_of(file) for file in self._samples}
         """For each folder of labels, its classes. They are none where it has no list."""
 
+    def _place_configs(self, homes: Mapping[str, Folder]) -> None:
+        """Gives each config to the folder that its `path` names, or else to its own."""
+        beside = (file for folder in homes.values() for file in folder.files.values())
+        by_name: dict[str, list[Folder]] = {}
+        for folder in homes.values():
+            by_name.setdefault(folder.name, []).append(folder)
+        elsewhere = []
+        for file in filter(_is_config, dict.fromkeys([*beside, *self._files.values()]) if homes else ()):
+            config = _read_config(file, homes.get(file.folder))
+            if home := _named_home(config, by_name) or config.home:
+                self._configs[home.path].append(config._replace(home=home))
+            else:
+                elsewhere.append(config)
+        for path, configs in self._configs.items():
+            self._configs[path] = [config for config in configs if config.file.name == "data.yaml"] or configs
+        if len(elsewhere) == 1 and not any(self._configs.values()):
+            self._apart = elsewhere
+        for config in self._all_configs():
+            if "kpt_shape" in config.content:
+                raise config.file.error("describes poses, whose lines would pass for polygons")
+
+    def _all_configs(self) -> list[_Config]:
+        return [*(config for some in self._configs.values() for config in some), *self._apart]
+
     def split_lists(self) -> Iterator[SplitList]:
-        for config in (*(one for some in self._configs.values() for one in some), *self._apart):
-            for key, stated in config.content.items():
-                if split_words(key).certain and key.isalpha():  # train, val, valid, validation, minival, test
-                    entries = stated if isinstance(stated, list) else [stated]
-                    entries = [plain_path(x) for x in entries if isinstance(x, str) and x not in ("", "null", "~")]
-                    yield from (self._split_list(config, key, entry) for entry in entries)
+        for config in self._all_configs():
+            stated = _stated_splits(config)
+            validated = {entry for key, entry in stated if split_words(key).certain == "val"}
+            for key, entry in stated:
+                if split_words(key).certain != "test" or entry not in validated:  # many test on their val frames
+                    yield self._split_list(config, key, entry)
 
     def _classes_of(self, label: File) -> list[ListedClass]:
         """Takes the nearest of YOLO's own lists, and only then one that may have come from another tool."""
@@ -73,11 +97,15 @@ class YoloConfigs:
         lists = next(filter(None, (*own, *levels)), {})
         agreed_classes(lists)
         self.read.update(lists)
-        for file, classes in lists.items():
-            if any(one.name == LABELME_IGNORE or not one.in_masks for one in classes):
+        classes = max(lists.values(), key=len, default=[])
+        further = (pair for level in levels for pair in level.items() if pair[0].suffix in _YAML)
+        if any(x.name != y.name for _, other in further for x, y in zip(classes, other, strict=False)):
+            self.overruling.add(label.folder)
+        for file, listed in lists.items():
+            if any(one.name == LABELME_IGNORE or not one.in_masks for one in listed):
                 fix = "Put the export's classes.txt or data.yaml beside it."
                 raise file.error("is another tool's list, which does not say how YOLO numbers them", "layout", fix)
-        return max(lists.values(), key=len, default=[])
+        return classes
 
     def _lists_in(self, folder: Folder) -> Lists:
         """Returns a folder's lists. A config says which of several is meant."""
@@ -111,7 +139,8 @@ class YoloConfigs:
 
     def _file_at(self, config: _Config, entry: str) -> File | None:
         """Finds a file by the longest ending of its path that exists here, or else by its name if that is unique."""
-        beside = (config.file.beside(ending) for ending in path_endings(self._whole(config, entry).lstrip("/")))
+        place = config.home or Folder.of(config.file)
+        beside = map(place.file, path_endings(self._whole(config, entry).lstrip("/")))
         if file := next((file for file in beside if file.exists()), None):
             return file
         top = f"{config.home.path}/" if config.home else ""
@@ -178,18 +207,26 @@ def _is_config(file: File) -> bool:
     return bool(_CONFIG_KEY.search(file.read_bytes()))
 
 
-def _configs_in(folder: Folder) -> list[_Config]:
-    files = [file for name, file in folder.files.items() if not name.endswith(".txt") and _is_config(file)]
-    return [_read_config(file, folder) for file in [file for file in files if file.name == "data.yaml"] or files]
+def _stated_splits(config: _Config) -> list[tuple[str, str]]:
+    """Returns each key such as train, valid or minival with each path that it has."""
+    stated = {key: paths for key, paths in config.content.items() if split_words(key).certain and key.isalpha()}
+    pairs = ((key, path) for key, paths in stated.items() for path in (paths if isinstance(paths, list) else [paths]))
+    return [(key, plain_path(path)) for key, path in pairs if isinstance(path, str) and path not in ("", "null", "~")]
+
+
+def _named_home(config: _Config, by_name: Mapping[str, Sequence[Folder]]) -> Folder | None:
+    """Returns the one folder of labels that has the last name in a config's `path`, unless the config lies in it."""
+    name = posixpath.basename(plain_path(str(config.content.get("path") or "")))
+    folders = by_name.get(name, ())
+    is_inside = any(config.file.path.startswith(f"{folder.path}/") for folder in folders) and config.home
+    return folders[0] if len(folders) == 1 and not is_part_of_dataset(name) and not is_inside else None
 
 
 def _read_config(file: File, home: Folder | None) -> _Config:
     if file.suffix not in _YAML:
         pairs = (line.partition("=") for line in read_list(file) if "=" in line and line[0] != "#")
         return _Config(file, {key.strip(): value.strip() for key, _, value in pairs}, home)
-    if "kpt_shape" in (content := read_yolo_yaml(file)):
-        raise file.error("describes poses, whose lines would pass for polygons")
-    return _Config(file, content, home)
+    return _Config(file, read_yolo_yaml(file), home)
 
 
 def _names_classes(config: _Config) -> bool:

@@ -80,3 +80,33 @@ def test_the_policy_can_do_without_a_split(read):
 def test_a_val_folder_whose_export_calls_everything_train_is_an_error(read):
     with pytest.raises(DataError, match="lies in the folder 'val'"):
         read({"obj.names": "\n".join(CLASSES)}, ["train/obj_train_data", "val/obj_train_data"])
+
+
+def test_a_config_holds_only_for_the_folder_that_its_path_names(tmp_path):
+    orders = {"jan": ["road", "car", "person"], "feb": ["person", "road", "car"]}
+    for first, (name, order) in zip((0, 2), orders.items(), strict=True):
+        for number, folder in enumerate("ab", first):
+            yolo(tmp_path / f"data/{name}/{folder}", [Shot(number, f"f{number}", "car")], order)
+            (tmp_path / f"data/{name}/{folder}/classes.txt").unlink()
+        put(tmp_path / f"data/{name}.yaml", f"path: /old/{name}\ntrain: a/images\nval: b/images\nnames: {order}")
+    seen, _ = converted(policy(tmp_path, "yolo"), tmp_path / "data", tmp_path / "out")
+    assert [(seen[number].thing, seen[number].split) for number in range(4)] == [("car", "train"), ("car", "val")] * 2
+
+
+def test_a_config_may_test_on_its_val_frames(read):
+    assert read({"data.yaml": f"{NAMES}train: a\nval: b\ntest: b"}) == ["train", "val"]
+
+
+@pytest.mark.parametrize(
+    ("layout", "split"), [("yolo", "train"), ("{reader: yolo, options: {splits: {val: val}}}", "val")]
+)
+def test_a_config_may_train_on_an_old_val_folder_unless_the_policy_objects(read, layout, split):
+    config = f"{NAMES}train: [jan/train, jan/val]\nval: feb/val"
+    assert read({"data.yaml": config}, ["jan/train", "jan/val", "feb/val"], layout) == ["train", split, "val"]
+
+
+def test_a_list_that_overrules_a_config_is_counted(tmp_path):
+    yolo(tmp_path / "data/val", [Shot(0, "f0", "car")], ["person", "road", "car"])
+    put(tmp_path / "data/data.yaml", NAMES)
+    seen, notes = converted(policy(tmp_path, "yolo"), tmp_path / "data", tmp_path / "out")
+    assert (seen[0].thing, [count for note, count in notes.items() if "nearest class list" in note]) == ("car", [1])
