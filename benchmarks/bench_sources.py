@@ -45,6 +45,8 @@ def cases(data, scratch):
         yield Case(f"MVD, 8 MP, to semantic + panoptic, {name}", ours, "Pillow, only reading", reading, goal)
     ours, opencv = per_frame(convert("wilddash", wilddash), 14, 1014), per_frame(peer(opencv_script, wilddash), 14, 66)
     yield Case("WildDash to semantic + panoptic", ours, "OpenCV, one lookup", opencv, 8)
+    ours = per_frame(convert("mvd", partial(whole_mvd, data / "mapillary", scratch), dst="wd2"), 14, 314)
+    yield Case("MVD, 8 MP, all three masks compared", ours, "Pillow, only reading", reading)
     small = partial(repeated_mvd, EXAMPLES / "mvd", scratch)
     ours = per_frame(convert("mvd", small, "--resolve", "default"), 14, 2014)
     yield Case("MVD, 0.15 MP, to semantic + panoptic", ours, "Pillow, only reading", per_call(pillow_reading, small(1)))
@@ -73,6 +75,21 @@ def repeated_mvd(source, scratch, frames):
         link(min(source.glob("config*.json")), root / "config.json")
         for number in range(frames):
             link(min(source.glob("training/**/instances/*.png")), root / f"training/instances/{number:022}.png")
+    return root
+
+
+def whole_mvd(source, scratch, frames):
+    """Repeats the frame with its labels/, instances/ and panoptic/, as the download has them."""
+    root = scratch / f"whole-mvd-{frames}"
+    if not root.exists():
+        link(min(source.glob("config*.json")), root / "config.json")
+        names = [f"{number:022}" for number in range(frames)]
+        for role in "labels", "instances", "panoptic":
+            for name in names:
+                link(min(source.glob(f"training/{role}/*.png")), root / f"training/{role}/{name}.png")
+        content = json.loads((index := min(source.glob("training/panoptic/*.json"))).read_text())
+        rows = [content["annotations"][0] | {"image_id": name, "file_name": f"{name}.png"} for name in names]
+        (root / "training/panoptic" / index.name).write_text(json.dumps(content | {"annotations": rows, "images": []}))
     return root
 
 

@@ -8,11 +8,13 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from decimal import ROUND_HALF_UP, Decimal
 
+from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameRef
 from labelmerge.mixing.schema import Recipe
 from labelmerge.mixing.shares import Identity, Share
 
 
+@collector_paused()
 def choose_frames(recipe: Recipe, shares: Sequence[Share]) -> None:
     """Narrows each share's `refs`, and fills in its `copies` and `notes`. Each yields to the choices before it."""
     for share in shares:
@@ -32,9 +34,9 @@ class _Taken:
     finely_labelled: set[Identity] = field(default_factory=set)
     trained_groups: set[Identity] = field(default_factory=set)
     held_groups: set[Identity] = field(default_factory=set)
-    trained: set[Hashable] = field(default_factory=set)
     held: set[Hashable] = field(default_factory=set)
-    """The photographs on each side. Two exports of the same photographs may group them differently."""
+    """The photographs that are held out. Two exports of the same photographs may group them differently."""
+    shares: list[Share] = field(default_factory=list)
 
 
 def _choose(share: Share, taken: _Taken, seed: int) -> None:
@@ -45,17 +47,18 @@ def _choose(share: Share, taken: _Taken, seed: int) -> None:
     )
     if share.holdout:
         taken.held_groups |= _hold_out(share, share.holdout, taken, seed)
-    share.drop(lambda r: r.split == "train" and group(r) in taken.held_groups, "their group is held out")
-    share.drop(lambda r: r.split == "train" and _is_among(share, r, taken.held), "another source holds them out")
+    if taken.held:
+        share.drop(lambda r: r.split == "train" and group(r) in taken.held_groups, "their group is held out")
+        share.drop(lambda r: r.split == "train" and _is_among(share, r, taken.held), "another source holds them out")
     _take_amount(share, seed)
     taken.trained_groups.update(map(group, share.train()))
-    taken.trained.update(name for ref in share.train() for name in _names(share, ref))
+    taken.shares.append(share)
     taken.finely_labelled.update(photograph(ref) for ref in share.refs if not share.is_coarse(ref))
 
 
-def _names(share: Share, ref: FrameRef) -> list[Hashable]:
+def _names(share: Share, ref: FrameRef) -> tuple[Hashable, ...]:
     """Returns what another source may know a frame's photograph by: its key, and its file."""
-    return [share.photograph(ref), *filter(None, [ref.image])]
+    return (share.photograph(ref), ref.image.path) if ref.image else (share.photograph(ref),)
 
 
 def _is_among(share: Share, ref: FrameRef, photographs: set[Hashable]) -> bool:
@@ -70,7 +73,8 @@ def _hold_out(share: Share, fraction: Decimal, taken: _Taken, seed: int) -> set[
             "Hold frames out of the original dataset, or give this source `splits: [train]`."
         )
     sizes = Counter(map(share.group, share.train()))
-    trained = {share.group(r) for r in share.train() if _is_among(share, r, taken.trained)}
+    in_train = {name for other in taken.shares for ref in other.train() for name in _names(other, ref)}
+    trained = {share.group(r) for r in share.train() if _is_among(share, r, in_train)}
     held = {share.group(r) for r in share.train() if _is_among(share, r, taken.held)}
     held = (held | (taken.held_groups & sizes.keys())) - trained
     free = sizes.keys() - held - trained - taken.trained_groups
