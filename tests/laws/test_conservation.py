@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from labelmerge import DataError
+from labelmerge import DataError, open_dataset
 from tests.laws.exports import CLASSES, WRITERS, Shot, converted, photograph, policy, put, write_exports
 
 LINES = [
@@ -124,3 +124,31 @@ def test_a_pattern_that_names_one_batch_does_not_pass_over_the_next(tmp_path):
     source = policy(tmp_path, "{masks: 'jan/masks/{key}.png', images: 'jan/images/{key}.jpg'}")
     with pytest.raises(DataError, match=r"feb.*'\{group\}/masks/\{key\}\.png'"):
         converted(source, tmp_path / "data", tmp_path / "out")
+
+
+def test_the_heading_of_a_table_is_no_frame(tmp_path):
+    write_exports("masks", tmp_path / "data", [""], random.Random(0))
+    first = min((tmp_path / "data/masks").iterdir()).stem
+    put(tmp_path / "data/val.csv", f'Image name,weather\n"{first}.jpg","rain"\n,\n')
+    data = open_dataset(policy(tmp_path, "masks"), tmp_path / "data")
+    assert [sample.key for sample in data if sample.split == "val"] == [first]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "train: a/images\rval: b/images\rnames: [road, car, person]\r",
+        '{"train": "a/images", "val": "b/images", "names": ["road", "car", "person"]}',
+        "  train: a/images\n  val: b/images\n  names: [road, car, person]",
+    ],
+)
+def test_a_yolo_config_is_followed_however_it_is_written(config, tmp_path):
+    write_exports("yolo", tmp_path / "data", ["a", "b"], random.Random(0))
+    put(tmp_path / "data/data.yaml", config)
+    for own in [*tmp_path.glob("data/?/data.yaml"), *tmp_path.glob("data/?/classes.txt")]:
+        own.unlink()
+    data = open_dataset(policy(tmp_path, "yolo"), tmp_path / "data")
+    assert [sample.split for sample in data] == ["train"] * 3 + ["val"] * 3
+    put(tmp_path / "data/data.yaml", "")
+    with pytest.raises(DataError, match="states no classes and no splits"):
+        open_dataset(policy(tmp_path, "yolo"), tmp_path / "data")

@@ -163,7 +163,7 @@ class _Scope:
         for line in one.lines:
             numbers = self._find(line, one, split)
             numbers = numbers or [
-                n for word in re.split(r"[\s,;]+", line) if word for n in self._find(word, one, split)
+                n for word in re.split(r'[\s,;"]+', line) if word for n in self._find(word, one, split)
             ]
             named |= dict.fromkeys(numbers, line)
             unknown += [] if numbers else [line]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from labelmerge.files.folder import Folder
 from labelmerge.sources.surroundings import Surroundings
 
 _LIST_FOLDERS = ("imagesets", "split", "splits", "list", "lists", "random_split")
+_HEADING = re.compile(r'[,;"]*((image|img|mask|label|file|frame|name|path|key|id)s?[ _"]*)+([,;\t].*)?', re.IGNORECASE)
 
 
 class SplitList(NamedTuple):
@@ -40,7 +42,8 @@ def read_list(file: File) -> list[str]:
     lines = [line.strip() for line in file.read_lines()]
     if any("\0" in line for line in lines[:2]):  # as UTF-16 has, which PowerShell writes
         raise file.error("is not UTF-8 text", fix="Save it as UTF-8.")
-    return [line for line in lines if line and not line.startswith("# ")]
+    lines = [line for line in lines if line.strip(",;") and not line.startswith("# ")]
+    return lines[1:] if lines and file.suffix == ".csv" and _HEADING.fullmatch(lines[0]) else lines
 
 
 def usual_split_lists(around: Surroundings, label_files: Iterable[File], taken: Container[File]) -> list[SplitList]:

@@ -27,7 +27,7 @@ from labelmerge.sources.stated_paths import is_image
 from labelmerge.sources.tools.base import plain_path
 
 _YAML = (".yaml", ".yml")
-_CONFIG_KEY = re.compile(rb"^(\xef\xbb\xbf)?(names|nc|classes) *[:=]", re.MULTILINE)
+_CONFIG_KEY = re.compile(rb"(^(\xef\xbb\xbf)?|[\r\n])(names|nc|classes) *[:=]")
 _OWN_LIST = re.compile(r"classes\.txt|notes\.json|.*\.(names|labels|ya?ml)", re.IGNORECASE)
 _ABSOLUTE = re.compile(r"/|[a-zA-Z]:/")
 
@@ -204,7 +204,7 @@ def _starts(path: Sequence[str], stated: Sequence[str]) -> bool:
 def _is_config(file: File) -> bool:
     if file.suffix not in (*_YAML, ".data") or file.size() > MAX_TEXT_BYTES:
         return False
-    return bool(_CONFIG_KEY.search(file.read_bytes()))
+    return file.name.lower() == "data.yaml" or bool(_CONFIG_KEY.search(file.read_bytes()))
 
 
 def _stated_splits(config: _Config) -> list[tuple[str, str]]:
@@ -226,7 +226,9 @@ def _read_config(file: File, home: Folder | None) -> _Config:
     if file.suffix not in _YAML:
         pairs = (line.partition("=") for line in read_list(file) if "=" in line and line[0] != "#")
         return _Config(file, {key.strip(): value.strip() for key, _, value in pairs}, home)
-    return _Config(file, read_yolo_yaml(file), home)
+    if not (content := read_yolo_yaml(file)):
+        raise file.error("states no classes and no splits", fix="Export it again, or remove it.")
+    return _Config(file, content, home)
 
 
 def _names_classes(config: _Config) -> bool:
