@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from labelmerge.errors import UsageError as UsageError
     from labelmerge.jobs.audit import audit as audit
     from labelmerge.jobs.check import check as check
+    from labelmerge.jobs.diff import diff as diff
     from labelmerge.jobs.evaluate import evaluate as evaluate
     from labelmerge.jobs.export import export as export
     from labelmerge.jobs.write.convert import convert as convert
@@ -52,6 +53,7 @@ _MODULES = {
     "check": "jobs.check",
     "complete": "models.teacher",
     "convert": "jobs.write.convert",
+    "diff": "jobs.diff",
     "evaluate": "jobs.evaluate",
     "export": "jobs.export",
     "load_policy": "policy",

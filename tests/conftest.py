@@ -1,5 +1,6 @@
 import gc
 import os
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,28 @@ def pytest_collection():
 def pytest_collection_modifyitems(items):
     """Runs Dask's tests last: it leaves threads behind, after which workers are new interpreters instead of forks."""
     items.sort(key=lambda item: item.name.startswith("test_a_dask_cluster"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LABELMERGE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_locks_in_the_checkout():
+    """Keeps the tests that read the example recipes from sharing a lock."""
+    from labelmerge.mixing.lock_file import LockFile
+
+    def of(path, recipe, usual=LockFile.of):
+        if not path.resolve().is_relative_to(REPOSITORY / "examples"):
+            return usual(path, recipe)
+        return LockFile(Path(tempfile.mkdtemp(dir=folder), "recipe.lock"))
+
+    with pytest.MonkeyPatch.context() as patch, tempfile.TemporaryDirectory() as folder:
+        patch.setattr(LockFile, "of", staticmethod(of))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,21 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from labelmerge.cli import audit, check, complete, convert, evaluate, export, hazards, mix, policy, relabel, show, vedai
+from labelmerge.cli import (
+    audit,
+    check,
+    complete,
+    convert,
+    diff,
+    evaluate,
+    export,
+    hazards,
+    mix,
+    policy,
+    relabel,
+    show,
+    vedai,
+)
 from labelmerge.cli.help import use_plain_help
 from labelmerge.errors import LabelmergeError, Spelling, spelled
 from labelmerge.version import __version__
@@ -29,6 +43,7 @@ app.command()(mix.mix)
 app.command()(complete.complete)
 app.command()(export.export)
 app.command()(audit.audit)
+app.command()(diff.diff)
 app.command()(check.check)
 app.command()(evaluate.evaluate)
 app.command()(show.show)
@@ -57,6 +72,10 @@ def labelmerge(
 use_plain_help(app)
 
 
+def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"Warning: {message}", file=sys.stderr)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:  # the process is ours. Collecting the libraries' objects would be a fifth of a short run.
         gc.set_threshold(10_000)
@@ -65,7 +84,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # class names and paths may not fit the terminal's encoding
     warnings.filterwarnings("ignore", "Image size")  # Pillow's; we have a limit of our own
     try:
-        with spelled(Spelling(command_line=True)):
+        with spelled(Spelling(command_line=True)), warnings.catch_warnings():
+            warnings.showwarning = _print_warning
             app(arguments, prog_name="labelmerge")
     except LabelmergeError as error:
         print(f"Error: {error}", file=sys.stderr)

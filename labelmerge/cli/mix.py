@@ -24,6 +24,10 @@ def mix(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Print frames, disk space and conflicts; write nothing.")
     ] = False,
+    locked: Annotated[
+        bool, Option("--locked", help="Build what the recipe's lock says, or exit 1 and name what differs.")
+    ] = False,
+    redraw: Annotated[bool, Option("--redraw", help="Draw the holdout again. The old val frames are lost.")] = False,
     overwrite: o.Overwrite = False,
     skip_bad: o.SkipBad = False,
     workers: o.Workers = None,
@@ -34,15 +38,15 @@ def mix(
     labelmerge mix examples/recipes/example.yaml --out out/mix
     """
     from labelmerge.jobs.write.mix import mix, plan_mix
-    from labelmerge.report.mix import print_conflicts, print_plan
+    from labelmerge.report.mix import print_conflicts, print_lock, print_plan
     from labelmerge.report.written import summarize
 
     settings: dict[str, Any] = {"formats": formats, "images": images.value, "max_size": max_size}
-    settings |= {"completions": completions, "skip_bad": skip_bad}
+    settings |= {"completions": completions, "skip_bad": skip_bad, "locked": locked, "redraw": redraw}
     settings["image_format"] = image_format and image_format.value
     if dry_run:
         with o.running(scheduler, workers) as running:
-            plan = plan_mix(recipe, **settings, **running)
+            plan = plan_mix(recipe, out, **settings, **running)
         print_plan(plan)
         print_conflicts(plan.conflicts, plan.remedies)
         return
@@ -51,4 +55,5 @@ def mix(
     with o.running(scheduler, workers) as running:
         mixed = mix(recipe, out, **settings, overwrite=overwrite, **running)
     print(summarize(mixed))
+    print_lock(mixed.lock)
     print_conflicts(mixed.conflicts, mixed.remedies)

@@ -106,7 +106,10 @@ def diff(
     from labelmerge.datasets.open import named_policy
     from labelmerge.policy.diff import differences
 
-    print(*differences(named_policy(old)[0], named_policy(new)[0]) or ["No difference."], sep="\n")
+    (before, old_folder), (after, new_folder) = named_policy(old), named_policy(new)
+    print(*differences(before, after) or ["No difference."], sep="\n")
+    if old_folder and new_folder:
+        print("Only the targets were compared. `labelmerge diff` compares the folders' frames and labels.")
 
 
 app.command()(policy_new.new)

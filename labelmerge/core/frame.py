@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
@@ -33,6 +33,8 @@ class FrameOrigin(NamedTuple):
 class Record(msgspec.Struct, frozen=True):
     """A frame's share of a dataset-wide file, such as its rows of a JSON index. Each kind is a subclass."""
 
+    holds_labels: ClassVar[bool] = True
+
 
 R = TypeVar("R", bound=Record)
 
@@ -55,6 +57,10 @@ class FrameRef(NamedTuple):
     """The key in the folder that is being read. A mix changes `key`, but not this."""
     image_id: int | str | None = None
     """Its id in a COCO file, by which results may name it and ties between them are broken."""
+    split_is_stated: bool = True
+    """False for a frame that is in train only because nothing names its split."""
+    stated_name: str = ""
+    """What its export calls it, if it has no photograph to be known by."""
 
     @property
     def original_key(self) -> str:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
 
 from msgspec import structs
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.dataset_info import SourceInfo, policy_info
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
+from labelmerge.core.keys import chosen_split
+from labelmerge.core.leaks import LEAK_NOTE
 from labelmerge.core.relabels import RuledOut
 from labelmerge.datasets.completions import CompletionFolder
 from labelmerge.datasets.open import Conversion, Input, Roots, identify
@@ -18,11 +21,12 @@ from labelmerge.datasets.options import PathLike, ReadOptions, SourceOptions, as
 from labelmerge.datasets.origins import describe_supply, photograph_marks
 from labelmerge.datasets.pipeline import Part, Pipeline, Step
 from labelmerge.datasets.readers import open_reader
+from labelmerge.datasets.separation import without_leaks
 from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import listed
 from labelmerge.policy import IdSpace, PolicyLike, Projection
 from labelmerge.sources.base import Listing, Source
-from labelmerge.sources.registry import choose_splits, list_frames
+from labelmerge.sources.registry import check_keys, choose_splits, list_frames
 from labelmerge.transforms.relabel import ApplyRelabels
 from labelmerge.transforms.relabel_plan import RelabelPlan, count_relabels
 from labelmerge.transforms.resize import Shrink, check_max_size
@@ -41,26 +45,45 @@ def open_part(
     shared_keys: bool = False,
     unlabelled: bool = False,
     reading: ReadOptions | None = None,
+    in_recipe: Callable[[list[FrameRef]], list[FrameRef]] | None = None,
+    finder: CopyFinder | None = None,
     **keywords: Unpack[SourceOptions],
 ) -> Part:
     """Opens any input but a recipe. `dst` is by default its own taxonomy, and `reading` stands for the keywords.
 
     `shared_keys` lets a frame lie in several splits. With `unlabelled`, a split that has only photographs counts
-    too, and no `split` means all of them.
+    too, and no `split` means all of them. With a `finder`, the copies of val and test photographs leave train.
+
+    `in_recipe` returns the listed frames under the keys that a lock has for them. A frame that is stated twice then
+    leaves train, and is no error.
     """
     check_max_size(max_size)
     reading = reading or ReadOptions.of_keywords(keywords)
     found = identify(dataset, root)
-    listing = list_frames(*open_reader(found, reading.for_reader), shared_keys, unlabelled)
+    listing = list_frames(*open_reader(found, reading.for_reader), shared_keys or bool(in_recipe), unlabelled)
+    if in_recipe:
+        _prepare_for_recipe(listing, in_recipe)
     splits = as_list(split) or (as_list(found.only[1] or None) if isinstance(found, Conversion) and found.only else [])
     refs = _chosen_frames(listing, splits, unlabelled)
     pipeline = _pipeline(listing.source, _target(found, listing.source, dst, ids), reading, ignore, max_size)
     chosen = {id(ref) for ref in refs}
     others = [ref for ref in listing.refs if id(ref) not in chosen]
     part = Part(pipeline, refs, _describe(listing, refs, pipeline, reading), others)
+    if in_recipe and listing.twins and (not splits or "train" in map(chosen_split, splits)):
+        part.info.notes[LEAK_NOTE] = len(listing.twins)
+        part = replace(part, leaks=listing.twins)
     if reading.relabels:
         part = _with_relabels(part, listing.refs, reading)
+    if finder:
+        part = without_leaks(part, finder)
     return with_completions([_with_supply(part)], keywords.get("completions"))[0]
+
+
+def _prepare_for_recipe(listing: Listing, with_locked_keys: Callable[[list[FrameRef]], list[FrameRef]]) -> None:
+    twins = {id(twin.frame) for twin in listing.twins}
+    listing.refs = [ref for ref in listing.refs if id(ref) not in twins]
+    check_keys(listing.refs)
+    listing.refs = with_locked_keys(listing.refs)
 
 
 def _chosen_frames(listing: Listing, splits: list[str], unlabelled: bool) -> list[FrameRef]:

@@ -11,6 +11,7 @@ from msgspec import structs
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.frame import Frame, FrameRef, ProjectedFrame
+from labelmerge.core.leaks import Leak
 from labelmerge.datasets.origins import reconverted_info
 from labelmerge.policy import IdSpace, Projection
 from labelmerge.sources.base import Source
@@ -60,6 +61,8 @@ class Part:
     info: SourceInfo
     others: Sequence[FrameRef] = ()
     """The dataset's frames that were not chosen. A name that fits one of those too is ambiguous."""
+    leaks: Sequence[Leak] = ()
+    """The frames that were left out of train because val or test has them."""
 
     @property
     def name(self) -> str:
@@ -85,7 +88,9 @@ class Part:
             return [self]
         parts: list[Part] = []
         for origin in folder.info.sources:
-            if refs := [ref for ref in self.refs if ref.origin and ref.origin.source == origin.name]:
+            refs = [ref for ref in self.refs if ref.origin and ref.origin.source == origin.name]
+            leaks = [leak for leak in self.leaks if leak.frame.origin and leak.frame.origin.source == origin.name]
+            if refs or leaks:
                 notes = {} if parts else self.info.notes
                 if self.is_as_stored:
                     info = structs.replace(origin, notes=origin.notes | notes)
@@ -93,5 +98,5 @@ class Part:
                     run = structs.replace(self.info, relabelled=count_relabels(refs), notes=notes)
                     info = reconverted_info(origin, folder, run, self.pipeline.projection)
                 others = [ref for ref in self.others if ref.origin and ref.origin.source == origin.name]
-                parts.append(Part(self.pipeline, refs, info, others))
+                parts.append(Part(self.pipeline, refs, info, others, leaks))
         return parts

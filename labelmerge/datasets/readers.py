@@ -16,7 +16,7 @@ from labelmerge.files.tree import Tree
 from labelmerge.policy import PolicyLike, Taxonomy, load_policy
 from labelmerge.policy.recognition import by_ids, policies
 from labelmerge.sources.base import Source
-from labelmerge.sources.converted import Converted
+from labelmerge.sources.converted import Converted, ConvertedFrames
 from labelmerge.sources.registry import reader_named, source_at, source_name, with_options
 
 
@@ -38,7 +38,23 @@ def open_reader(found: Input, options: Mapping[str, Any]) -> tuple[Source, Tree]
     raise DataError("labelmerge did not write this folder", file=found.folder, fix=fix)
 
 
-def _converted(found: Conversion) -> Source:
+def input_name(found: Input) -> str:
+    """Returns the name that a dataset's reader will have, without listing its frames."""
+    if isinstance(found, Download):
+        return source_name(found.src, load_policy(found.src))
+    return open_reader(found, {})[0].asked_for
+
+
+def open_converted(found: Conversion, options: Mapping[str, Any]) -> tuple[Source, ConvertedFrames]:
+    """Returns the reader of a converted folder and its frames by key, which is faster than listing them all."""
+    with_options(source := _converted(found), options)
+    frames = ConvertedFrames(source)
+    if frames.faults:
+        raise frames.faults[0]
+    return source, frames
+
+
+def _converted(found: Conversion) -> Converted:
     space, asked_for = found.folder.space, ""
     if found.src:
         asked_for = source_name(found.src, taxonomy := load_policy(found.src))

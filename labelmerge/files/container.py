@@ -83,7 +83,7 @@ class _Disk(Container):
 
     def version(self, path: str) -> Hashable:
         status = os.stat(path)
-        return status.st_mtime_ns, status.st_size
+        return status.st_mtime_ns, status.st_ctime_ns, status.st_size  # copying can keep the first, but not the second
 
     def opener(self, path: str) -> Callable[[], io.RawIOBase]:
         return lambda: io.FileIO(path)

@@ -6,6 +6,7 @@ checksum is ours and untouched, so a rerun may replace it. Datasets keep theirs 
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import json
 import os
@@ -80,6 +81,22 @@ def write_result(path: PathLike, data: bytes | str, *, overwrite: bool = False) 
     """Writes one file. Text becomes UTF-8."""
     with open_result(path, overwrite=overwrite) as stream:
         stream.write(data.encode() if isinstance(data, str) else data)
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Replaces a file that says by itself that it is ours, and so needs no ledger. It raises `OSError`."""
+    real = path.resolve()
+    if real.exists() and not os.access(real, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+    with _scratch_in(real.parent) as scratch:
+        with (scratch / "file").open("xb") as stream:
+            stream.write(data)
+            stream.flush()
+            with suppress(OSError):  # some network file systems cannot
+                os.fsync(stream.fileno())
+        with suppress(OSError):
+            shutil.copymode(real, scratch / "file")
+        os.replace(scratch / "file", real)
 
 
 @contextmanager

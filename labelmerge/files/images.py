@@ -76,6 +76,26 @@ def load_upright(file: File) -> Image.Image:
     return load_image(file, None)
 
 
+def load_small_grey(file: File, side: int) -> Image.Image:
+    """The upright photograph in grey, shrunk by a whole factor that leaves its longer side at least `side`."""
+    data = file.read_bytes()
+    with _opened(file, io.BytesIO(data)) as image:
+        turn = 1 if image.format == "TIFF" else orientation(image)
+        factor = max(max(image.size) // side, 1)
+        image.draft("L", (max(image.width // factor, 1), max(image.height // factor, 1)))
+        source = _png_corner(data, image, image.size) if image.format == "PNG" else image
+        if isinstance(source, np.ndarray):
+            source = Image.fromarray(source)
+        elif source.mode.startswith(("I", "F")):  # such as a thermal camera's
+            values = np.asarray(source, np.float32)
+            source = Image.fromarray((values - values.min()) * (255 / (np.ptp(values) or 1)))
+        elif source.mode != "L":
+            source = _in_rgb(source)
+        small = source.reduce(max(max(source.size) // side, 1)).convert("L")
+    small.getexif()[_ORIENTATION_TAG] = turn
+    return ImageOps.exif_transpose(small)
+
+
 def upright_size(file: File) -> Size:
     """The size at which a viewer shows the photograph, from its header."""
     with file.open() as stream, _opened(file, stream) as image:

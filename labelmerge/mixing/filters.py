@@ -21,12 +21,9 @@ _THREADS = 8
 _YES_OR_NO = {"true": "yes", "false": "no"}
 
 
-def filter_frames(share: Share, name: str, folder: Path) -> None:
-    """Keeps the frames that pass every filter. Only `having` reads masks, so it comes last.
-
-    `name` is the source's in the mix, which `audit` and `show` print in front of its keys.
-    """
-    spec, frames = share.spec, FrameIndex(share.refs, name)
+def filter_frames(share: Share, folder: Path) -> None:
+    """Keeps the frames that pass every filter. Only `having` reads masks, so it comes last."""
+    spec, frames = share.spec, FrameIndex(share.refs, share.name)
     included, excluded = (_named(share, frames, entries, folder) for entries in (spec.include, spec.exclude))
     kept = included - excluded if spec.include else {ref.key for ref in share.refs} - excluded
     if spec.table:

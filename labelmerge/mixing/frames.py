@@ -2,58 +2,115 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameRef
-from labelmerge.mixing.schema import Recipe
+from labelmerge.core.leaks import Leak
+from labelmerge.mixing.amounts import check_amount, take_amount
+from labelmerge.mixing.holdout import draw, units_of
+from labelmerge.mixing.kept_sides import kept_sides
+from labelmerge.mixing.lock import Lock
+from labelmerge.mixing.separation import leave_out_copies
 from labelmerge.mixing.shares import Identity, Share
+
+_Scored = dict[Hashable, tuple[Share, FrameRef]]
 
 
 @collector_paused()
-def choose_frames(recipe: Recipe, shares: Sequence[Share]) -> None:
-    """Narrows each share's `refs`, and fills in its `copies` and `notes`. Each yields to the choices before it."""
-    for share in shares:
-        needs_val = not share.spec.splits and all(ref.split != "val" for ref in share.refs)
-        share.holdout = share.spec.holdout or (recipe.holdout if needs_val else None)
-    taken = _Taken({share.photograph(ref) for share in shares for ref in share.refs if ref.split != "train"})
-    for share in sorted(shares, key=lambda share: (any(map(share.is_coarse, share.refs)), not share.holdout)):
-        _choose(share, taken, recipe.seed)
+def choose_frames(shares: Sequence[Share], lock: Lock, finder: CopyFinder) -> None:
+    """Narrows each share's `refs`, and fills in what it says about them. Each yields to the choices before it."""
+    kept = {share.name: kept_sides(share, lock, finder) for share in shares}
+    choices = _Choices(lock.recipe.seed, shares, kept, finder)
+    order = sorted(shares, key=lambda share: (any(map(share.is_coarse, share.refs)), not share.holdout))
+    pools = {share.name: choices.choose(share) for share in order}
+    leave_out_copies(shares, pools, lock.recipe.seed, finder)
     _refuse_shared_recordings(shares)
 
 
 @dataclass
-class _Taken:
-    """What the sources so far have decided."""
+class _Choices:
+    """What the lock and the sources so far have decided."""
 
-    evaluated: set[Identity]
+    seed: int
+    shares: Sequence[Share]
+    kept: Mapping[str, dict[str, str]]
+    """For each source, the sides that the lock gives its frames."""
+    finder: CopyFinder
     finely_labelled: set[Identity] = field(default_factory=set)
-    trained_groups: set[Identity] = field(default_factory=set)
     held_groups: set[Identity] = field(default_factory=set)
-    held: set[Hashable] = field(default_factory=set)
+    held: _Scored = field(default_factory=dict)
     """The photographs that are held out. Two exports of the same photographs may group them differently."""
-    shares: list[Share] = field(default_factory=list)
+    done: list[Share] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        scored = ((share, ref) for share in self.shares for ref in share.refs if ref.split != "train")
+        self._stated: _Scored = {share.photograph(ref): (share, ref) for share, ref in scored}
+
+    def choose(self, share: Share) -> list[FrameRef]:
+        """Chooses a source's frames. Returns those from which its amount was taken."""
+        photograph, kept = share.photograph, self.kept[share.name]
+        share.drop(lambda r: share.is_coarse(r) and photograph(r) in self.finely_labelled, "they come with fine labels")
+        _leave_train(share, self._stated, "another source has them outside train")
+        unit = units_of(share, kept)
+        self._hold_out(share, unit)
+        share.sides = {ref.key: ref.split for ref in share.refs}
+        if self.held:
+            _leave_train(share, self.held, "another source holds them out")
+            share.drop(lambda r: r.split == "train" and unit(r) in self.held_groups, "their group is held out")
+        pool = share.refs
+        check_amount(share)
+        take_amount(share, pool, self.seed)
+        self.done.append(share)
+        if any(origin.policy.coarse for other in self.shares for origin in other.origins.values()):
+            self.finely_labelled.update(photograph(ref) for ref in share.refs if not share.is_coarse(ref))
+        return pool
+
+    def _hold_out(self, share: Share, unit: Callable[[FrameRef], Identity]) -> None:
+        kept, train = self.kept[share.name], share.train()
+        held = {unit(ref) for ref in train if kept.get(ref.key) == "val"}
+        if share.holdout:
+            held = self._draw(share, share.holdout, unit, held)
+            share.drawn = {ref.key for ref in train if not (x := share.locked.get(ref.key)) or not x.is_drawn}
+        if not held:
+            return
+        self.held_groups |= held
+        moved = {ref.key: ref._replace(split="val") for ref in train if unit(ref) in held}
+        self.held |= {name: (share, ref) for ref in moved.values() for name in _names(share, ref)}
+        share.refs = [moved.get(ref.key, ref) for ref in share.refs]
+
+    def _draw(
+        self, share: Share, fraction: Decimal, unit: Callable[[FrameRef], Identity], kept_in_val: set[Identity]
+    ) -> set[Identity]:
+        kept, train = self.kept[share.name], share.train()
+        held, trained = set(kept_in_val), {unit(ref) for ref in train if kept.get(ref.key) == "train"}
+        if new := [ref for ref in train if ref.key not in kept]:
+            in_train = [(other, ref) for other in self.shares if other is not share for ref in self._trained(other)]
+            names = {name for other, ref in in_train for name in _names(other, ref)}
+            barred = {unit(ref) for ref in new if not names.isdisjoint(_names(share, ref))} | self._seen(new, unit)
+            shared = {unit(r) for r in new if unit(r) in self.held_groups or self.held.keys() & _names(share, r)}
+            held |= shared - barred - trained
+            trained |= barred | {other.group(ref) for other, ref in in_train}
+        return draw(share, fraction, self.seed, Counter(map(unit, train)), {"train": trained, "val": held}, bool(kept))
+
+    def _trained(self, share: Share) -> list[FrameRef]:
+        """Returns a source's train frames: all if it has been chosen from, and else those that the lock has."""
+        return share.train() if any(share is other for other in self.done) else _locked_train(share)
+
+    def _seen(self, new: Sequence[FrameRef], unit: Callable[[FrameRef], Identity]) -> set[Identity]:
+        """Returns the new groups with a copy of a locked train frame, which an earlier model has seen."""
+        trained = [ref.image for share in self.shares for ref in _locked_train(share) if ref.image]
+        copies = self.finder.copies([ref.image for ref in new if ref.image], trained)
+        return {unit(ref) for ref in new if ref.image in copies}
 
 
-def _choose(share: Share, taken: _Taken, seed: int) -> None:
-    photograph, group = share.photograph, share.group
-    share.drop(lambda r: share.is_coarse(r) and photograph(r) in taken.finely_labelled, "they come with fine labels")
-    share.drop(
-        lambda r: r.split == "train" and photograph(r) in taken.evaluated, "another source has them outside train"
-    )
-    if share.holdout:
-        taken.held_groups |= _hold_out(share, share.holdout, taken, seed)
-    if taken.held:
-        share.drop(lambda r: r.split == "train" and group(r) in taken.held_groups, "their group is held out")
-        share.drop(lambda r: r.split == "train" and _is_among(share, r, taken.held), "another source holds them out")
-    _take_amount(share, seed)
-    taken.trained_groups.update(map(group, share.train()))
-    taken.shares.append(share)
-    taken.finely_labelled.update(photograph(ref) for ref in share.refs if not share.is_coarse(ref))
+def _locked_train(share: Share) -> list[FrameRef]:
+    lines = share.locked
+    return [ref for ref in share.train() if (line := lines.get(ref.key)) and line.split == "train" and line.times]
 
 
 def _names(share: Share, ref: FrameRef) -> tuple[Hashable, ...]:
@@ -61,38 +118,19 @@ def _names(share: Share, ref: FrameRef) -> tuple[Hashable, ...]:
     return (share.photograph(ref), ref.image.path) if ref.image else (share.photograph(ref),)
 
 
-def _is_among(share: Share, ref: FrameRef, photographs: set[Hashable]) -> bool:
-    return bool(photographs) and not photographs.isdisjoint(_names(share, ref))
+def _leave_train(share: Share, scored: _Scored, reason: str) -> None:
+    """Leaves out the train frames that are known by name to be among the scored ones.
 
-
-def _hold_out(share: Share, fraction: Decimal, taken: _Taken, seed: int) -> set[Identity]:
-    """Moves whole groups to val: in random order, each that brings the count nearer to the fraction."""
-    if (folder := share.part.folder) and any(source.completions for source in folder.info.sources):
-        raise share.spec.error(
-            f"the train frames of {share.spec.src} are partly model-labelled, so none can be held out for val. "
-            "Hold frames out of the original dataset, or give this source `splits: [train]`."
-        )
-    sizes = Counter(map(share.group, share.train()))
-    in_train = {name for other in taken.shares for ref in other.train() for name in _names(other, ref)}
-    trained = {share.group(r) for r in share.train() if _is_among(share, r, in_train)}
-    held = {share.group(r) for r in share.train() if _is_among(share, r, taken.held)}
-    held = (held | (taken.held_groups & sizes.keys())) - trained
-    free = sizes.keys() - held - trained - taken.trained_groups
-    order = sorted(free, key=lambda group: (_rank(group[0], seed, "holdout"), group[1]))
-    if not held and (len(sizes) < 2 or not order):
-        raise share.spec.error(
-            f"no val frames can be held out of {share.spec.src}: a city or drive stays on one side, and there is "
-            "none to spare. Remove `holdout`, or give this source `splits: [train]`."
-        )
-    lacking = fraction * sizes.total() - sum(sizes[group] for group in held)
-    for group in order:
-        if sizes[group] < 2 * lacking and len(held) < len(sizes) - 1:
-            held.add(group)
-            lacking -= sizes[group]
-    held = held or {min(order, key=sizes.__getitem__)}
-    taken.held.update(name for r in share.train() if share.group(r) in held for name in _names(share, r))
-    share.refs = [r._replace(split="val") if r.split == "train" and share.group(r) in held else r for r in share.refs]
-    return held
+    A common root only suggests that equal keys are one photograph, so there the photographs decide, if both have one.
+    """
+    leaks = {}
+    for ref in share.train() if scored else ():
+        if found := next(filter(None, map(scored.get, _names(share, ref))), None):
+            owner, other = found
+            if not (share.provenance(ref).is_guessed and ref.image and other.image and ref.image != other.image):
+                leaks[ref.key] = Leak(ref, other, "key", owner.name)
+    share.leaks += leaks.values()
+    share.drop(lambda ref: ref.key in leaks, reason)
 
 
 def _refuse_shared_recordings(shares: Sequence[Share]) -> None:
@@ -110,35 +148,3 @@ def _refuse_shared_recordings(shares: Sequence[Share]) -> None:
                     f"{policy.name} and {other.name} are cut from the same drives, so {other.name}'s train frames may "
                     f"be among {policy.name}'s others. Give this source `splits: [train]` and no `holdout`."
                 )
-
-
-def _take_amount(share: Share, seed: int) -> None:
-    spec, keys = share.spec, [ref.key for ref in share.train()]
-    if not keys and (spec.fraction or spec.repeat):
-        raise spec.error(f"`fraction` and `repeat` apply to train frames, and {spec.src} has none here")
-    count = max(1, _rounded(spec.fraction * len(keys))) if spec.fraction else spec.count
-    if count is not None:
-        if count > len(keys):
-            raise spec.error(
-                f"`count` is {count:,}, but {spec.src} has only {len(keys):,} train frames. Lower it, or use `repeat`.",
-                "count",
-            )
-        order = _shuffled(keys, seed, "count")
-        keys, unwanted = order[:count], set(order[count:])
-        share.refs = [ref for ref in share.refs if ref.key not in unwanted]
-    if spec.repeat:
-        whole = int(spec.repeat)
-        once_more = _rounded((spec.repeat - whole) * len(keys))
-        share.copies = {key: whole + (rank < once_more) for rank, key in enumerate(_shuffled(keys, seed, "repeat"))}
-
-
-def _shuffled(names: Iterable[str], seed: int, purpose: str) -> list[str]:
-    return sorted(names, key=lambda name: _rank(name, seed, purpose))
-
-
-def _rank(name: str, seed: int, purpose: str) -> bytes:
-    return hashlib.sha256(f"{seed}/{purpose}/{name}".encode()).digest()
-
-
-def _rounded(number: Decimal) -> int:
-    return int(number.to_integral_value(ROUND_HALF_UP))

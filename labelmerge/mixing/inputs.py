@@ -6,12 +6,15 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
 
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.datasets.notes import warn
 from labelmerge.datasets.open import Conversion, Input, RecipeFile, Roots, identify
 from labelmerge.datasets.options import ReadOptions, SourceOptions, as_list
 from labelmerge.datasets.parts import open_part
 from labelmerge.datasets.pipeline import Part
 from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import UsageError, listed, option
+from labelmerge.mixing.locking import record_draw
 from labelmerge.mixing.parts import open_recipe
 from labelmerge.mixing.schema import Recipe
 from labelmerge.outputs.registry import format_names
@@ -30,11 +33,13 @@ def open_parts(
     keep_empty: bool = False,
     shared_keys: bool = False,
     unlabelled: bool = False,
+    finder: CopyFinder | None = None,
     **reading: Unpack[SourceOptions],
 ) -> list[Part]:
     """Lists a dataset's frames. Every part has some, unless `keep_empty` asks for all of a recipe's sources.
 
-    `shared_keys` and `unlabelled` are those of `open_part`.
+    `shared_keys` and `unlabelled` are those of `open_part`. A caller that trains on the frames gives a `finder`: the
+    copies of val and test photographs then leave train, and a recipe's lock records what was drawn.
     """
     found = identify(dataset, root)
     if not isinstance(found, RecipeFile):
@@ -47,10 +52,13 @@ def open_parts(
             max_size=max_size,
             shared_keys=shared_keys,
             unlabelled=unlabelled,
+            finder=finder,
             **reading,
         ).by_origin()
     refuse_beside_recipe(found, **ReadOptions.of_keywords(reading).given(), dst=dst, ids=ids)
-    parts = open_recipe(found.path, max_size, reading.get("completions")).parts
+    opened = open_recipe(found.path, max_size, reading.get("completions"), finder=finder)
+    warn(record_draw(opened) if finder else [])
+    parts = opened.parts
     wanted = subset_filter(as_list(split), [(part.name, ref) for part in parts for ref in part.refs], found.path)
     parts = [replace(part, refs=[ref for ref in part.refs if wanted(part.name, ref)]) for part in parts]
     return [part for part in parts if part.refs or keep_empty]

@@ -2,21 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameOrigin, FrameRef, frame_order
+from labelmerge.core.leaks import Leak
+from labelmerge.datasets.open import Download, Input
 from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.parts import open_part, with_completions
 from labelmerge.datasets.pipeline import Part
+from labelmerge.datasets.readers import input_name
+from labelmerge.errors import DataError, option
 from labelmerge.files.inputs import user_path
 from labelmerge.mixing.filters import filter_frames
+from labelmerge.mixing.following import follow_keys, follow_settings
 from labelmerge.mixing.frames import choose_frames
+from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedRecipe
+from labelmerge.mixing.lock_file import LockFile, is_copy_in_mix, lock_of_mix
+from labelmerge.mixing.lock_keys import Places
 from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy, locate_source
-from labelmerge.mixing.shares import Share, make_shares
+from labelmerge.mixing.shares import Share, find_families
 from labelmerge.policy import IdSpace
 from labelmerge.policy.yaml_file import read_yaml
 from labelmerge.sources.registry import check_keys
@@ -34,30 +45,47 @@ class Mix:
     """For each part, its source in the recipe. A converted mix is one source of several parts."""
     originals: dict[str, str]
     """For the key of each repeat, the key of the frame that it repeats."""
+    shares: list[Share]
+    lock_file: LockFile
+    found: Lock | None
+    """The lock as it was in its file or, failing that, in the mix that is about to be replaced."""
+    followed: Lock
+    """That lock under the sources' present names, and without the sides that were drawn again."""
+    finder: CopyFinder
 
 
+@collector_paused()
 def open_recipe(
-    path: PathLike, max_size: int | None = None, completions: PathLike | None = None, completed: bool = True
+    path: PathLike,
+    max_size: int | None = None,
+    completions: PathLike | None = None,
+    completed: bool = True,
+    *,
+    finder: CopyFinder | None = None,
+    locked: bool = False,
+    redraw: bool = False,
+    out: PathLike | None = None,
 ) -> Mix:
-    """Opens a recipe's sources and chooses its frames.
+    """Opens a recipe's sources and chooses its frames, as its lock says. It writes nothing.
 
-    `max_size` and `completions` replace the recipe's. Unless `completed`, it has no completions at all.
+    `max_size` and `completions` replace the recipe's. Unless `completed`, it has no completions at all. Without a
+    lock, which is an error if `locked`, the sides of a mix in `out` are kept.
+    The default `finder` knows only identical photographs.
     """
     check_max_size(max_size)
-    path = user_path(path)
-    recipe, folder = read_yaml(path, Recipe), path.parent
-    target = _target(recipe, folder)
-    parts = [_open(spec, folder, target, max_size or recipe.max_size) for spec in recipe.sources]
-    names = [spec.name or part.name.replace(".", "p") for spec, part in zip(recipe.sources, parts, strict=True)]
-    for number, (spec, name) in enumerate(zip(recipe.sources, names, strict=True)):
-        if name.casefold() in map(str.casefold, names[:number]):
-            raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
-    shares = make_shares(recipe.sources, parts, folder)
-    for share, name in zip(shares, names, strict=True):
-        filter_frames(share, name, folder)
-    choose_frames(recipe, shares)
+    path, finder = user_path(path), finder or CopyFinder()
+    recipe, folder = read_yaml(path, Recipe), Path() if is_copy_in_mix(path) else path.parent
+    lock_file = LockFile.of(path, recipe)
+    if not (own := lock_file.read()) and locked:
+        fix = f"Copy it from the mix that you want to rebuild, or leave out {option('locked', True)} to make it."
+        raise DataError("no such file", file=lock_file.path, kind="lock", fix=fix)
+    found = own or (lock_of_mix(out) if out else None)
+    lock = found.copy() if found else Lock(LockedRecipe(LOCK_VERSION, recipe.seed))
+    shares = _open_sources(recipe, folder, max_size or recipe.max_size, lock, finder)
+    follow_settings(lock, recipe, shares, lock_file.path if own and not redraw else None, redraw)
+    choose_frames(shares, lock, finder)
     originals: dict[str, str] = {}
-    pairs = [(s.spec, part) for s, name in zip(shares, names, strict=True) for part in _parts(s, name, originals)]
+    pairs = [(share.spec, part) for share in shares for part in _parts(share, originals)]
     specs, parts = [spec for spec, _ in pairs], [part for _, part in pairs]
     _check_prefixes(specs, parts)
     with blamed_on(recipe, "sources"):
@@ -66,7 +94,24 @@ def open_recipe(
         raise recipe.error("this recipe chooses no frame at all", "sources")
     if completed and (completions or recipe.completions):
         parts = with_completions(parts, completions or locate(recipe.completions or "", folder, recipe))
-    return Mix(recipe, parts, specs, originals)
+    return Mix(recipe, parts, specs, originals, shares, lock_file, found, lock, finder)
+
+
+def _open_sources(recipe: Recipe, folder: Path, max_size: int | None, lock: Lock, finder: CopyFinder) -> list[Share]:
+    """Lists each source's frames under their locked keys, and filters them."""
+    target, inputs = _target(recipe, folder), [locate_source(spec, folder) for spec in recipe.sources]
+    names = [spec.name or _usual_name(spec, found) for spec, found in zip(recipe.sources, inputs, strict=True)]
+    lock.gone, shares = lock.sources.keys() - names, []
+    for number, (spec, found, name) in enumerate(zip(recipe.sources, inputs, names, strict=True)):
+        if name.casefold() in map(str.casefold, names[:number]):
+            raise spec.error(f"two sources are called '{name}'. Give each a `name` of its own.")
+        places = Places(found.roots if isinstance(found, Download) else [])
+        part = _open(spec, found, folder, target, max_size, partial(follow_keys, lock, name, places, finder))
+        shares.append(Share(spec, name, part, places, {}, part.refs))
+    find_families(shares, folder)
+    for share in shares:
+        filter_frames(share, folder)
+    return shares
 
 
 def _target(recipe: Recipe, folder: Path) -> IdSpace:
@@ -80,16 +125,36 @@ def _target(recipe: Recipe, folder: Path) -> IdSpace:
         return IdSpace(plain.policy, recipe.ids, recipe.fold, recipe.stuff)
 
 
-def _open(spec: RecipeSource, folder: Path, target: IdSpace, max_size: int | None) -> Part:
-    found = locate_source(spec, folder)
+def _open(
+    spec: RecipeSource,
+    found: Input,
+    folder: Path,
+    target: IdSpace,
+    max_size: int | None,
+    with_locked_keys: Callable[[list[FrameRef]], list[FrameRef]],
+) -> Part:
     reading = spec.model_copy(update={"relabels": [str(locate(text, folder, spec)) for text in spec.relabels]})
     with blamed_on(spec):
-        return open_part(found, None, target, split=spec.splits, ignore=spec.ignore, max_size=max_size, reading=reading)
+        return open_part(
+            found,
+            None,
+            target,
+            split=spec.splits,
+            ignore=spec.ignore,
+            max_size=max_size,
+            reading=reading,
+            in_recipe=with_locked_keys,
+        )
 
 
-def _parts(share: Share, name: str, originals: dict[str, str]) -> Iterator[Part]:
+def _usual_name(spec: RecipeSource, found: Input) -> str:
+    with blamed_on(spec):
+        return input_name(found).replace(".", "p")
+
+
+def _parts(share: Share, originals: dict[str, str]) -> Iterator[Part]:
     """The chosen frames under their keys in the mix, as a part for each original dataset."""
-    whole, spec = share.part, share.spec
+    whole, spec, name = share.part, share.spec, share.name
     amounts = {"fraction": spec.fraction, "repeat": spec.repeat, "holdout": share.holdout}
     options = whole.info.options | {key: float(value) for key, value in amounts.items() if value}
     if spec.count is not None:
@@ -103,17 +168,21 @@ def _parts(share: Share, name: str, originals: dict[str, str]) -> Iterator[Part]
     def in_mix(ref: FrameRef) -> FrameRef:
         return ref._replace(key=f"{name}-{ref.key}", origin=ref.origin or FrameOrigin(name, ref.key))
 
-    for part in Part(whole.pipeline, share.refs, info, others).by_origin():
+    def leak_in_mix(leak: Leak) -> Leak:
+        owner = leak.other_source or name
+        return Leak(in_mix(leak.frame), leak.other._replace(key=f"{owner}-{leak.other.key}"), leak.same, owner)
+
+    for part in Part(whole.pipeline, share.refs, info, others, [*whole.leaks, *share.leaks]).by_origin():
         refs = []
         for ref in part.refs:
             refs.append(first := in_mix(ref))
-            for number in range(2, share.copies.get(ref.key, 1) + 1):
+            for number in range(2, share.times.get(ref.key, 1) + 1):
                 refs.append(first._replace(key=f"{first.key}-r{number}"))
                 originals[refs[-1].key] = first.key
         refs.sort(key=frame_order)
         own = replace(part.info, name=f"{name}-{part.name}" if is_mix else name, within=name if is_mix else "")
         own.options = options | {"splits": list(dict.fromkeys(ref.split for ref in refs))}
-        yield Part(part.pipeline, refs, own, list(map(in_mix, part.others)))
+        yield Part(part.pipeline, refs, own, list(map(in_mix, part.others)), list(map(leak_in_mix, part.leaks)))
 
 
 def _check_prefixes(specs: list[RecipeSource], parts: list[Part]) -> None:

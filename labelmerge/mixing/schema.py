@@ -65,6 +65,7 @@ class Recipe(YamlModel):
     image_format: Literal["jpg", "png", "webp"] | None = None
     holdout: Holdout | None = None
     completions: str | None = None
+    lock: str | None = None
     fold: dict[str, str] = {}
     stuff: Names = []
     sources: Annotated[list[RecipeSource], Field(min_length=1, max_length=MAX_SOURCES)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -12,7 +12,10 @@ from typing import NamedTuple
 from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.families import families
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.leaks import Leak
 from labelmerge.datasets.pipeline import Part
+from labelmerge.mixing.lock import LockedFrame
+from labelmerge.mixing.lock_keys import Places
 from labelmerge.mixing.schema import RecipeSource, locate
 from labelmerge.policy.catalog import restore
 from labelmerge.policy.schema import PolicySpec
@@ -24,6 +27,8 @@ Identity = tuple[str, int]
 class Provenance(NamedTuple):
     family: int
     policy: PolicySpec
+    is_guessed: bool = False
+    """Whether nothing but a common root joins it to the others of its family."""
 
 
 @dataclass
@@ -31,13 +36,22 @@ class Share:
     """One source's frames, under the source's own keys."""
 
     spec: RecipeSource
+    name: str
     part: Part
+    places: Places
+    locked: Mapping[str, LockedFrame]
+    """What the lock says about its frames, by key."""
     refs: list[FrameRef]
-    origins: dict[str, Provenance]
+    origins: dict[str, Provenance] = field(default_factory=dict)
     """By the name in `FrameRef.origin`, which is empty for a download."""
     holdout: Decimal | None = None
-    copies: dict[str, int] = field(default_factory=dict)
+    sides: dict[str, str] = field(default_factory=dict)
+    """The split of each frame that passed the filters, by key, even if it was left out afterwards."""
+    drawn: set[str] = field(default_factory=set)
+    """The keys of the frames whose side was chosen in this run."""
+    times: dict[str, int] = field(default_factory=dict)
     """How often each train frame appears, where the recipe repeats them."""
+    leaks: list[Leak] = field(default_factory=list)
     notes: dict[str, int] = field(default_factory=dict)
 
     def provenance(self, ref: FrameRef) -> Provenance:
@@ -62,12 +76,11 @@ class Share:
         return [ref for ref in self.refs if ref.split == "train"]
 
 
-def make_shares(specs: Sequence[RecipeSource], parts: Sequence[Part], folder: Path) -> list[Share]:
-    """Makes a share of each part.
+def find_families(shares: Sequence[Share], folder: Path) -> None:
+    """Fills in each share's `origins`.
 
     Sources label the same photographs if their policies say so, or if they are read from the same place.
     """
-    shares = [Share(spec, part, part.refs, {}) for spec, part in zip(specs, parts, strict=True)]
     origins: list[tuple[Share, str, SourceInfo, Collection[object]]] = []
     for share in shares:
         if converted := share.part.folder:
@@ -80,8 +93,10 @@ def make_shares(specs: Sequence[RecipeSource], parts: Sequence[Part], folder: Pa
             roots = frozenset(os.path.realpath(locate(text, folder, share.spec)) for text in share.spec.root)
             stated = share.part.pipeline.source.taxonomy.spec.photographs
             # Several published datasets may lie in one folder. Checksums only tie a download to converted folders.
-            marks = set(info.photographs) if stated or any(part.folder for part in parts) else set()
+            marks = set(info.photographs) if stated or any(other.part.folder for other in shares) else set()
             origins.append((share, "", info, marks if stated else {*marks, roots or (info.name,)}))
-    for (share, name, info, _), family in zip(origins, families([marks for *_, marks in origins]), strict=True):
-        share.origins[name] = Provenance(family, restore(info.policy.definition).spec)
-    return shares
+    numbers = families([marks for *_, marks in origins])
+    with_folder = {number for (share, *_), number in zip(origins, numbers, strict=True) if share.part.folder}
+    for (share, name, info, _), family in zip(origins, numbers, strict=True):
+        policy = restore(info.policy.definition).spec
+        share.origins[name] = Provenance(family, policy, not policy.photographs and family not in with_folder)

@@ -11,6 +11,7 @@ from labelmerge.core.keys import SPLITS
 from labelmerge.errors import listed
 from labelmerge.jobs.write.mix import Plan, PlannedSource
 from labelmerge.mixing.conflicts import Conflict, Kind
+from labelmerge.mixing.locking import LockUpdate
 from labelmerge.report.terminal import print_table
 
 _KINDS: dict[Kind, tuple[str, str]] = {
@@ -41,7 +42,16 @@ def print_plan(plan: Plan) -> None:
     for source in plan.sources:
         for note, count in source.notes.items():
             print(f"{source.name}: {note}: {count:,}")
+    if plan.lock.changes:
+        print_lock(plan.lock)
     print("This was a dry run: nothing was written.")
+
+
+def print_lock(lock: LockUpdate) -> None:
+    if lock.changes:
+        print(f"Since {'the mix that was there' if lock.is_new else lock.path}:", *lock.changes, sep="\n  ")
+    elif lock.path.exists():
+        print(f"{lock.path} {'is new: keep it in git with the recipe' if lock.is_new else 'is up to date'}.")
 
 
 def print_conflicts(conflicts: Sequence[Conflict], remedies: Mapping[Kind, list[str]]) -> None:

@@ -64,4 +64,4 @@ def _relabel_table(counts: Mapping[str, Mapping[str, int]]) -> Iterator[str]:
 def _frames(by_split: Mapping[str, int]) -> str:
     total = sum(by_split.values())
     splits = ", ".join(f"{count:,} {split}" for split, count in by_split.items())
-    return f"{counted(total, 'frame')} ({splits})"
+    return f"{counted(total, 'frame')} ({splits})" if total else "no frames"

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Record, Segment
 from labelmerge.core.journal import checksum
+from labelmerge.core.keys import SPLITS
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import read_sets
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File, reading_once
+from labelmerge.files.folder import Folder
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing, Role, Source
 from labelmerge.sources.converted_lists import corrected_rows, edited_objects, panoptic_rows
@@ -27,6 +31,7 @@ _RUN_AGAIN = "Run the command that made it again."
 class _Written(Record, frozen=True):
     """The checksums of a frame's files as we wrote them, where nobody has changed its panoptic JSON since."""
 
+    holds_labels: ClassVar[bool] = False
     checksums: list[int]
 
 
@@ -46,7 +51,7 @@ class Converted(Source):
         super().__init__(space.taxonomy, asked_for or space.name, options)
         self.converted = folder
         self.absent = frozenset.intersection(*(frozenset(source.unsupplied) for source in info.sources))
-        self._meanings = {value: (space.labels[value].id, c.thing) for value, c in space.categories.items()}
+        self.meanings = {value: (space.labels[value].id, c.thing) for value, c in space.categories.items()}
         classes = Ids(ids=tuple((value, label.name) for value, label in space.labels.items()))
         roles = {"panoptic": Role((), Panoptic(), over=["semantic"]), "semantic": Role((), classes)}
         self.roles = {name: role for name, role in roles.items() if name in info.formats}
@@ -55,42 +60,17 @@ class Converted(Source):
         return sorted(self.roles)
 
     def scan(self, tree: Tree) -> Listing:
-        listing, photos = Listing.of(self), tree.find("images/{split}/{key}.{ext}")
-        images = {(photo.fields["split"], photo.fields["key"]): photo.file for photo in photos}
+        listing = Listing.of(self)
         with listing.collecting():
-            listing.refs = list(self._listed(images, listing))
+            frames = ConvertedFrames(self)
+            listing.faults += frames.faults
+            listing.refs = list(map(frames.ref, frames.splits))
         if listing.faults:  # `check` can still read the semantic masks at hand
+            images = {split: _images(self.converted, split) for split in SPLITS}
             for file, fields, _ in tree.find("semantic/{split:train|val|test}/{key}.png"):
-                place = fields["split"].lower(), fields["key"]
-                listing.refs.append(FrameRef(place[1], place[0], {"semantic": file}, images.get(place)))
+                split, key = fields["split"].lower(), fields["key"]
+                listing.refs.append(FrameRef(key, split, {"semantic": file}, images[split].get(key)))
         return listing
-
-    def _listed(self, images: Mapping[tuple[str, str], File], listing: Listing) -> Iterator[FrameRef]:
-        folder, prefer = self.converted, self.options.get("prefer")
-        splits = folder.keys()
-        origins = folder.origins(splits)
-        checksums = folder.frame_checksums() if len(self.roles) > 1 else {}
-        for split, keys in splits.items():
-            rows = self._rows(split, keys) if "panoptic" in self.roles else {}
-            corrected = corrected_rows(folder, split, rows) if rows and prefer != "semantic" else {}
-            rows |= corrected
-            listing.faults += [] if prefer else edited_objects(folder, split, rows, next(iter(self.roles)))
-            written = checksums if checksums and folder.was_changed(f"panoptic/{split}.json") is False else {}
-            places = {role: folder.file(f"{role}/{split}/") for role in reversed(list(self.roles))}
-            for key in keys:
-                files = {role: File(f"{place.path}{key}.png", place.container) for role, place in places.items()}
-                records: dict[str, Record] = {"panoptic": PanopticRows.of(rows[key], self._meanings)} if rows else {}
-                if key in written and key not in corrected:
-                    records["semantic"] = _Written(written[key])
-                source, original, group = origins[key]
-                origin, image_id = FrameOrigin(source, original), rows[key].image_id if rows else None
-                yield FrameRef(key, split, files, images.get((split, key)), group, records, (), origin, key, image_id)
-
-    def _rows(self, split: str, keys: list[str]) -> dict[str, ListedFrame]:
-        rows = panoptic_rows(file := self.converted.file(f"panoptic/{split}.json"))
-        if unlisted := [key for key in keys if key not in rows]:
-            raise file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
-        return rows
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
         """Reads both masks and compares them, unless their checksums show that one of them says it all."""
@@ -108,6 +88,67 @@ class Converted(Source):
         runs, sets = found.cut_from(frame.runs, [segment.label == void for segment in frame.segments])
         added = (frozenset(labels[value].id for value in members if value in labels) for members in sets.values())
         return replace(frame, runs=runs, segments=(*frame.segments, *(Segment(void, among=ids) for ids in added)))
+
+
+class ConvertedFrames:
+    """The frames of a converted folder by key, for those who need only some of them."""
+
+    def __init__(self, source: Converted) -> None:
+        self._source, self._folder = source, source.converted
+        self._keys = self._folder.keys()
+        self.splits = {key: split for split, keys in self._keys.items() for key in keys}
+        self.origins = self._folder.origins(self._keys)
+        self.rows: dict[str, ListedFrame] = {}
+        """Each frame's entry in the panoptic JSON, with any correction that was made in its source's own file."""
+        self.faults: list[DataError] = []
+        self._corrected: set[str] = set()
+        self._places = {
+            split: {role: self._folder.file(f"{role}/{split}/") for role in reversed(list(source.roles))}
+            for split in self._keys
+        }
+        for split, keys in self._keys.items():
+            self._read_lists(split, keys)
+
+    def ref(self, key: str) -> FrameRef:
+        split, row, (source, original, group) = self.splits[key], self.rows.get(key), self.origins[key]
+        files = {role: File(f"{place.path}{key}.png", place.container) for role, place in self._places[split].items()}
+        records: dict[str, Record] = {"panoptic": PanopticRows.of(row, self._source.meanings)} if row else {}
+        if (checksums := self._written.get(key)) is not None:
+            records["semantic"] = _Written(checksums)
+        origin, image_id = FrameOrigin(source, original), row.image_id if row else None
+        return FrameRef(key, split, files, self.image(key), group, records, (), origin, key, image_id)
+
+    def image(self, key: str) -> File | None:
+        return self._images[self.splits[key]].get(key)
+
+    @cached_property
+    def _images(self) -> dict[str, dict[str, File]]:
+        return {split: _images(self._folder, split) for split in self._keys}
+
+    @cached_property
+    def _written(self) -> dict[str, list[int]]:
+        checksums = self._folder.frame_checksums() if len(self._source.roles) > 1 else {}
+        intact = {x for x in self._keys if checksums and self._folder.was_changed(f"panoptic/{x}.json") is False}
+        return {key: x for key, x in checksums.items() if self.splits.get(key) in intact and key not in self._corrected}
+
+    def _read_lists(self, split: str, keys: list[str]) -> None:
+        folder, roles, prefer = self._folder, self._source.roles, self._source.options.get("prefer")
+        rows = {}
+        if "panoptic" in roles:
+            rows = panoptic_rows(file := folder.file(f"panoptic/{split}.json"))
+            if unlisted := [key for key in keys if key not in rows]:
+                raise file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
+            corrected = corrected_rows(folder, split, rows) if prefer != "semantic" else {}
+            self._corrected.update(corrected)
+            rows |= corrected
+            self.rows |= {key: rows[key] for key in keys}
+        self.faults += [] if prefer else edited_objects(folder, split, rows, next(iter(roles)))
+
+
+def _images(folder: ConvertedFolder, split: str) -> dict[str, File]:
+    place = folder.file(f"images/{split}")
+    names = Folder(place.path, place.container).files if place.container.is_folder(place.path) else {}
+    return {name.rpartition(".")[0]: file for name, file in names.items() if name.lower().endswith(IMAGE_EXTENSIONS)}
 
 
 def _is_as_written(ref: FrameRef) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from zlib_ng.zlib_ng import crc32
 
+from labelmerge.core.split_words import certain_split
 from labelmerge.files.folder import unpacked_paths
 from labelmerge.files.tree import Found, Tree
 
@@ -25,12 +26,13 @@ def find_in_each_export(tree: Tree, patterns: Sequence[str]) -> list[Found]:
     counts = Counter(match.relative for _, matches in starts for match in matches)
     exports: list[list[Found]] = []
     by_path: dict[str, int] = {}
-    by_content: dict[tuple[str, int], int] = {}
+    by_content: dict[tuple[str | None, str, int], int] = {}
     for folder, matches in starts:
         paths = [folder.container.real_path(folder.path), *unpacked_paths(folder)]
         number = next((by_path[path] for path in paths if path in by_path), None)
         shared = sorted((match for match in matches if counts[match.relative] > 1), key=lambda match: match.relative)
-        contents = [(match.relative, crc32(match.file.read_bytes())) for match in shared[:_COMPARED_FILES]]
+        split = certain_split([folder.name, folder.parent.name])  # train and val may well have a frame in common
+        contents = [(split, match.relative, crc32(match.file.read_bytes())) for match in shared[:_COMPARED_FILES]]
         for other, equal in Counter(by_content[one] for one in contents if one in by_content).most_common(1):
             number = other if number is None and 2 * equal > len(contents) else number
         if number is None:

@@ -114,8 +114,11 @@ def list_exports(frames: Sequence[ExportedFrame], files: ExportFiles, rules: Exp
     )
     splits = resolver.resolve(refs, lists, found, spare)
     keys = rules.keys(frames, [split or "train" for split in splits])
-    kept = [(ref._replace(key=key, own_key=""), split) for ref, key, split in zip(refs, keys, splits, strict=True)]
-    kept = [(ref, split) for ref, split in kept if ref.labels or ref.image]
+    kept = [
+        (ref._replace(key=key, own_key="", stated_name="" if ref.image else frame.name), split)
+        for ref, frame, key, split in zip(refs, frames, keys, splits, strict=True)
+        if ref.labels or ref.image
+    ]
     found.add((ref for ref, _ in kept), (split for _, split in kept))
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.leaks import Leak
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 
@@ -24,6 +25,8 @@ class FoundFrames:
     """Frames that are not used, for a reason that `notes` gives."""
     indexes: dict[File, list[File]] = field(default_factory=dict)
     """The COCO panoptic JSON files that were read, each with the PNGs that it describes."""
+    twins: list[Leak] = field(default_factory=list)
+    """The train frames that are stated in val or test too."""
     notes: dict[str, int] = field(default_factory=dict)
     """Counts of what was left out or had to be assumed."""
     faults: list[DataError] = field(default_factory=list)
@@ -48,10 +51,10 @@ class FoundFrames:
         for ref, split in zip(refs, splits, strict=True):
             if split is None:
                 self.left_out.append(ref)
-            else:
-                (self.refs if ref.labels else self.unlabelled).append(
-                    ref if ref.split == split else ref._replace(split=split)
-                )
+                continue
+            if not split or ref.split != split:
+                ref = ref._replace(split=split or "train", split_is_stated=bool(split))
+            (self.refs if ref.labels else self.unlabelled).append(ref)
 
     def keep_keys_apart(self) -> None:
         """Puts the split before every key if splits number their frames alike.

@@ -22,6 +22,7 @@ from labelmerge.sources.evidence import weigh_evidence
 from labelmerge.sources.listing import same_frame_error
 from labelmerge.sources.recognise import advice, likely_datasets, misfit
 from labelmerge.sources.surroundings import folders_beyond
+from labelmerge.sources.twins import find_twins, twin_error
 
 # Imported on demand, so that each source pays only for its own libraries.
 LAYOUTS = {
@@ -118,7 +119,9 @@ def scan_frames(source: Source, tree: Tree, shared_keys: bool = False, unlabelle
         sorted((ref if ref.own_key else ref._replace(own_key=ref.key) for ref in refs), key=frame_order)
         for refs in (listing.refs, listing.unlabelled)
     )
-    for _, some in groupby(listing.refs, lambda ref: shared_keys and ref.split):
+    listing.twins = find_twins(listing.source, listing.refs)
+    listing.faults += [] if shared_keys else map(twin_error, listing.twins)
+    for _, some in groupby(listing.refs, lambda ref: ref.split if shared_keys else ref.split == "train"):
         listing.faults += key_faults(some)
     _account_for_archives(listing, tree)
     if listing.refs:

@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, Unpack, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.collector import collector_paused
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import split_name
+from labelmerge.core.keys import SPLITS, split_name
 from labelmerge.core.label_sets import LabelSets
 from labelmerge.datasets.notes import warn_of_notes
 from labelmerge.datasets.open import RecipeFile, identify
@@ -40,6 +41,8 @@ class Dataset:
         self.notes = warn_of_notes(part.info for part in parts)
         """What the sources left out or had to assume. Each was also issued as a warning."""
         parts = [part for part in parts if part.refs]
+        self.splits = sorted({ref.split for part in parts for ref in part.refs}, key=SPLITS.index)
+        """The splits that its frames are in."""
         self._origins = [Origin(part.name, part.pipeline) for part in parts]
         self._sources = [part.info for part in parts]
         self._sets = sets
@@ -127,6 +130,7 @@ def open_dataset(
         max_size=max_size,
         keep_empty=True,
         unlabelled=for_prediction,
+        finder=CopyFinder(),
         **reading,
     )
     changed = bool(reading.get("relabel") or max_size) or isinstance(found, RecipeFile)

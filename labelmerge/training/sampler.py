@@ -42,6 +42,9 @@ class BalancedSampler:
     ) -> None:
         if not isinstance(data, Dataset):
             raise UsageError(f"BalancedSampler takes what open_dataset returns, not a {type(data).__name__}")
+        if "train" in data.splits and len(data.splits) > 1:
+            problem = f"the dataset has {data.splits[1]} frames too, which would be trained on"
+            raise UsageError(problem, fix='Open it with split="train".')
         if not 0 <= rare <= 1:
             raise UsageError(f"rare is a share of the frames, from 0 to 1, not {rare}")
         self._rank, self._world_size = rank, world_size

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelmerge.core.completions import AS_LABELLED, FIRST_CLASS, FRAME_SUFFIX, RUN_AGAIN, UNSURE, FrameCompletion
-from labelmerge.core.fingerprints import label_hash
 from labelmerge.core.frame import UNDECIDED, Frame, Segment
+from labelmerge.core.mask_hashes import label_hash
 from labelmerge.encodings.pixels import value_pairs
 from labelmerge.errors import DataError
 from labelmerge.files.file import File

@@ -70,17 +70,18 @@ class Workers:
         task: Callable[[Item], Result],
         items: Sequence[Item],
         around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        doing: str = "",
     ) -> Generator[Result | Failure]:
         """Results in the order of `items`, with few in memory at a time. `task` and items must pickle.
 
-        A worker runs each batch of items within `around()`.
+        A worker runs each batch of items within `around()`. `doing` names a progress bar that does not count frames.
         """
         with closing(self._map(pickle.dumps((task, around, SPELLING.get())), items)) as results:
-            if self.progress and sys.stderr.isatty():
+            if self.progress and items and sys.stderr.isatty():
                 from tqdm import tqdm
 
                 tqdm.monitor_interval = 0  # no thread: we are about to fork
-                yield from tqdm(results, total=len(items), unit=" frames", leave=False)
+                yield from tqdm(results, doing, len(items), unit="" if doing else " frames", leave=False)
             else:
                 yield from results
 

@@ -21,6 +21,7 @@ labels: [{id: 1, name: road}, {id: 2, name: sky}]
 def recipe(tmp_path):
     def write(*sources, dst="wd2eval", **top):
         specs = [{key: str(value) if key in ("src", "root") else value for key, value in s.items()} for s in sources]
+        (tmp_path / "recipe.lock").unlink(missing_ok=True)
         (path := tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"dst": dst, **top, "sources": specs}))
         return path
 

@@ -59,6 +59,7 @@ def tiny(tmp_path):
         save(pred / f"{key}.png", PREDICTED)
 
     def write_recipe(top="", source=""):
+        recipe.with_suffix(".lock").unlink(missing_ok=True)
         recipe.write_text(f"dst: wd2eval\n{top}\nsources:\n  - {{src: cityscapes, root: cityscapes, {source}}}\n")
 
     def complete(**options):
@@ -172,6 +173,7 @@ def test_held_out_frames_are_never_completed(tiny, tmp_path):
     labelmerge.mix(tiny.recipe, tmp_path / "mix", completions=tiny.out, images="none")
     tiny.write_recipe("holdout: 0.3")
     assert (tiny.semantic(), tiny.semantic("val")) == (COMPLETED, PLAIN)
+    tiny.recipe.with_suffix(".lock").unlink()
     tiny.recipe.write_text("dst: wd2eval\nholdout: 0.3\nsources: [{src: wd2eval, root: mix}]")
     with pytest.raises(DataError, match="partly model-labelled, so none can be held out"):
         labelmerge.open_dataset(tiny.recipe)

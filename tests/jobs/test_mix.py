@@ -18,6 +18,7 @@ def recipe(example_data, tmp_path):
     def write(*sources, **top):
         specs = [{"src": source} if isinstance(source, str) else source for source in sources]
         specs = [{"root": str(example_data / spec["src"].removesuffix("-coarse"))} | spec for spec in specs]
+        (tmp_path / "recipe.lock").unlink(missing_ok=True)
         (path := tmp_path / "recipe.yaml").write_text(yaml.safe_dump({"dst": "wd2eval", **top, "sources": specs}))
         return path
 

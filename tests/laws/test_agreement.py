@@ -149,7 +149,8 @@ READ_LABELS = [name for name in COMMANDS if name not in ("relabel", "hazards")]
 
 def test_every_command_takes_part():
     # `complete` opens a recipe as `mix` does, and `export` takes predictions. Both are tested with names, below.
-    assert set(get_command(app).commands) - set(COMMANDS) == {"complete", "export", "policy", "detector"}
+    # `diff` takes only converted folders, and is tested with each kind of them.
+    assert set(get_command(app).commands) - set(COMMANDS) == {"complete", "diff", "export", "policy", "detector"}
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -370,3 +371,17 @@ def test_a_filter_refuses_a_name_of_several_frames_and_takes_repeats_along(mixed
     with pytest.raises(DataError, match="may be any of 204_frame0149, 311_frame0149"):
         keys(src="idd", root=str(example_data / "idd"), exclude="frame0149_leftImg8bit.jpg")
     assert len(keys(src=str(mixed), name="old", include="idd-7_004210")) == 2
+
+
+@pytest.mark.parametrize("kind", ["converted", "zipped converted", "converted in a zipped folder"])
+def test_diff_finds_the_same_change_in_every_kind_of_converted_folder(kind, tmp_path):
+    data = Data(tmp_path)
+    old = data.given(kind)[0]
+    put(
+        tmp_path / "val/panoptic/f1.png",
+        painted(data.shots[0], {"road": 1, "car": 2, "person": 2})[..., None] * [1, 0, 0],
+    )
+    new = labelmerge.convert(data.policy, "cityscapes", data.root, tmp_path / "new", workers=1).folder
+    found = labelmerge.diff(old, new, workers=1)
+    assert (found.added, found.removed, found.moved, found.changed) == ([], [], [], ["f1"])
+    assert [transition.count for transition in found.pixels] == [16, 16]  # moved by 2 columns of 8 rows

@@ -109,7 +109,7 @@ def test_a_class_is_accepted_in_a_set_only_if_some_label_rules_it_out():
 def test_a_few_training_frames_come_from_every_source(example_data, tmp_path):
     sources = ", ".join(f"{{src: {name}, root: {example_data / name}}}" for name in ("wilddash", "cityscapes"))
     (tmp_path / "r.yaml").write_text(f"dst: wd2eval\nsources: [{sources}]")
-    plan = plan_training(open_train_frames(tmp_path / "r.yaml"), 2, Workers(1), False)
+    plan = plan_training(open_train_frames(tmp_path / "r.yaml", Workers(1)), 2, Workers(1), False)
     assert {ROAD, MARKING} in plan.sets.values()
 
 

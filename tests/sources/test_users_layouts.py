@@ -68,7 +68,7 @@ def test_splits_with_their_own_names_and_numbering(tmp_path):
     src = policy(tmp_path, "{masks: '{split}/{key}.png', splits: {learn: train}}")
     assert masks(src, tmp_path) == {("train", "train_1"): [7, 26], ("val", "val_1"): [26, 26]}
     save(tmp_path / "val/1.png", [0, 1])
-    with pytest.raises(DataError, match="are both the frame"):
+    with pytest.raises(DataError, match=r"its frame '1' is in train, and .* has it in val"):
         masks(src, tmp_path)
 
 

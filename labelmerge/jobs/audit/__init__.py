@@ -7,14 +7,15 @@ from concurrent.futures import Executor
 from itertools import combinations
 from typing import NamedTuple, Unpack
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef, ProjectedFrame
 from labelmerge.core.keys import SPLITS
-from labelmerge.datasets.open import identify
+from labelmerge.datasets.open import RecipeFile, identify
 from labelmerge.datasets.options import PathLike, SourceOptions
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import UsageError
 from labelmerge.jobs.audit import balance
-from labelmerge.jobs.audit.counts import CountFrame, Tally, merged
+from labelmerge.jobs.audit.counts import CountFrame, MaskHashes, Tally, merged
 from labelmerge.jobs.audit.duplicates import find_duplicates
 from labelmerge.jobs.audit.result import Audit, ClassAudit, Example, Shift, Weights
 from labelmerge.jobs.audit.summary import SourceTallies, conflicts, describe_class, describe_source, flows
@@ -50,29 +51,34 @@ def audit(
     if not 0 <= repeat_threshold <= 1:
         raise UsageError(f"the repeat threshold is a share of the frames, from 0 to 1, not {repeat_threshold}")
     pool = Workers(workers, executor, progress)
+    found, finder = identify(dataset, root), CopyFinder(pool, thorough=True)
     # A relabel would not say which of two frames with one key it means.
     parts = open_parts(
-        found := identify(dataset, root),
+        found,
         None,
         dst,
         ids=ids,
         split=split,
         shared_keys=not reading.get("relabel"),
+        keep_empty=True,
+        finder=finder if isinstance(found, RecipeFile) else None,
         **reading,
     )
-    census = _Census(parts, pool)
+    parts = [part for part in parts if part.refs or part.leaks or not split]
+    census = _Census([part for part in parts if part.refs], pool)
     target, sources = parts[0].target, census.sources
     categories = list(target.categories.values())
     total = merged(source.total for source in sources)
     classes = [describe_class(category, sources, total) for category in categories]
-    groups = census.split_groups()
+    groups, duplicates = census.split_groups(), find_duplicates(parts, census.hashes, finder)
+    tallies = {source.part.name: source for source in sources}
     return Audit(
         target=target.name,
         ids=target.ids,
         frames=total.frames,
         pixels=total.pixels,
         ignored_pixels=total.ignored_pixels,
-        sources=[describe_source(source) for source in sources],
+        sources=[describe_source(tallies.get(part.name) or SourceTallies(part, {})) for part in parts],
         classes=classes,
         flow=[flow for source in sources for flow in flows(source)],
         conflicts=conflicts(sources, formats_of(found)),
@@ -81,17 +87,19 @@ def audit(
             *_source_shifts(sources, categories),
         ],
         missing=[lack for group in groups for lack in balance.missing(*group, categories)],
-        duplicates=find_duplicates(parts, census.fingerprints),
+        duplicates=duplicates.across_splits,
+        copies=duplicates.within_a_split,
+        photographs=duplicates.photographs,
         weights=census.weights(max(target.categories) + 1, repeat_threshold),
         example_frames=census.add_examples(classes),
     )
 
 
 class _Census:
-    """The pass over the frames. Of each it keeps a fingerprint and a byte per class."""
+    """The pass over the frames. Of each it keeps two hashes and a byte per class."""
 
     def __init__(self, parts: Sequence[Part], pool: Workers) -> None:
-        self.fingerprints: list[int | None] = []
+        self.hashes: list[MaskHashes] = []
         self.class_ids: list[bytes] = []
         self.best: dict[int, _Best] = {}
         self.failures: list[Failure] = []
@@ -106,7 +114,7 @@ class _Census:
                 self.failures.append(counts)
                 continue
             splits[ref.split].add(counts)
-            self.fingerprints.append(counts.fingerprint)
+            self.hashes.append(counts.hashes)
             self.class_ids.append(bytes(counts.pixels.keys()))
             has_image = ref.image is not None
             for value, pixels in counts.pixels.items():

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from labelmerge.core.fingerprints import fingerprint, scenery
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.mask_hashes import class_hash, scene_hash, scenery
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.jobs.audit.result import SIZE_EDGES, Step
 from labelmerge.transforms.complete import is_model_labelled
@@ -18,6 +18,8 @@ _AREA_EDGES = [side * side for side in SIZE_EDGES]
 
 Path = tuple[int, int, frozenset[int], Step]
 """A source label, the value it got, the classes it may be, and what decided."""
+MaskHashes = tuple[int | None, int | None]
+"""The hashes of a mask in its own labels and in the target's classes. A blank mask has none."""
 
 
 class FrameCounts(NamedTuple):
@@ -27,7 +29,7 @@ class FrameCounts(NamedTuple):
     instances: list[tuple[int, int]] | None
     """The class and area of each; None without instances."""
     crowds: dict[int, int]
-    fingerprint: int | None
+    hashes: MaskHashes
     notes: dict[str, int]
 
 
@@ -65,8 +67,9 @@ class CountFrame:
             else:
                 crowds[category.id] = crowds.get(category.id, 0) + area
         instances += singles.items()
-        mark = fingerprint(frame, self.scenery)
-        return FrameCounts(flow, pixels, instances if with_instances else None, crowds, mark, dict(frame.notes))
+        own = scene_hash(frame, self.scenery)
+        hashes = own, own and class_hash(frame)
+        return FrameCounts(flow, pixels, instances if with_instances else None, crowds, hashes, dict(frame.notes))
 
 
 @dataclass(slots=True)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from labelmerge.core.frame import ProjectedFrame
+from labelmerge.files.file import File
 from labelmerge.files.json_file import pretty_json
 from labelmerge.mixing.conflicts import Kind
 
@@ -134,8 +135,10 @@ class FrameName(Struct, frozen=True):
 
 
 class Duplicate(Struct):
-    same: Literal["mask", "key"]
+    same: Literal["photograph", "mask", "key"]
     frames: list[FrameName]
+    left_out: bool = False
+    """Whether the recipe leaves the first frame out of train, so that the mix does not have this duplicate."""
 
 
 class Weights(Struct):
@@ -165,9 +168,14 @@ class Audit(Struct, kw_only=True):
     shifts: list[Shift]
     missing: list[Missing]
     duplicates: list[Duplicate]
+    """Those across splits."""
+    copies: list[Duplicate]
+    """Those within one split."""
     weights: Weights
     example_frames: Mapping[str, ProjectedFrame]
     """By class, the frame that it names as its `example`. They are not part of the JSON."""
+    photographs: Mapping[FrameName, File]
+    """The photographs of the duplicates and copies, which are not part of it either."""
 
     def __getitem__(self, name: str) -> ClassAudit:
         return {found.name: found for found in self.classes}[name]
@@ -177,5 +185,5 @@ class Audit(Struct, kw_only=True):
 
     def to_json(self) -> bytes:
         fields = msgspec.structs.asdict(self)
-        del fields["example_frames"]
+        del fields["example_frames"], fields["photographs"]
         return pretty_json(fields)

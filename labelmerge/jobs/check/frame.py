@@ -8,8 +8,8 @@ from itertools import combinations
 from statistics import mode
 from typing import NamedTuple
 
-from labelmerge.core.fingerprints import fingerprint, scenery
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.core.mask_hashes import scene_hash, scenery
 from labelmerge.encodings.base import Labels
 from labelmerge.encodings.mistakes import other_train_ids, train_ids_error
 from labelmerge.encodings.panoptic import PanopticRows
@@ -64,7 +64,7 @@ class CheckFrame:
             return FrameCheck(result)
         frame = Frame(ref, *found[main])
         result.add(Check(notes=dict(frame.notes)))
-        return FrameCheck(result, fingerprint(frame, self.scenery))
+        return FrameCheck(result, scene_hash(frame, self.scenery))
 
     def _read(self, result: Check, ref: FrameRef, role: str) -> Labels | None:
         file, known = ref.labels[role], len(result.faults)

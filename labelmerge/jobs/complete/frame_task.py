@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from zlib_ng.zlib_ng import crc32
 
 from labelmerge.core.completions import AS_LABELLED, FrameCompletion, PackedRuns
-from labelmerge.core.fingerprints import label_hash
 from labelmerge.core.frame import Frame, FrameRef
+from labelmerge.core.mask_hashes import label_hash
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError
 from labelmerge.files.file import File

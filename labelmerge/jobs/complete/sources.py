@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.completions import CompletedSource
 from labelmerge.core.frame import FrameRef, ProjectedFrame, Segment
+from labelmerge.datasets.notes import warn
 from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.errors import UsageError, suggest
 from labelmerge.jobs.complete.choices import Choices
 from labelmerge.jobs.complete.teacher import Teacher
+from labelmerge.mixing.locking import record_draw
 from labelmerge.mixing.parts import open_recipe
 from labelmerge.transforms.resize import Shrink
+from labelmerge.workers.pool import Workers
 
 
-def open_train_frames(recipe: PathLike) -> list[Part]:
+def open_train_frames(recipe: PathLike, workers: Workers) -> list[Part]:
     """Each train frame once, at its own size and as people labelled it. Nothing else is ever seen by a teacher."""
-    opened = open_recipe(recipe, completed=False)
+    opened = open_recipe(recipe, completed=False, finder=CopyFinder(workers, thorough=True))
+    warn(record_draw(opened))
     parts = []
     for part in opened.parts:
         pipeline = replace(part.pipeline, steps=tuple(x for x in part.pipeline.steps if not isinstance(x, Shrink)))

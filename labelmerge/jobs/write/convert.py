@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from typing import Unpack
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.datasets.options import PathLike, SourceOptions
 from labelmerge.datasets.parts import open_part
 from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
@@ -35,7 +36,7 @@ def convert(
 ) -> Written:
     """`labelmerge convert` as a call."""
     target, formats, pool = IdSpace(dst, ids), format_names(formats), Workers(workers, executor, progress)
-    part = open_part(src, root, target, split=split, max_size=max_size, **reading)
+    part = open_part(src, root, target, split=split, max_size=max_size, finder=CopyFinder(pool), **reading)
     require_objects([part], formats)
     return write_dataset(
         part.by_origin(),

@@ -67,13 +67,15 @@ def write_dataset(
     per_source: bool = False,
     options: dict[str, object] | None = None,
     originals: Mapping[str, str] | None = None,
+    kept_files: Mapping[str, bytes] | None = None,
 ) -> Written:
     """Writes the parts' frames to `out`.
 
     The parts share one target, and their keys differ. `per_source` adds a subset for each source's val frames.
 
     `originals` gives, for the key of each repeat, the key of the frame that it repeats. With `needs_images`, a frame
-    without an image is bad. `inputs` are the call's arguments, for the guard.
+    without an image is bad. `inputs` are the call's arguments, for the guard. `kept_files` are written beside
+    `dataset.json`.
     """
     for value, choices in (images, IMAGE_MODES), (image_format or "png", IMAGE_FORMATS):
         if value not in choices:
@@ -104,6 +106,7 @@ def write_dataset(
                 needs_images and images != "none",
             )
             planned = list(task.paths(ref for part in parts for ref in part.refs))
+            folder.refuse_taken(list(kept_files or ()))
             folder.check(asked, planned, overwrite)
             due = [_with_earlier(todo, journal) for todo in todos]
             if not (overwrite or folder.is_fresh):
@@ -113,6 +116,8 @@ def write_dataset(
             good = [todo for todo in todos if todo.ref.key not in failures]
             _refuse_failures(list(failures.values()), bool(good), skip_bad)
             info.skipped = [ref.key for todo in todos if todo.ref.key in failures for ref in todo.refs]
+            for name, content in (kept_files or {}).items():
+                folder.write(name, content)
             _finish(task, good, journal, folder, info, per_source)
     except OSError as error:
         fix = "Fix that, and a rerun resumes."

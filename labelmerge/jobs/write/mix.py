@@ -10,13 +10,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.sampling import evenly_spaced
+from labelmerge.datasets.notes import warn
 from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.pipeline import Part
-from labelmerge.errors import DataError, listed, option
+from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.files.folder import STATE_FOLDER
+from labelmerge.files.inputs import user_path
 from labelmerge.jobs.write.dataset import Written, bad_frames, require_objects, write_dataset
 from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, routes_of_sources
+from labelmerge.mixing.lock import LOCK_COPY, RECIPE_COPY
+from labelmerge.mixing.locking import LockUpdate, next_lock
 from labelmerge.mixing.parts import Mix, open_recipe
 from labelmerge.mixing.remedies import Remedies, TrainPixels
 from labelmerge.mixing.schema import blamed_on
@@ -33,6 +38,7 @@ class Mixed(Written):
     """Those that the recipe leaves unsettled."""
     remedies: dict[Kind, list[str]]
     """The ways to settle all conflicts of a kind at once."""
+    lock: LockUpdate
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,7 @@ class Plan:
     sources: list[PlannedSource]
     conflicts: list[Conflict]
     remedies: dict[Kind, list[str]]
+    lock: LockUpdate
 
 
 def mix(
@@ -62,6 +69,8 @@ def mix(
     image_format: str | None = None,
     max_size: int | None = None,
     completions: PathLike | None = None,
+    locked: bool = False,
+    redraw: bool = False,
     overwrite: bool = False,
     skip_bad: bool = False,
     workers: int | None = None,
@@ -69,7 +78,10 @@ def mix(
     progress: bool = False,
 ) -> Mixed:
     """`labelmerge mix` as a call. `formats`, `image_format`, `max_size` and `completions` replace the recipe's."""
-    opened, names = _prepare(recipe, formats, images, max_size, completions, skip_bad)
+    pool = Workers(workers, executor, progress)
+    opened = _open(recipe, out, max_size, completions, locked, redraw, pool)
+    names = _checked_formats(opened, formats, images, skip_bad)
+    lock, update = next_lock(opened, locked)
     written = write_dataset(
         opened.parts,
         out,
@@ -78,33 +90,41 @@ def mix(
         image_format=image_format or opened.recipe.image_format,
         overwrite=overwrite,
         skip_bad=skip_bad,
-        workers=Workers(workers, executor, progress),
+        workers=pool,
         needs_images=True,
         inputs=[recipe],
         per_source=True,
         options={"seed": opened.recipe.seed},
         originals=opened.originals,
+        kept_files={RECIPE_COPY: user_path(recipe).read_bytes(), LOCK_COPY: lock},
     )
+    warn([] if locked else opened.lock_file.save(lock))
     conflicts, remedies = _unsettled(opened.parts, names)
-    return Mixed(**vars(written), conflicts=conflicts, remedies=remedies)
+    return Mixed(**vars(written), conflicts=conflicts, remedies=remedies, lock=update)
 
 
 def plan_mix(
     recipe: PathLike,
+    out: PathLike | None = None,
     *,
     formats: str | Iterable[str] | None = None,
     images: str = "link",
     image_format: str | None = None,
     max_size: int | None = None,
     completions: PathLike | None = None,
+    locked: bool = False,
+    redraw: bool = False,
     skip_bad: bool = False,
     workers: int | None = None,
     executor: Executor | None = None,
     progress: bool = False,
 ) -> Plan:
     """`labelmerge mix --dry-run` as a call. It reads all labels, and converts a few frames in a temporary folder."""
-    opened, names = _prepare(recipe, formats, images, max_size, completions, skip_bad)
-    bad = bad_frames(opened.parts, names, images, opened.originals, skip_bad, Workers(workers, executor, progress))
+    pool = Workers(workers, executor, progress)
+    opened = _open(recipe, out, max_size, completions, locked, redraw, pool)
+    names = _checked_formats(opened, formats, images, skip_bad)
+    _, update = next_lock(opened, locked)
+    bad = bad_frames(opened.parts, names, images, opened.originals, skip_bad, pool)
     sources = []
     for whole in opened.parts:
         part = replace(whole, refs=[ref for ref in whole.refs if ref.key not in bad])
@@ -115,19 +135,28 @@ def plan_mix(
         skipped = len(whole.refs) - len(part.refs)
         notes = part.info.notes | ({"bad frames skipped": skipped} if skipped else {})
         sources.append(PlannedSource(part.name, frames, len(part.refs) - len(own.refs), size, notes))
-    return Plan(sources, *_unsettled(opened.parts, names))
+    return Plan(sources, *_unsettled(opened.parts, names), update)
 
 
-def _prepare(
+def _open(
     recipe: PathLike,
-    formats: str | Iterable[str] | None,
-    images: str,
+    out: PathLike | None,
     max_size: int | None,
     completions: PathLike | None,
-    skip_bad: bool,
-) -> tuple[Mix, tuple[str, ...]]:
+    locked: bool,
+    redraw: bool,
+    workers: Workers,
+) -> Mix:
+    if locked and redraw:
+        raise UsageError(f"give {option('locked', True)} or {option('redraw', True)}, not both")
+    out = out and user_path(out)
+    finder = CopyFinder(workers, thorough=True)
+    return open_recipe(recipe, max_size, completions, finder=finder, redraw=redraw, out=out, locked=locked)
+
+
+def _checked_formats(opened: Mix, formats: str | Iterable[str] | None, images: str, skip_bad: bool) -> tuple[str, ...]:
+    """Returns the formats to write, and refuses frames that cannot be written in them."""
     names = None if formats is None else format_names(formats)
-    opened = open_recipe(recipe, max_size, completions)
     with blamed_on(opened.recipe, "formats"):
         names = names or format_names(opened.recipe.formats)
     require_objects(opened.parts, names)
@@ -139,7 +168,7 @@ def _prepare(
                 f"Add the images' folder or archive to `root`, or pass "
                 f"{option('images', 'none')} or {option('skip_bad', True)}."
             )
-    return opened, names
+    return names
 
 
 def _unsettled(parts: list[Part], formats: tuple[str, ...]) -> tuple[list[Conflict], dict[Kind, list[str]]]:

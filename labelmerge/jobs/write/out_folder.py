@@ -16,6 +16,7 @@ from typing import IO
 
 from filelock import FileLock, Timeout
 
+from labelmerge.core.changes import changes
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.journal import CHECKSUMS, checksum, listed_checksums
 from labelmerge.errors import DataError, counted, listed, option
@@ -23,7 +24,6 @@ from labelmerge.files.folder import STATE_FOLDER, is_junk
 from labelmerge.files.guard import refuse_inputs
 from labelmerge.files.inputs import user_path
 from labelmerge.files.store import SCRATCH, Store
-from labelmerge.jobs.write.changes import changes
 from labelmerge.jobs.write.integrity import edited_error, is_damaged, stored_checksum
 
 MAX_LINES = 20
@@ -49,7 +49,7 @@ class OutFolder(Store):
 
     def check(self, settings: bytes, planned: list[str], overwrite: bool) -> None:
         """Refuses a run that would lose something. `planned` are the files of its frames."""
-        self._refuse_taken([*planned, FILE_NAME])
+        self.refuse_taken([*planned, FILE_NAME])
         unplanned = self._earlier.difference(planned)
         # A frame's files lie as deep in the same folders as those of any other frame.
         places = {_place("images/split/key"), *map(_place, planned)} if unplanned else set()
@@ -140,7 +140,8 @@ class OutFolder(Store):
                     checksums.write(b"\n%d\n" % value)
         super()._publish(scratch, relative)
 
-    def _refuse_taken(self, paths: list[str]) -> None:
+    def refuse_taken(self, paths: list[str]) -> None:
+        """Refuses to write where a file lies that is not ours."""
         if not self._foreign:
             return
         for path in paths:
@@ -151,7 +152,7 @@ class OutFolder(Store):
 
     def _claim(self, paths: list[str], sync: bool = True) -> None:
         if new := [path for path in paths if path not in self._claimed]:
-            self._refuse_taken(new)
+            self.refuse_taken(new)
             with open(self.path(_CLAIMS), "ab") as claims:
                 # The first line break ends a line that a kill may have cut short.
                 claims.write("".join(f"\n{path}" for path in new).encode() + b"\n")

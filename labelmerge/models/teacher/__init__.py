@@ -56,7 +56,7 @@ def complete(
     with guarding(run.out / SHEET_NAME, inputs=inputs, overwrite=overwrite, command="labelmerge complete"):
         if not (run.out / TEACHER_FOLDER).is_dir():  # which a run that was stopped early may have left alone there
             refuse_folder_of_input(run.out)
-        every = open_train_frames(recipe)
+        every = open_train_frames(recipe, run.workers)
         parts = named_parts(every, as_list(source))
         left_out = {part.name: "it was not asked for" for part in every if part.name not in [p.name for p in parts]}
         if not any(part.refs for part in parts):

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from labelmerge.core.fingerprints import label_hash
 from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.mask_hashes import label_hash
 from labelmerge.core.sampling import in_turns
 from labelmerge.datasets.pipeline import Part, Pipeline
 from labelmerge.errors import DataError, option

@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from labelmerge.core.frame import ProjectedFrame
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.files.images import load_image, upright_size
 from labelmerge.jobs.audit.result import Audit, ClassAudit
 from labelmerge.report.audit.tables import roughly
 from labelmerge.report.page import css_color, data_url, write_page
@@ -16,6 +20,8 @@ PICTURE_SIZE = (540, 320)
 MAX_ZOOM = 3
 MAX_DRAWN_SIDE = 2400
 MAX_DUPLICATES = 200
+MAX_MEMBERS = 4
+THUMBNAIL_SIDE = 256
 
 
 class _Picture(NamedTuple):
@@ -32,6 +38,8 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str]) -> None:
         chart_data=_chart_data(audit),
         pictures=list(_pictures(audit)),
         max_duplicates=MAX_DUPLICATES,
+        max_members=MAX_MEMBERS,
+        thumbnail=lambda frame: _thumbnail(audit.photographs.get(frame)),
         roughly=roughly,
     )
 
@@ -44,7 +52,19 @@ def _chart_data(audit: Audit) -> dict[str, Any]:
         {"source": f.source, "label": f.label, "color": css_color(f.color), "target": f.target, "pixels": f.pixels}
         for f in audit.flow
     ]
-    return {"sources": audit.sources, "classes": classes, "flow": flow, "sizeEdges": audit.size_edges}
+    sources = [source for source in audit.sources if source.frames]
+    return {"sources": sources, "classes": classes, "flow": flow, "sizeEdges": audit.size_edges}
+
+
+def _thumbnail(file: File | None) -> str:
+    """Returns a small photograph for `<img src>`, or nothing if it cannot be read."""
+    with suppress(DataError):
+        if file:
+            width, height = upright_size(file)
+            scale = THUMBNAIL_SIDE / max(width, height)
+            size = max(1, round(width * scale)), max(1, round(height * scale))
+            return data_url(load_image(file, None, size), photo=True)
+    return ""
 
 
 def _pictures(audit: Audit) -> Iterator[_Picture]:

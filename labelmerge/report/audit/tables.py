@@ -7,7 +7,7 @@ from pathlib import Path
 
 from labelmerge.errors import counted, listed
 from labelmerge.files.tables import Cell, write_table
-from labelmerge.jobs.audit.result import SIZE_EDGES, Audit, ClassCounts, CountedConflict
+from labelmerge.jobs.audit.result import SIZE_EDGES, Audit, ClassCounts, CountedConflict, Duplicate
 from labelmerge.report.numbers import percent
 from labelmerge.report.terminal import print_table
 
@@ -18,7 +18,8 @@ _SIZES = (*(f"size_below_{side}" for side in SIZE_EDGES), f"size_from_{SIZE_EDGE
 
 
 def print_audit(audit: Audit) -> None:
-    mixed = len(audit.sources) > 1
+    counted_sources = [source for source in audit.sources if source.frames]
+    mixed = len(counted_sources) > 1
     headings = ["Class", ">Pixels", ">Share", ">Frames", ">Instances", ">Crowd", ">Uncertain"]
     rows = [
         [
@@ -33,17 +34,18 @@ def print_audit(audit: Audit) -> None:
         ]
         for found in audit.classes
     ]
-    ignored = [_percent(source.ignored_pixels / source.pixels) for source in audit.sources if mixed]
+    ignored = [_percent(source.ignored_pixels / source.pixels) for source in counted_sources if mixed]
     rows.append(["(ignored)", f"{audit.ignored_pixels:,}", _percent(audit.ignored_pixels / audit.pixels), *[""] * 4])
     rows[-1] += ignored
     title = f"{counted(audit.frames, 'frame')} in {audit.target}, {audit.ids} ids"
-    print_table([*headings, *(f">{source.name}" for source in audit.sources if mixed)], rows, title)
+    print_table([*headings, *(f">{source.name}" for source in counted_sources if mixed)], rows, title)
     print("", *_findings(audit), sep="\n")
 
 
 def _findings(audit: Audit) -> Iterator[str]:
     for source in audit.sources:
-        yield f"{source.name}: " + ", ".join(f"{count:,} {split}" for split, count in source.frames.items())
+        frames = ", ".join(f"{count:,} {split}" for split, count in source.frames.items())
+        yield f"{source.name}: {frames or 'no frames are left'}"
         if lacking := sum(source.frames.values()) - source.frames_with_instances:
             yield f"  {lacking:,} frames have semantic masks only, so their instances are not counted"
         if source.cannot_label:
@@ -68,10 +70,15 @@ def _findings(audit: Audit) -> Iterator[str]:
         "Classes that only other splits have",
         [f"{lack.source or 'all'} {lack.split} lacks {listed(lack.classes, 12)}" for lack in audit.missing],
     )
+    yield from _section("Duplicates across splits", [_duplicate(d) for d in audit.duplicates if not d.left_out])
     yield from _section(
-        "Duplicates across splits",
-        [f"same {d.same}: {listed(f'{frame.key} ({frame.split})' for frame in d.frames)}" for d in audit.duplicates],
+        "Duplicates that were left out of train", [_duplicate(d) for d in audit.duplicates if d.left_out]
     )
+    yield from _section("Duplicates within a split", list(map(_duplicate, audit.copies)))
+
+
+def _duplicate(duplicate: Duplicate) -> str:
+    return f"same {duplicate.same}: {listed(f'{frame.key} ({frame.split})' for frame in duplicate.frames)}"
 
 
 def _conflict(conflict: CountedConflict) -> str:

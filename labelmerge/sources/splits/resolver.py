@@ -58,9 +58,9 @@ class SplitResolver:
         found: FoundFrames,
         photographs: Sequence[FrameRef] = (),
     ) -> list[str | None]:
-        """Returns each frame's split, or None for one to leave out. Notes and faults go to `found`.
+        """Returns each frame's split, which is empty if nothing states it, or None for one to leave out.
 
-        `photographs` are further frames without labels, which the lists may name.
+        Notes and faults go to `found`. `photographs` are further frames without labels, which the lists may name.
         """
         by_lists = ListedSplits(self._rules, [*refs, *photographs], self._verdicts, found)
         with found.collecting():
@@ -78,9 +78,7 @@ class SplitResolver:
                 doubts.setdefault(verdict.doubt, ref)
             elif not split and ref.labels and not self._rules.is_published:
                 found.note(ALL_TRAIN)
-            splits.append(
-                None if split is None or (not split and verdict.doubt and not ref.labels) else split or "train"
-            )
+            splits.append(None if not split and verdict.doubt and not ref.labels else split)
         found.faults += [ref.file.error(unclear(name), "layout", self._rules.fix(name)) for name, ref in doubts.items()]
         found.unclear_splits += doubts
         if not self._rules.is_published:
@@ -137,7 +135,7 @@ class SplitResolver:
         for (names, split), ref in first.items():
             for depth, name in enumerate(() if names.by_pattern else names.folders):
                 if split_words(name).certain in ("val", "test") and name.casefold() not in self._rules.renames:
-                    inside.setdefault(names.folders[depth:], {}).setdefault(split, ref)
+                    inside.setdefault(names.folders[depth:], {}).setdefault("train" if split == "" else split, ref)
         for (name, *_), by_split in inside.items():
             if by_split.keys() == {"train"}:
                 problem = f"lies in the folder '{name}', but all frames there are stated to be train"

@@ -21,7 +21,12 @@ def changes(earlier_json: bytes, now_json: bytes) -> list[str]:
         earlier, now = (msgspec.json.decode(text, type=DatasetInfo) for text in (earlier_json, now_json))
     except msgspec.DecodeError:
         return ["its record of the options cannot be read"]
-    lines = [*_policy("the target", earlier.policy, now.policy), *_values("", _options(earlier), _options(now))]
+    return described_changes(earlier, now)
+
+
+def described_changes(earlier: DatasetInfo, now: DatasetInfo) -> list[str]:
+    """Returns a line for each difference in how two folders were made."""
+    lines = [*_policy("the target", earlier.policy, now.policy), *changed_values("", _options(earlier), _options(now))]
     if not lines and earlier.classes != now.classes:
         moved = [
             one.name for one in (*earlier.classes, *now.classes) if (one in earlier.classes) != (one in now.classes)
@@ -41,13 +46,13 @@ def _options(info: DatasetInfo) -> dict[str, Any]:
 
 def _source(earlier: SourceInfo, now: SourceInfo) -> Iterator[str]:
     yield from _policy(f"the policy of {now.name}", earlier.policy, now.policy)
-    yield from _values(f"{now.name}: ", earlier.options, now.options)
+    yield from changed_values(f"{now.name}: ", earlier.options, now.options)
     if earlier.completions != now.completions:
         change = "are new" if not earlier.completions else "have changed" if now.completions else "are gone"
         yield f"{now.name}: the completions {change}"
     before, after = ([file["name"] for file in source.relabels] for source in (earlier, now))
     if before != after:
-        yield from _values(f"{now.name}: ", {"relabels": before}, {"relabels": after})
+        yield from changed_values(f"{now.name}: ", {"relabels": before}, {"relabels": after})
     elif differing := [new["name"] for old, new in zip(earlier.relabels, now.relabels, strict=True) if old != new]:
         yield f"{now.name}: the relabels in {listed(differing)} have changed"
 
@@ -67,7 +72,8 @@ def _policy(role: str, earlier: PolicyInfo, now: PolicyInfo) -> Iterator[str]:
         yield from (f"{role}: {line}" for line in differences(old, new) or ["its layout or description has changed"])
 
 
-def _values(prefix: str, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+def changed_values(prefix: str, earlier: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    """Yields a line for each value that differs."""
     for name in {**earlier, **now}:
         if earlier.get(name) != now.get(name):
             yield f"{prefix}{name} was {_shown(earlier.get(name))}, and is now {_shown(now.get(name))}"

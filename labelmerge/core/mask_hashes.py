@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from labelmerge.core.frame import Frame
+from labelmerge.core.frame import Frame, ProjectedFrame
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array
 from labelmerge.policy import Taxonomy
@@ -22,12 +22,21 @@ def scenery(taxonomy: Taxonomy) -> frozenset[int]:
     return frozenset(value for value, label in meanings.items() if label.name not in _CAMERA)
 
 
-def fingerprint(frame: Frame, scenery: frozenset[int]) -> int | None:
+def scene_hash(frame: Frame, scenery: frozenset[int]) -> int | None:
     """A hash of the semantic mask, whatever its file's encoding and its instances' numbers. None for a blank one."""
     present = {segment.label for segment, area in zip(frame.segments, frame.areas, strict=True) if area}
     if len(present) < 2 or present.isdisjoint(scenery):
         return None
     return label_hash(frame) ^ hash(frame.size)
+
+
+def class_hash(frame: ProjectedFrame) -> int | None:
+    """Returns a hash of the mask in the target's classes, which a converted folder shares with its download."""
+    if len({route.value for route, area in zip(frame.routes, frame.areas, strict=True) if area}) < 2:
+        return None
+    return int(_hash_runs(frame.runs.ends, frame.runs.values, frame.semantic_table.astype(np.uint64))) ^ hash(
+        frame.size
+    )
 
 
 def label_hash(frame: Frame) -> int:

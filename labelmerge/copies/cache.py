@@ -1,0 +1,60 @@
+"""Keeps checksums and fingerprints between runs, so that each file is read once. It may be deleted at any time."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+_FILE_NAME = "photographs-1.sqlite"
+"""Its number changes with the way that fingerprints are taken."""
+_TABLES = """
+    PRAGMA page_size = 32768;
+    CREATE TABLE IF NOT EXISTS files (name BLOB PRIMARY KEY, version TEXT, size INTEGER, checksum TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS fingerprints (name TEXT PRIMARY KEY, hashes BLOB, thumbnail BLOB);
+"""
+_NAMES_AT_ONCE = 500
+_WAIT_SECONDS = 10
+
+
+def cache_folder() -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "labelmerge")
+    return Path(os.environ.get("LABELMERGE_CACHE") or usual)
+
+
+class Cache:
+    """Rows by name. Where the cache cannot be used, a temporary one serves for this run."""
+
+    def __init__(self) -> None:
+        try:
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            self._database = _connect(cache_folder() / _FILE_NAME)
+        except (OSError, sqlite3.Error):
+            self._database = _connect("")
+
+    def get(self, table: str, names: Sequence[str | bytes], columns: str = "*") -> Iterator[Any]:
+        """Yields the rows that there are for these names, in any order."""
+        for start in range(0, len(names), _NAMES_AT_ONCE):
+            some, rows = names[start : start + _NAMES_AT_ONCE], []
+            with suppress(sqlite3.Error):
+                query = f"SELECT {columns} FROM {table} WHERE name IN ({','.join('?' * len(some))})"
+                rows = self._database.execute(query, some).fetchall()
+            yield from rows
+
+    def put(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        if not rows:
+            return
+        with suppress(sqlite3.Error), self._database:
+            self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+
+    def __del__(self) -> None:
+        self._database.close()
+
+
+def _connect(path: str | Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, _WAIT_SECONDS, check_same_thread=False)
+    database.executescript(_TABLES)
+    return database

@@ -1,0 +1,73 @@
+"""Reduces a photograph to what survives resizing, letterboxing, mirroring, brightening and re-encoding."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.files.images import load_small_grey
+
+SIDE = 64
+"""The width and height of a thumbnail."""
+_DECODED_SIDE = 256
+_LETTERBOXED_SIDE = 1024
+"""Bars are found again at this size, since half a pixel too much or too little shifts the whole thumbnail."""
+_FLAT_LEVELS = 6
+"""The grey levels that a bar of one colour spans once it has been compressed."""
+_BLANK_LEVELS = 8
+_FREQUENCIES = np.cos(np.pi * np.arange(8)[:, None] * (np.arange(SIDE) + 0.5) / SIDE)
+_MIRRORED = np.array([1, -1] * 4)
+
+
+class Fingerprint(NamedTuple):
+    hashes: bytes
+    """The signs of its 64 lowest frequencies about their median, and then the same for its mirror image."""
+    thumbnail: bytes
+
+
+NOTHING = Fingerprint(b"", b"")
+"""The fingerprint of a photograph that is blank or cannot be decoded. It matches no other."""
+
+
+def take_fingerprint(file: File) -> Fingerprint:
+    try:
+        grey = load_small_grey(file, _DECODED_SIDE)
+        if (box := _inside_bars(np.asarray(grey))) != (0, 0, *grey.size):
+            grey = load_small_grey(file, _LETTERBOXED_SIDE)
+            box = _inside_bars(np.asarray(grey))
+    except DataError:
+        return NOTHING  # whatever needs its pixels will report it
+    pixels = np.asarray(grey.crop(box).resize((SIDE, SIDE), Image.Resampling.BILINEAR))
+    if np.ptp(pixels[1:-1, 1:-1]) < _BLANK_LEVELS:
+        return NOTHING
+    lowest = _FREQUENCIES @ pixels @ _FREQUENCIES.T
+    both = np.stack([lowest, lowest * _MIRRORED]).reshape(2, -1)
+    medians = np.sort(both)[:, 31:33].mean(1, keepdims=True)
+    return Fingerprint(np.packbits(both > medians).tobytes(), pixels.tobytes())
+
+
+def _inside_bars(pixels: NDArray[np.uint8]) -> tuple[int, int, int, int]:
+    """Returns the box that is left without letterbox bars. A letterboxed copy may have been letterboxed again."""
+    left = top = 0
+    for _ in range(2):
+        rows = _bar_width(pixels)
+        pixels = pixels[rows : len(pixels) - rows]
+        columns = _bar_width(pixels.T)
+        pixels = pixels[:, columns : pixels.shape[1] - columns]
+        left, top = left + columns, top + rows
+    return left, top, left + pixels.shape[1], top + pixels.shape[0]
+
+
+def _bar_width(pixels: NDArray[np.uint8]) -> int:
+    """Counts the rows of one colour that the top and the bottom both have. A flat sky alone is no bar."""
+    edges = pixels[[0, -1]]
+    if np.ptp(edges) > _FLAT_LEVELS:
+        return 0
+    deviations = np.abs(pixels - np.median(edges)).mean(1)
+    strays = deviations > min(deviations.max() / 8, _FLAT_LEVELS)
+    return int(min(strays.argmax(), strays[::-1].argmax()))

@@ -1,0 +1,144 @@
+"""Compares fingerprints: hashes choose the candidates, and thumbnails decide.
+
+A hash alone has no safe threshold. Two frames at a red light, in which only people move, can have the same one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmerge.copies.fingerprints import SIDE, Fingerprint
+from labelmerge.masks.jit import kernel
+from labelmerge.masks.runs import Array
+from labelmerge.masks.simd import count_bits, signed
+
+_MAX_BITS = 10
+_SATURATED = 240
+_MAX_ERROR = 0.5
+"""Among real photographs, copies reach 0.43, and the frames at a red light 0.76."""
+_ROWS_AT_ONCE = 512
+"""A kernel cannot be interrupted."""
+
+
+class FingerprintTable:
+    """The fingerprints of some photographs, by number. None of them may be blank."""
+
+    def __init__(self, fingerprints: Iterable[Fingerprint], capacity: int) -> None:
+        hashes, self._thumbnails = bytearray(), np.empty((capacity, SIDE, SIDE), np.uint8)
+        for number, fingerprint in enumerate(fingerprints):
+            hashes += fingerprint.hashes
+            self._thumbnails[number] = np.frombuffer(fingerprint.thumbnail, np.uint8).reshape(SIDE, SIDE)
+        self._hashes = np.frombuffer(hashes, np.int64).reshape(-1, 2)
+
+    def first_copies(self, others: FingerprintTable) -> NDArray[np.int64]:
+        """Returns, for each photograph, the number of its first copy among `others`, or -1."""
+        found, plain = np.full(len(self._hashes), -1), others._hashes[:, 0].copy()
+        distances = np.empty(len(plain), np.uint8)
+        for start in range(0, len(found), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            _find_first(self._hashes[rows], self._thumbnails[rows], plain, others._thumbnails, distances, found[rows])
+        return found
+
+    def families(self) -> NDArray[np.int64]:
+        """Returns a number for each photograph that is the same for its copies, and for theirs."""
+        leaders, plain = np.arange(len(self._hashes)), self._hashes[:, 0].copy()
+        distances = np.empty(len(plain), np.uint8)
+        for start in range(0, len(plain), _ROWS_AT_ONCE):
+            stop = min(start + _ROWS_AT_ONCE, len(plain))
+            _join_copies(self._hashes, self._thumbnails, plain, start, stop, distances, leaders)
+        while (leaders != leaders[leaders]).any():
+            leaders = leaders[leaders]
+        return leaders
+
+
+@kernel
+def _find_first(hashes: Array, thumbnails: Array, plain: Array, others: Array, distances: Array, found: Array) -> None:
+    for row in range(len(hashes)):
+        _measure(hashes[row], plain, distances)
+        for other in range(len(plain)):
+            if distances[other] <= _MAX_BITS and _is_copy(hashes[row], thumbnails[row], plain[other], others[other]):
+                found[row] = other
+                break
+
+
+@kernel
+def _join_copies(
+    hashes: Array, thumbnails: Array, plain: Array, start: int, stop: int, distances: Array, leaders: Array
+) -> None:
+    for row in range(start, stop):
+        _measure(hashes[row], plain[:row], distances)
+        for other in range(row):
+            if distances[other] <= _MAX_BITS:
+                ours, theirs = _leader(leaders, row), _leader(leaders, other)
+                if ours != theirs and _is_copy(hashes[row], thumbnails[row], plain[other], thumbnails[other]):
+                    leaders[max(ours, theirs)] = min(ours, theirs)
+
+
+@kernel
+def _leader(leaders: Array, number: int) -> int:
+    while leaders[number] != number:
+        leaders[number] = leaders[leaders[number]]
+        number = leaders[number]
+    return number
+
+
+@kernel
+def _measure(hashes: Array, plain: Array, distances: Array) -> None:
+    """Counts the bits by which each other hash differs from the nearer of a photograph's two."""
+    upright, mirrored = hashes[0], hashes[1]
+    for other in range(len(plain)):
+        distances[other] = min(count_bits(upright ^ plain[other]), count_bits(mirrored ^ plain[other]))
+
+
+@kernel
+def _is_copy(hashes: Array, thumbnail: Array, other_hash: int, other: Array) -> bool:
+    if count_bits(hashes[0] ^ other_hash) <= _MAX_BITS and _look_alike(thumbnail, other, False):
+        return True
+    return count_bits(hashes[1] ^ other_hash) <= _MAX_BITS and _look_alike(thumbnail, other, True)
+
+
+@kernel
+def _look_alike(first: Array, second: Array, mirrored: bool) -> bool:
+    """Fits the darker thumbnail to the brighter by gain and offset, and tells whether every pixel then agrees.
+
+    A pixel may be off by more at an edge, which resampling moves, and by less in a picture of low contrast.
+    """
+    bright, dark = (first, second) if first.sum() >= second.sum() else (second, first)
+    gain, offset, contrast = _fit(bright, dark, mirrored)
+    allowance = min(max(1.5 * contrast, 15.0), 60.0)
+    for y in range(1, SIDE - 1):
+        for x in range(1, SIDE - 1):
+            expected = min(max(gain * dark[y, SIDE - 1 - x if mirrored else x] + offset, 0.0), 255.0)
+            error = abs(expected - bright[y, x]) / _MAX_ERROR
+            if error >= allowance and error >= allowance + _range_around(bright, y, x):
+                return False
+    return True
+
+
+@kernel
+def _fit(bright: Array, dark: Array, mirrored: bool) -> tuple[float, float, float]:
+    """Returns the gain and offset of least squares over the unsaturated pixels, and the brighter's deviation."""
+    count = darks = brights = dark_squares = products = total = squares = 0
+    for y in range(SIDE):
+        for x in range(SIDE):
+            b, d = signed(bright[y, x]), signed(dark[y, SIDE - 1 - x if mirrored else x])
+            used = signed(max(b, d) < _SATURATED)
+            count, darks, brights = count + used, darks + d * used, brights + b * used
+            dark_squares, products = dark_squares + d * d * used, products + d * b * used
+            total, squares = total + b, squares + b * b
+    spread = count * dark_squares - darks * darks
+    gain = (count * products - darks * brights) / spread if spread else 1.0
+    offset = (brights - gain * darks) / count if count else 0.0
+    return gain, offset, (squares / SIDE**2 - (total / SIDE**2) ** 2) ** 0.5
+
+
+@kernel
+def _range_around(pixels: Array, y: int, x: int) -> int:
+    lowest = highest = pixels[y, x]
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            lowest, highest = min(lowest, pixels[row, column]), max(highest, pixels[row, column])
+    return int(highest - lowest)

@@ -1,0 +1,181 @@
+"""Compares two converted folders: their frames, what became of each class, and what they were made from."""
+
+from __future__ import annotations
+
+import difflib
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+
+from labelmerge.core.changes import described_changes
+from labelmerge.core.collector import collector_paused
+from labelmerge.datasets.open import Conversion, identify_path
+from labelmerge.datasets.options import PathLike
+from labelmerge.datasets.pipeline import Pipeline
+from labelmerge.datasets.readers import open_converted
+from labelmerge.errors import DataError, UsageError
+from labelmerge.files.file import File
+from labelmerge.jobs.diff.frames import CompareBytes, CompareLabels, CountFrame, Pair, read, transitions
+from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, FrameChange, Transition
+from labelmerge.mixing.lock import LOCK_COPY, RECIPE_COPY, read_lock
+from labelmerge.policy import Projection
+from labelmerge.workers.pool import Workers
+
+_EXAMPLES = 6
+_MASKS = ("semantic", "panoptic", "sets")
+_HEAD_BYTES = 1 << 14
+
+
+class _Folder:
+    """One of the two folders."""
+
+    def __init__(self, path: PathLike, prefer: str | None) -> None:
+        if not isinstance(found := identify_path(path), Conversion) or found.only:
+            raise UsageError("is not a folder that `convert` or `mix` wrote", file=path, fix="Name the top of one.")
+        self.folder, self.info = found.folder, found.folder.info
+        source, self.frames = open_converted(found, {"prefer": prefer} if prefer else {})
+        self.pipeline = Pipeline(source, Projection(source.taxonomy, self.folder.space))
+        self.splits = self.frames.splits
+        self.masks = [name for name in _MASKS if name in self.info.formats]
+
+    def set_names(self) -> list[Hashable]:
+        """Returns the names of the classes that each value of a mask of sets stands for."""
+        rows = self.info.sets or []
+        sets = [frozenset(c.name for c, is_in in zip(self.info.classes, row, strict=True) if is_in) for row in rows]
+        return [*sets, *[None] * (256 - len(sets))]
+
+    def numbering(self) -> object:
+        """Returns all that the meaning of its masks' bytes depends on."""
+        return [(c.id, c.name, c.thing) for c in self.info.classes], self.info.ignore, self.info.sets
+
+    def recipe(self) -> list[str] | None:
+        return file.read_lines() if (file := self.folder.file(RECIPE_COPY)).exists() else None
+
+    def locked_photographs(self) -> dict[str, str] | None:
+        with suppress(DataError):
+            return {line.frame: line.photograph for line in read_lock(self.folder.file(LOCK_COPY)).lines()}
+        return None
+
+
+@collector_paused()
+def diff(
+    old: PathLike,
+    new: PathLike,
+    *,
+    prefer: str | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Diff:
+    """`labelmerge diff` as a call. Frames are paired by their keys, and classes by their names."""
+    pool, before, after = Workers(workers, executor, progress), _Folder(old, prefer), _Folder(new, prefer)
+    common = [key for key in after.splits if key in before.splits]
+    added = [key for key in after.splits if key not in before.splits]
+    removed = [key for key in before.splits if key not in after.splits]
+    moved = [key for key in common if before.splits[key] != after.splits[key]]
+    changes = _changed_frames(before, after, common, pool)
+    pixels = _total(change.pixels for change in changes.values())
+    objects = _total(change.objects for change in changes.values())
+    balances = _Balances()
+    balances.add_frames(after, added, "added", pool)
+    balances.add_frames(before, removed, "removed", pool)
+    balances.add_transitions(pixels, objects)
+    shown = [key for key, change in changes.items() if change.share][:_EXAMPLES]
+    return Diff(
+        added=added,
+        removed=removed,
+        moved=moved,
+        changed=[key for key in common if key in changes],
+        splits={key: (before.splits.get(key), after.splits.get(key)) for key in (*added, *removed, *moved)},
+        frames=changes,
+        classes=balances.by_class([c.name for c in (*after.info.classes, *before.info.classes)]),
+        pixels=pixels,
+        objects=objects,
+        settings=described_changes(before.info, after.info),
+        recipe=_changed_lines(before.recipe(), after.recipe()),
+        examples=[
+            (read(before.pipeline, before.frames.ref(x)), read(after.pipeline, after.frames.ref(x))) for x in shown
+        ],
+    )
+
+
+def _changed_frames(before: _Folder, after: _Folder, keys: list[str], pool: Workers) -> dict[str, FrameChange]:
+    """Decodes the frames whose files differ. Returns those that have changed, the most changed first."""
+    suspects = _with_other_bytes(before, after, keys, pool)
+    sets = [side.set_names() if before.info.sets and after.info.sets else [] for side in (before, after)]
+    task = CompareLabels(before.pipeline, after.pipeline, *sets)
+    results = pool.map_all(task, [(before.frames.ref(key), after.frames.ref(key)) for key in suspects])
+    changes = {key: change for key, change in zip(suspects, list(results), strict=True) if change.what}
+    for key in _with_other_photographs(before, after, keys):
+        changes.setdefault(key, FrameChange([], 0, [], [])).what.append("photograph")
+    return dict(sorted(changes.items(), key=lambda item: (-item[1].share, item[0])))
+
+
+def _with_other_bytes(before: _Folder, after: _Folder, keys: list[str], pool: Workers) -> list[str]:
+    if before.numbering() != after.numbering() or before.masks != after.masks:
+        return keys
+    task = CompareBytes(before.folder.file(""), after.folder.file(""), before.masks)
+    differing = list(pool.map_all(task, [(key, before.splits[key], after.splits[key]) for key in keys]))
+    old, new = before.frames.rows, after.frames.rows
+    pairs = zip(keys, differing, strict=True)
+    return [key for key, differs in pairs if differs or (old and old[key].segments != new[key].segments)]
+
+
+def _with_other_photographs(before: _Folder, after: _Folder, keys: list[str]) -> list[str]:
+    """Asks the locks if there are any, since a link shows today's photograph in last week's mix too."""
+    if (old := before.locked_photographs()) and (new := after.locked_photographs()):
+        return [key for key in keys if old.get(key) != new.get(key) and key in old and key in new]
+    options = [{x: side.info.options.get(x) for x in ("max_size", "image_format")} for side in (before, after)]
+    if options[0] != options[1] or "none" in (before.info.options.get("images"), after.info.options.get("images")):
+        return []
+    return [key for key in keys if _differ(before.frames.image(key), after.frames.image(key))]
+
+
+def _differ(old: File | None, new: File | None) -> bool:
+    """Compares two photographs by their sizes and their beginnings. A link that leads nowhere tells nothing."""
+    if not (old and new):
+        return old is not new
+    with suppress(DataError, OSError):
+        if old.container.version(old.path) != new.container.version(new.path):
+            with old.open() as first, new.open() as second:
+                return old.size() != new.size() or first.read(_HEAD_BYTES) != second.read(_HEAD_BYTES)
+    return False
+
+
+def _changed_lines(old: Sequence[str] | None, new: Sequence[str] | None) -> list[str]:
+    if old is None or new is None:
+        return []
+    lines = list(difflib.unified_diff(old, new, n=0))[2:]
+    return [line for line in lines if line.startswith(("-", "+"))]
+
+
+def _total(frames: Iterable[list[Transition]]) -> list[Transition]:
+    counts = Counter[Pair]()
+    for transition in (transition for frame in frames for transition in frame):
+        counts[transition.old, transition.new] += transition.count
+    return transitions(counts)
+
+
+class _Balances:
+    """Adds up what each class has gained and lost."""
+
+    def __init__(self) -> None:
+        self._pixels: Mapping[str | None, Counter[str]] = defaultdict(Counter)
+        self._objects: Mapping[str | None, Counter[str]] = defaultdict(Counter)
+
+    def add_frames(self, folder: _Folder, keys: list[str], column: str, pool: Workers) -> None:
+        for counts in pool.map_all(CountFrame(folder.pipeline), list(map(folder.frames.ref, keys))):
+            for table, by_class in (self._pixels, counts.pixels), (self._objects, counts.objects):
+                for name, count in by_class.items():
+                    table[name][column] += count
+
+    def add_transitions(self, pixels: list[Transition], objects: list[Transition]) -> None:
+        for table, some in (self._pixels, pixels), (self._objects, objects):
+            for transition in some:
+                table[transition.old]["lost"] += transition.count
+                table[transition.new]["gained"] += transition.count
+
+    def by_class(self, order: list[str]) -> list[ClassChange]:
+        names = [name for name in dict.fromkeys([*order, IGNORED]) if self._pixels[name] or self._objects[name]]
+        return [ClassChange(name, Balance(**self._pixels[name]), Balance(**self._objects[name])) for name in names]

@@ -1,0 +1,148 @@
+"""What a worker does for one frame of two folders: tells whether its files differ, and how its labels do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from labelmerge.core.converted_folder import ConvertedFolder
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.datasets.pipeline import Pipeline
+from labelmerge.files.file import File
+from labelmerge.jobs.diff.result import IGNORED, FrameChange, Transition
+from labelmerge.masks import Runs, decode_png, overlap
+
+Pair = tuple[str | None, str | None]
+
+
+@dataclass(frozen=True)
+class CompareBytes:
+    """Tells whether a frame's masks differ. The journal would not show a mask that was edited by hand."""
+
+    old: File
+    new: File
+    """The two folders."""
+    formats: Sequence[str]
+
+    def __call__(self, frame: tuple[str, str, str]) -> bool:
+        key, old_split, new_split = frame
+        for name in self.formats:
+            old = File(f"{self.old.path}{name}/{old_split}/{key}.png", self.old.container)
+            if (
+                old.read_bytes()
+                != File(f"{self.new.path}{name}/{new_split}/{key}.png", self.new.container).read_bytes()
+            ):
+                return True
+        return False
+
+
+class Counts(NamedTuple):
+    """The pixels and objects of one frame, by class."""
+
+    pixels: Counter[str]
+    objects: Counter[str]
+
+
+@dataclass(frozen=True)
+class CountFrame:
+    pipeline: Pipeline
+
+    def __call__(self, ref: FrameRef) -> Counts:
+        frame, pixels = read(self.pipeline, ref), Counter[str]()
+        names = class_names(frame)
+        for name, area in zip(names, frame.areas, strict=True):
+            pixels[name] += area
+        return Counts(+pixels, Counter(names[index] for index in _objects(frame)))
+
+
+@dataclass(frozen=True)
+class CompareLabels:
+    """Compares a frame's labels by the names of their classes, so ids and the order of objects do not matter."""
+
+    old: Pipeline
+    new: Pipeline
+    old_sets: Sequence[Hashable]
+    new_sets: Sequence[Hashable]
+    """What each value of the format `sets` stands for, if both folders have that format."""
+
+    def __call__(self, refs: tuple[FrameRef, FrameRef]) -> FrameChange:
+        old, new = read(self.old, refs[0]), read(self.new, refs[1])
+        shared = overlap(old.runs, new.runs.resize(*old.size), len(old.segments), len(new.segments))
+        old_names, new_names = class_names(old), class_names(new)
+        pixels, cells = Counter[Pair](), np.argwhere(shared).tolist()
+        for i, j in cells:
+            if old_names[i] != new_names[j]:
+                pixels[old_names[i], new_names[j]] += int(shared[i, j])
+        has_objects = self.old.source.has_instances(refs[0]) and self.new.source.has_instances(refs[1])
+        objects, reshaped = _compare_objects(old, new, shared) if has_objects else (Counter(), 0)
+        old_sets, new_sets = _open_sets(old, self.old), _open_sets(new, self.new)
+        other_sets = any(old_sets[i] != new_sets[j] for i, j in cells) or self._sets_differ(*refs)
+        found = {
+            "classes": pixels,
+            "objects": objects or reshaped,
+            "sets": other_sets and not pixels,
+            "size": old.size != new.size,
+        }
+        share = (pixels.total() or reshaped) / int(shared.sum())
+        return FrameChange([what for what in found if found[what]], share, transitions(pixels), transitions(objects))
+
+    def _sets_differ(self, old: FrameRef, new: FrameRef) -> bool:
+        if not (self.old_sets and self.old.source.converted and self.new.source.converted):
+            return False
+        before, after = _set_mask(self.old.source.converted, old), _set_mask(self.new.source.converted, new)
+        shared = overlap(before, after.resize(before.width, before.height), 256, 256)
+        return any(self.old_sets[i] != self.new_sets[j] for i, j in np.argwhere(shared).tolist())
+
+
+def read(pipeline: Pipeline, ref: FrameRef) -> ProjectedFrame:
+    return pipeline.frame(ref, pipeline.source.has_instances(ref))
+
+
+def class_names(frame: ProjectedFrame) -> list[str]:
+    """Returns the name of each segment's class."""
+    return [route.category.name if route.category else IGNORED for route in frame.routes]
+
+
+def transitions(counts: Counter[Pair]) -> list[Transition]:
+    return [Transition(old, new, count) for (old, new), count in counts.most_common()]
+
+
+def _set_mask(folder: ConvertedFolder, ref: FrameRef) -> Runs:
+    file = folder.file(f"sets/{ref.split}/{ref.key}.png")
+    runs = file.parse(decode_png)
+    if runs.values.max() > 255:
+        raise file.error("is no longer a mask of 8 bits", fix="Run the command that made it again.")
+    return runs
+
+
+def _open_sets(frame: ProjectedFrame, pipeline: Pipeline) -> list[set[str]]:
+    """Returns, for each segment that has no class, the names of those that it may be."""
+    labels = pipeline.source.taxonomy.by_id
+    return [{labels[label].name for label in segment.among} for segment in frame.segments]
+
+
+def _objects(frame: ProjectedFrame) -> list[int]:
+    rows = enumerate(zip(frame.segments, frame.routes, frame.areas, strict=True))
+    return [n for n, (x, route, area) in rows if area and x.instance and route.category and route.category.thing]
+
+
+def _compare_objects(old: ProjectedFrame, new: ProjectedFrame, shared: NDArray[np.int64]) -> tuple[Counter[Pair], int]:
+    """Pairs objects that share over half of their union. Returns what became of them, and the pixels that moved."""
+    before, after = set(_objects(old)), set(_objects(new))
+    old_names, new_names, old_areas, new_areas = class_names(old), class_names(new), shared.sum(1), shared.sum(0)
+    unions = old_areas[:, None] + new_areas - shared
+    changes, moved = Counter[Pair](), 0
+    for i, j in np.argwhere(2 * shared > unions).tolist():
+        if i in before and j in after:
+            before.remove(i)
+            after.remove(j)
+            changes[old_names[i], new_names[j]] += old_names[i] != new_names[j]
+            moved += int(unions[i, j] - shared[i, j])
+    changes.update((old_names[i], None) for i in sorted(before))
+    changes.update((None, new_names[j]) for j in sorted(after))
+    return +changes, moved + int(max(old_areas[list(before)].sum(), new_areas[list(after)].sum()))

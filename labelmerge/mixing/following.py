@@ -1,0 +1,74 @@
+"""Fits a lock to a recipe's sources: which of its lines are whose, and whether its draw is the one asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.core.frame import FrameRef
+from labelmerge.errors import DataError, option
+from labelmerge.mixing.lock import Lock, LockedFrame
+from labelmerge.mixing.lock_keys import Places, with_locked_keys
+from labelmerge.mixing.schema import Recipe
+from labelmerge.mixing.shares import Share
+
+
+def follow_keys(lock: Lock, name: str, places: Places, finder: CopyFinder, refs: list[FrameRef]) -> list[FrameRef]:
+    """Returns a source's frames under their locked keys. A source that was renamed takes over its old lines."""
+    if name not in lock.sources and lock.gone:
+        present = {places.of(ref) or ref.key for ref in refs} | {ref.key for ref in refs if lock.is_adopted}
+        for old in sorted(lock.gone):
+            lines = lock.frames.get(old, {})
+            if 2 * sum((line.place or key) in present for key, line in lines.items()) > len(lines):
+                _rename(lock, old, name)
+                break
+    return with_locked_keys(refs, lock.frames.get(name, {}), places, finder)
+
+
+def _rename(lock: Lock, old: str, new: str) -> None:
+    lock.gone.remove(old)
+    lock.sources[new] = replace(lock.sources.pop(old), name=new)
+    lock.frames[new] = {key: replace(x, frame=f"{new}-{key}", source=new) for key, x in lock.frames.pop(old).items()}
+
+
+def follow_settings(lock: Lock, recipe: Recipe, shares: Sequence[Share], refusing: Path | None, redraw: bool) -> None:
+    """Sets each share's `holdout`, and forgets the sides that were drawn with other settings.
+
+    That is an error about the file `refusing`, if there is one. If no setting has changed, `redraw` forgets all sides.
+    """
+    changes = {share.name: change for share in shares if (change := _change(lock, recipe, share))}
+    if refusing and (changes or lock.recipe.seed != recipe.seed):
+        problem = next(iter(changes.values()), _changed_seed(lock, recipe))
+        fix = f"Put it back or, to draw again and lose the old val frames, run `mix` with {option('redraw', True)}."
+        raise DataError(problem, file=refusing, kind="lock", fix=fix)
+    everything = lock.recipe.seed != recipe.seed or (redraw and not changes)
+    lock.recipe = replace(lock.recipe, seed=recipe.seed)
+    for name in list(lock.sources) if everything else changes:
+        lock.sources[name] = replace(lock.sources[name], holdout=None)
+        lock.frames[name] = {key: _undrawn(line) for key, line in lock.frames.get(name, {}).items()}
+    for share in shares:
+        share.locked = lock.frames.get(share.name, {})
+
+
+def _change(lock: Lock, recipe: Recipe, share: Share) -> str:
+    """Sets the share's `holdout`. Returns how the settings differ from those that its frames were drawn with."""
+    asked = share.spec.holdout or (None if share.spec.splits else recipe.holdout)
+    share.holdout = share.spec.holdout or (asked if all(ref.split != "val" for ref in share.refs) else None)
+    if (source := lock.sources.get(share.name)) is None:
+        return ""
+    # Once the data states val frames, the recipe's holdout draws no more, but what it has drawn stays.
+    now = asked if source.holdout else share.holdout
+    if source.holdout == (now and float(now)):
+        return ""
+    return f"the `holdout` of {share.name} was {source.holdout or 'not set'}, and is now {now or 'not set'}"
+
+
+def _changed_seed(lock: Lock, recipe: Recipe) -> str:
+    return f"the `seed` was {lock.recipe.seed}, and is now {recipe.seed}"
+
+
+def _undrawn(line: LockedFrame) -> LockedFrame:
+    return replace(line, split="", times=0) if line.is_drawn else line

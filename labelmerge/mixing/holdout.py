@@ -1,0 +1,51 @@
+"""Draws the val frames of a source that has none. Nothing else in labelmerge holds frames out."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from decimal import Decimal
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.mixing.amounts import rank
+from labelmerge.mixing.kept_sides import divided_groups
+from labelmerge.mixing.shares import Identity, Share
+
+
+def units_of(share: Share, kept: dict[str, str]) -> Callable[[FrameRef], Identity]:
+    """Returns what a frame stays on one side with: its group, unless the lock has divided that frame by frame."""
+    divided = divided_groups(share, kept)
+    return lambda ref: share.photograph(ref) if (group := share.group(ref)) in divided else group
+
+
+def draw(
+    share: Share,
+    fraction: Decimal,
+    seed: int,
+    sizes: Counter[Identity],
+    decided: Mapping[str, Collection[Identity]],
+    is_locked: bool,
+) -> set[Identity]:
+    """Returns the groups for val: those so `decided`, and in random order each that brings the count nearer."""
+    if (folder := share.part.folder) and any(source.completions for source in folder.info.sources):
+        raise share.spec.error(
+            f"the train frames of {share.spec.src} are partly model-labelled, so none can be held out for val. "
+            "Hold frames out of the original dataset, or give this source `splits: [train]`."
+        )
+    held = set(decided["val"])
+    order = sorted(sizes.keys() - held - set(decided["train"]), key=lambda x: (rank(x[0], seed, "holdout"), x[1]))
+    if not held and (len(sizes) < 2 or not order):
+        if is_locked:
+            share.notes["frames that stay in train, although no val frame is left"] = sizes.total()
+            return held
+        raise share.spec.error(
+            f"no val frames can be held out of {share.spec.src}: a city or drive stays on one side, as does a "
+            "photograph that another source trains on, and there is none to spare. "
+            "Remove `holdout`, or give this source `splits: [train]`."
+        )
+    lacking = fraction * sizes.total() - sum(sizes[group] for group in held)
+    for group in order:
+        if sizes[group] < 2 * lacking and len(held) < len(sizes) - 1:
+            held.add(group)
+            lacking -= sizes[group]
+    return held or {min(order, key=sizes.__getitem__)}

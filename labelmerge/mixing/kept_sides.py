@@ -1,0 +1,79 @@
+"""Works out which side the lock gives each frame that the data leaves in train."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.core.frame import FrameRef
+from labelmerge.mixing.lock import Lock, LockedFrame
+from labelmerge.mixing.shares import Identity, Share
+
+
+def stated_split(ref: FrameRef) -> str:
+    return ref.split if ref.split_is_stated else ""
+
+
+def kept_sides(share: Share, lock: Lock, finder: CopyFinder) -> dict[str, str]:
+    """Returns the sides by key. A frame that is missing here is new, and its side is still to be drawn."""
+    train, lines = share.train(), share.locked
+    sides = {ref.key: line.split for ref in train if (line := lines.get(ref.key)) and _holds(line, ref, share)}
+    if share.holdout:
+        sides |= _sides_of_renamed(share, train, lock, finder)
+    if lock.is_adopted:  # it was drawn when fewer frames were known to be a group
+        divided = divided_groups(share, sides)
+        sides = {ref.key: sides[ref.key] for ref in train if ref.key in sides and share.group(ref) not in divided}
+    return sides | _sides_of_groups(share, train, sides)
+
+
+def divided_groups(share: Share, sides: dict[str, str]) -> set[Identity]:
+    """Returns the groups with frames on both sides. A single export is no group until a second one arrives."""
+    placed = {(share.group(ref), sides[ref.key]) for ref in share.refs if ref.key in sides}
+    return {group for group, side in placed if side == "val" and (group, "train") in placed}
+
+
+def _holds(line: LockedFrame, ref: FrameRef, share: Share) -> bool:
+    """Tells whether a drawn side still holds. It yields where the data has since been divided into train and val."""
+    return line.is_drawn and not (ref.split_is_stated and not line.stated and not share.holdout)
+
+
+def _sides_of_groups(share: Share, train: Sequence[FrameRef], sides: dict[str, str]) -> dict[str, str]:
+    """Returns the side of each new frame whose group has one, even if the group's earlier frames have all gone."""
+    if not (new := [ref for ref in train if ref.key not in sides and (share.holdout or not ref.split_is_stated)]):
+        return {}
+    by_group: dict[Identity, set[str]] = {}
+    for ref in train:
+        if ref.key in sides:
+            by_group.setdefault(share.group(ref), set()).add(sides[ref.key])
+    by_name: dict[str, set[str]] = {}
+    for line in share.locked.values():
+        if line.group and line.is_drawn:
+            by_name.setdefault(line.group, set()).add(line.split)
+    found = ((ref, by_group.get(share.group(ref)) or by_name.get(ref.group, set())) for ref in new)
+    return {ref.key: min(known) for ref, known in found if len(known) == 1}
+
+
+def _sides_of_renamed(share: Share, train: Sequence[FrameRef], lock: Lock, finder: CopyFinder) -> dict[str, str]:
+    """Returns the sides of photographs that the lock has under another name, as when a video is numbered anew."""
+    lines = (line for line in lock.lines() if line.photograph and lock.sources[line.source].holdout)
+    if not (drawn := [line for line in lines if line.is_drawn]):
+        return {}
+    images = {ref.key: ref.image for ref in share.part.refs if ref.image}
+    checksums = finder.checksums(ref.image for ref in train if ref.image) if finder.thorough else {}
+    unchanged = {
+        key
+        for key, image in images.items()
+        if (line := share.locked.get(key))
+        and line.size == finder.size(image)
+        and line.photograph in ("", checksums.get(image, line.photograph))
+    }
+    left = [
+        line
+        for line in drawn
+        if (line.key not in unchanged if line.source == share.name else not line.times or line.source in lock.gone)
+    ]
+    sizes, sides = {line.size for line in left}, {line.photograph: line.split for line in left}
+    moved = {ref.key: ref.image for ref in train if ref.image and ref.key not in unchanged}
+    checksums = finder.checksums(image for image in moved.values() if finder.size(image) in sizes)
+    known = finder.not_blank(image for image, checksum in checksums.items() if checksum in sides)
+    return {key: sides[checksums[image]] for key, image in moved.items() if image in known}

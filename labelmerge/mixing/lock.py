@@ -1,0 +1,137 @@
+"""The lock of a recipe: each frame's key and side, and the checksums of all that the mix was made from.
+
+The file has a JSON object on each line, and its lines are sorted, so that git shows what a week has changed.
+"""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from labelmerge.core.keys import SPLITS
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+
+LOCK_VERSION = 1
+RECIPE_COPY, LOCK_COPY = "recipe.yaml", "recipe.lock"
+"""The names under which a mix keeps what it was made from."""
+MAX_LOCK_BYTES = 2 << 30
+_RESTORE = "Restore it from git, or from the copy in a mix."
+_SIDES = ("", *SPLITS)
+_CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>")
+
+
+class LockedFrame(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    frame: str
+    """Its key in the mix."""
+    source: str
+    split: str = ""
+    """Empty for a frame that the recipe has never chosen."""
+    stated: str = ""
+    """The split that the data states. Where that is none or train, `split` may have been drawn."""
+    group: str = ""
+    times: int = 1
+    """How often it is in the mix. With 0, the line only keeps its key and side for the day that it comes back."""
+    copy_of: str = ""
+    """The val or test frame that has its photograph."""
+    place: str = ""
+    """Where it lies in its source, by which it is known again when the source's own keys change."""
+    size: int = 0
+    """The bytes of its photograph, or else of its mask."""
+    photograph: str = ""
+    labels: str = ""
+    """Only `mix` writes this checksum, and has then compared the photograph with the others that have one."""
+
+    @property
+    def key(self) -> str:
+        """Its key in its source."""
+        return self.frame[len(self.source) + 1 :]
+
+    @property
+    def is_drawn(self) -> bool:
+        """Whether its side is ours to choose."""
+        return bool(self.split) and self.stated in ("", "train")
+
+
+class LockedSource(msgspec.Struct, omit_defaults=True, tag="source", tag_field="about"):
+    name: str
+    holdout: float | None = None
+    made_from: dict[str, Any] = {}
+    """Its policy, options, relabels and completions."""
+
+
+class LockedRecipe(msgspec.Struct, tag="labelmerge lock", tag_field="about"):
+    format_version: int
+    seed: int = 0
+    made_from: dict[str, Any] = {}
+    """The target."""
+
+
+_FRAME, _HEADING = msgspec.json.Decoder(LockedFrame), msgspec.json.Decoder(LockedRecipe | LockedSource)
+
+
+@dataclass
+class Lock:
+    recipe: LockedRecipe
+    sources: dict[str, LockedSource] = field(default_factory=dict)
+    frames: dict[str, dict[str, LockedFrame]] = field(default_factory=dict)
+    """By source, and by the frame's key in that source."""
+    is_adopted: bool = False
+    """Whether it stands for a mix that was made before there were locks."""
+    gone: set[str] = field(default_factory=set)
+    """The sources that the recipe no longer has."""
+
+    def copy(self) -> Lock:
+        """Returns a lock in which the lines of a source can be replaced. The lines themselves are shared."""
+        return Lock(self.recipe, dict(self.sources), dict(self.frames), self.is_adopted)
+
+    def lines(self) -> Iterator[LockedFrame]:
+        return (line for lines in self.frames.values() for line in lines.values())
+
+    def to_bytes(self) -> bytes:
+        lines = map(msgspec.json.Encoder().encode, (self.recipe, *self.sources.values(), *self.lines()))
+        return b"\n".join(sorted(lines)) + b"\n"
+
+
+def read_lock(file: File) -> Lock:
+    texts = file.read_bytes(MAX_LOCK_BYTES).removeprefix(codecs.BOM_UTF8).splitlines()
+    lock = Lock(_read_heading(file, texts))
+    for number, text in enumerate(texts, 1):
+        try:
+            if text.strip():
+                _add(lock, _HEADING.decode(text) if b'"about":' in text[:12] else _FRAME.decode(text))
+        except (ValueError, RecursionError) as error:
+            problem = "has a merge conflict" if text.startswith(_CONFLICT_MARKS) else f"is damaged: {error}"
+            raise DataError(problem, file=file, line=number, kind="lock", fix=_RESTORE) from None
+    if unknown := lock.frames.keys() - lock.sources.keys():
+        raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
+    return lock
+
+
+def _read_heading(file: File, texts: list[bytes]) -> LockedRecipe:
+    """Reads the line about the recipe first, since it tells whether the others can be understood."""
+    try:
+        heading = msgspec.json.decode(next(x for x in texts if b'"labelmerge lock"' in x), type=LockedRecipe)
+    except (StopIteration, ValueError):
+        fix = f"{_RESTORE} If it is another program's, name a file of our own as `lock` in the recipe."
+        raise file.error("is not a lock that labelmerge wrote, or is damaged", "lock", fix) from None
+    if heading.format_version > LOCK_VERSION:
+        problem = f"has format version {heading.format_version}, and this labelmerge reads {LOCK_VERSION}"
+        raise file.error(problem, "lock", "Upgrade it.")
+    return heading
+
+
+def _add(lock: Lock, line: LockedRecipe | LockedSource | LockedFrame) -> None:
+    if isinstance(line, LockedSource):
+        lock.sources[line.name] = line
+    elif isinstance(line, LockedFrame):
+        if not line.frame.startswith(f"{line.source}-"):
+            raise ValueError(f"the key {line.frame} does not begin with its source, {line.source}")
+        if line.split not in _SIDES or line.stated not in _SIDES:
+            raise ValueError(f"the split of {line.frame} is not train, val or test")
+        if lock.frames.setdefault(line.source, {}).setdefault(line.key, line) != line:
+            raise ValueError(f"the frame {line.frame} has two lines that differ")

@@ -1,0 +1,73 @@
+"""Says how a recipe's frames differ from those that its lock has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from labelmerge.core.changes import changed_values
+from labelmerge.errors import counted, listed
+from labelmerge.mixing.lock import Lock, LockedFrame
+from labelmerge.mixing.shares import Share
+
+
+def lock_changes(old: Lock, new: Lock, shares: Sequence[Share], examples: int) -> list[str]:
+    """Returns a line for each kind of difference that shows in a mix, with at most `examples` frames."""
+    lines = [
+        *changed_values("", {"seed": old.recipe.seed}, {"seed": new.recipe.seed}),
+        *changed_values("", old.recipe.made_from, new.recipe.made_from),
+    ]
+    for name in (share.name for share in shares if share.name in old.sources):
+        before, after = ({"holdout": x.holdout, **x.made_from} for x in (old.sources[name], new.sources[name]))
+        lines += changed_values(f"{name}: ", before, after)
+    kinds: dict[str, list[str]] = {}
+    for kind, frame in _changed_frames(old, new, shares):
+        kinds.setdefault(kind, []).append(frame)
+    by_frame = [f"{counted(len(some), 'frame')} {kind}: {listed(some, examples)}" for kind, some in kinds.items()]
+    return by_frame if old.is_adopted else [*lines, *by_frame]
+
+
+def restated_splits(shares: Sequence[Share]) -> list[str]:
+    """Returns a line for the frames that the data now states in another split than the lock has."""
+    moved: dict[tuple[str, str], list[str]] = {}
+    for share in shares:
+        for key, line in share.locked.items():
+            if line.split and (split := share.sides.get(key, line.split)) != line.split:
+                moved.setdefault((line.split, split), []).append(line.frame)
+    return [f"{counted(len(some), 'frame')} {_moved(*splits)}: {listed(some, 3)}" for splits, some in moved.items()]
+
+
+def _moved(old: str, new: str) -> str:
+    return f"moved from {old} to {new}"
+
+
+def _changed_frames(old: Lock, new: Lock, shares: Sequence[Share]) -> Iterator[tuple[str, str]]:
+    """Yields what has changed, and the frame's key or the file that has."""
+    before, after = ({line.frame: line for line in lock.lines()} for lock in (old, new))
+    if before == after:
+        return
+    refs = {f"{share.name}-{ref.key}": ref for share in shares for ref in share.part.refs}
+    for key in sorted(before.keys() | after.keys()):
+        was, now = (lines.get(key) or LockedFrame(key, "", times=0) for lines in (before, after))
+        if not (was.times and now.times):
+            yield from _came_or_went(was, now, key in refs)
+            continue
+        if was.split != now.split:
+            yield _moved(was.split, now.split), key
+        if (was.times, was.group) != (now.times, now.group) and not old.is_adopted:
+            yield "in another group" if was.times == now.times else "with another number of repeats", key
+        if not was.labels:
+            yield from [] if old.is_adopted else [("without checksums, which only `mix` records", key)]
+        elif was.labels != now.labels:
+            yield "with changed labels", f"{key} ({refs[key].file})"
+        if was.labels and was.photograph != now.photograph:
+            yield "with a changed photograph", f"{key} ({refs[key].image or 'missing'})"
+
+
+def _came_or_went(was: LockedFrame, now: LockedFrame, is_in_source: bool) -> Iterator[tuple[str, str]]:
+    if now.times:
+        yield f"added to {now.split}", now.frame
+    elif was.times and now.copy_of:
+        yield "removed from train as copies", f"{was.frame} (of {now.copy_of})"
+    elif was.times:
+        where = f" ({was.place})" if was.place and not is_in_source else ""
+        yield f"{'no longer chosen for' if is_in_source else 'missing from'} {was.split}", was.frame + where

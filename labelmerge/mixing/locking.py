@@ -1,0 +1,160 @@
+"""Makes the lock that records a recipe's frames as they have just been chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+from msgspec.structs import replace
+
+from labelmerge.copies.finder import CopyFinder, short_checksum
+from labelmerge.core.collector import collector_paused
+from labelmerge.core.frame import FrameRef
+from labelmerge.errors import DataError, option
+from labelmerge.files.file import File
+from labelmerge.mixing.kept_sides import stated_split
+from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedFrame, LockedRecipe, LockedSource
+from labelmerge.mixing.lock_changes import lock_changes, restated_splits
+from labelmerge.mixing.lock_keys import telling_size
+from labelmerge.mixing.parts import Mix
+from labelmerge.mixing.shares import Share
+from labelmerge.policy import Taxonomy
+
+_EXAMPLES, _EXAMPLES_OF_ERROR = 3, 20
+
+
+class LockUpdate(NamedTuple):
+    """What a run of `mix` changes in its lock."""
+
+    path: Path
+    is_new: bool
+    changes: list[str]
+    """How the frames differ from those of the lock or, without one, of the mix that was there."""
+
+
+@collector_paused()
+def next_lock(mix: Mix, locked: bool) -> tuple[bytes, LockUpdate]:
+    """Returns the text of the lock with all checksums. If `locked`, a change that shows in the mix is an error."""
+    lock, path = _lock_without_checksums(mix), mix.lock_file.path
+    for share in mix.shares:
+        _add_checksums(share, lock.frames[share.name], mix.finder)
+    changes = (
+        lock_changes(mix.found, lock, mix.shares, _EXAMPLES_OF_ERROR if locked else _EXAMPLES) if mix.found else []
+    )
+    if locked and changes:
+        problem = "\n  ".join(["no longer describes the data:", *changes]) + "\n"
+        fix = f"Restore what has changed, or leave out {option('locked', True)} to update the lock."
+        raise DataError(problem, file=path, kind="lock", fix=fix)
+    return (mix.found if locked and mix.found else lock).to_bytes(), LockUpdate(path, not path.exists(), changes)
+
+
+@collector_paused()
+def record_draw(mix: Mix) -> list[str]:
+    """Adds to the lock the sides that were drawn, and the altered copies that were found. Returns any warnings.
+
+    All else stays as it is, so that `mix --locked` still tells what has changed since the last mix.
+    """
+    earlier = mix.followed
+    copies = {(share.name, key): other for share in mix.shares for key, other in _copies_of(share).items()}
+    lines = {place: earlier.frames.get(place[0], {}).get(place[1]) for place in copies}
+    has_news = mix.finder.thorough and any(not x or x.copy_of != copies[place] for place, x in lines.items())
+    warnings = [f"{mix.lock_file.path}: {line}" for line in restated_splits(mix.shares)]
+    has_drawn = any(share.drawn for share in mix.shares)
+    if not (has_news or has_drawn):
+        return warnings
+    lock = _lock_without_checksums(mix)
+    for share in mix.shares:
+        for key, line in share.locked.items():
+            if line.split and key not in share.drawn:
+                times = max(line.times, share.times.get(key, 0)) if has_drawn and line.times else line.times
+                copy_of = copies.get((share.name, key), line.copy_of)
+                lock.frames[share.name][key] = replace(line, times=times, copy_of=copy_of)
+    lock.sources |= earlier.sources
+    lock.frames |= {name: earlier.frames.get(name, {}) for name in earlier.gone}
+    lock.recipe = earlier.recipe if earlier.sources else lock.recipe
+    return [*warnings, *mix.lock_file.save(lock.to_bytes())]
+
+
+def _lock_without_checksums(mix: Mix) -> Lock:
+    target = mix.parts[0].target
+    about = {"target": _policy(target.policy), "ids": target.ids, "fold": target.fold, "stuff": target.stuff}
+    lock, earlier = Lock(LockedRecipe(LOCK_VERSION, mix.recipe.seed, _plain(about))), mix.followed
+    for share in mix.shares:
+        drawn_with = earlier.sources[share.name].holdout if share.name in earlier.sources else None
+        holdout = float(share.holdout) if share.holdout else drawn_with
+        lock.sources[share.name] = LockedSource(share.name, holdout, _made_from(share, mix))
+        lock.frames[share.name] = _remembered(share.locked, holdout) | dict(_lines(share, mix.finder))
+    for name in earlier.gone:
+        if lines := _remembered(earlier.frames.get(name, {}), earlier.sources[name].holdout):
+            lock.sources[name], lock.frames[name] = earlier.sources[name], lines
+    return lock
+
+
+def _remembered(lines: Mapping[str, LockedFrame], holdout: float | None) -> dict[str, LockedFrame]:
+    """Returns the lines whose sides were drawn, as they stay when their frames have gone."""
+    drawn = {key: line for key, line in lines.items() if line.is_drawn} if holdout else {}
+    return {key: replace(line, times=0, copy_of="", labels="") for key, line in drawn.items()}
+
+
+def _lines(share: Share, finder: CopyFinder) -> Iterator[tuple[str, LockedFrame]]:
+    """Yields a line for every frame of the chosen splits. Those that are filtered out need their keys too."""
+    chosen, copies = {ref.key for ref in share.refs}, _copies_of(share)
+    for ref in share.part.refs:
+        key, earlier = ref.key, share.locked.get(ref.key)
+        line = LockedFrame(f"{share.name}-{key}", share.name, share.sides.get(key, ""), stated_split(ref), ref.group)
+        line.times = share.times.get(key, 1) if key in chosen else 0
+        line.copy_of, line.place = copies.get(key, ""), share.places.of(ref)
+        if line.times or line.copy_of or not earlier:
+            line.size = telling_size(ref, finder)
+        else:
+            line.size, line.photograph = earlier.size, earlier.photograph
+        if earlier and earlier.is_drawn and not line.split:
+            line.split, line.stated = earlier.split, earlier.stated
+        yield key, line
+
+
+def _copies_of(share: Share) -> dict[str, str]:
+    """Returns, for each frame that only its photograph showed to be a copy, the other's key in the mix."""
+    leaks = (leak for leak in share.leaks if leak.same == "photograph")
+    return {leak.frame.key: f"{leak.other_source}-{leak.other.key}" for leak in leaks}
+
+
+def _add_checksums(share: Share, lines: Mapping[str, LockedFrame], finder: CopyFinder) -> None:
+    refs = [ref for ref in share.part.refs if lines[ref.key].times or lines[ref.key].copy_of]
+    label_files = [_label_files(share, ref) for ref in refs]
+    checksums = finder.checksums([*(ref.image for ref in refs if ref.image), *(x for xs in label_files for x in xs)])
+    encode = msgspec.msgpack.Encoder().encode
+    for ref, files in zip(refs, label_files, strict=True):
+        records = [record for record in ref.records.values() if record.holds_labels]
+        line = lines[ref.key]
+        line.labels = short_checksum(encode([records, [checksums.get(file) for file in files]]))
+        line.photograph = checksums.get(ref.image, "") if ref.image else ""
+
+
+def _label_files(share: Share, ref: FrameRef) -> list[File]:
+    """Returns all files that a frame's labels may be read from, whichever formats are written."""
+    return [file for file in share.part.pipeline.source.inputs(ref, True) if file != ref.image]
+
+
+def _made_from(share: Share, mix: Mix) -> dict[str, Any]:
+    info = share.part.info
+    parts = (part for spec, part in zip(mix.specs, mix.parts, strict=True) if spec is share.spec)
+    return _plain(
+        {
+            "policy": _policy(share.part.pipeline.source.taxonomy),
+            **{name: value for name, value in info.options.items() if name != "splits"},
+            "relabels": [f"{file['name']} {file['sha256'][:16]}" for file in info.relabels],
+            "completions": [f"{x.teacher} {x.sha256[:16]}" for part in parts for x in part.info.completions],
+        }
+    )
+
+
+def _policy(taxonomy: Taxonomy) -> str:
+    return f"{taxonomy.name} {taxonomy.fingerprint[:16]}"
+
+
+def _plain(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the facts that are set, as they are read back from a file."""
+    return {name: msgspec.json.decode(msgspec.json.encode(value)) for name, value in facts.items() if value}

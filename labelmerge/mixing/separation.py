@@ -1,0 +1,84 @@
+"""Takes out of train each frame whose photograph is in val or test, in whatever source and under whatever name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.leaks import LEAK_NOTE, Leak
+from labelmerge.files.file import File
+from labelmerge.mixing.amounts import take_amount
+from labelmerge.mixing.lock import LockedFrame
+from labelmerge.mixing.shares import Share
+
+
+class _Shown(NamedTuple):
+    """A frame that has a photograph."""
+
+    share: Share
+    ref: FrameRef
+    image: File
+    line: LockedFrame | None
+
+
+def leave_out_copies(
+    shares: Sequence[Share], pools: Mapping[str, list[FrameRef]], seed: int, finder: CopyFinder
+) -> None:
+    """Removes the copies. A source with a `count` takes other frames from its pool, which are compared in turn."""
+    scored = {f"{x.share.name}-{x.ref.key}": x for x in _shown(shares) if x.ref.split != "train"}
+    compared: set[int] = set()
+    leaked: dict[str, set[str]] = {share.name: set() for share in shares}
+    while scored and (train := [x for x in _shown(shares) if x.ref.split == "train" and id(x.ref) not in compared]):
+        compared.update(id(frame.ref) for frame in train)
+        if not (copies := _copies(train, scored, finder)):
+            return
+        for frame, other in copies:
+            frame.share.leaks.append(Leak(frame.ref, other.ref, "photograph", other.share.name))
+            leaked[frame.share.name].add(frame.ref.key)
+        for share in shares:
+            if keys := leaked[share.name]:
+                share.notes[LEAK_NOTE] = len(keys) + len(share.part.leaks)
+                take_amount(share, [ref for ref in pools[share.name] if ref.key not in keys], seed)
+
+
+def _shown(shares: Sequence[Share]) -> Iterator[_Shown]:
+    return (_Shown(s, ref, ref.image, s.locked.get(ref.key)) for s in shares for ref in s.refs if ref.image)
+
+
+def _copies(train: Sequence[_Shown], scored: Mapping[str, _Shown], finder: CopyFinder) -> list[tuple[_Shown, _Shown]]:
+    """Pairs train frames with their copies. What the lock knows of unchanged photographs is not compared again."""
+    new = _not_compared([*train, *scored.values()], finder)
+    pairs, against_all, against_new = [], [], []
+    for frame in train:
+        other = scored.get(frame.line.copy_of) if frame.line else None
+        if other and not (finder.thorough and new.intersection([id(frame), id(other)])):
+            pairs.append((frame, other))
+        elif id(frame) in new or (frame.line and frame.line.copy_of):
+            against_all.append(frame)
+        else:
+            against_new.append(frame)
+    for frames, others in (
+        (against_all, [*scored.values()]),
+        (against_new, [x for x in scored.values() if id(x) in new]),
+    ):
+        by_image = {other.image: other for other in reversed(others)}
+        found = finder.copies([frame.image for frame in frames], [other.image for other in others])
+        pairs += [(frame, by_image[found[frame.image]]) for frame in frames if frame.image in found]
+    return pairs
+
+
+def _not_compared(frames: Sequence[_Shown], finder: CopyFinder) -> set[int]:
+    """Returns the ids of the frames that no mix has compared as they are now. Sizes alone cannot rule that out."""
+    if not finder.thorough:
+        return set(map(id, frames))
+    unknown = {x.image for x in frames if not (x.line and x.line.labels)}
+    checksums = finder.checksums((frame.image for frame in frames), unknown)
+    return {
+        id(x)
+        for x in frames
+        if not (
+            x.line and x.line.labels and x.line.split == x.ref.split and x.line.photograph == checksums.get(x.image)
+        )
+    }

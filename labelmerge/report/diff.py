@@ -1,0 +1,119 @@
+"""What `diff` tells: a report for the terminal, and a picture of the most changed frames."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from labelmerge.core.frame import ProjectedFrame
+from labelmerge.errors import counted, listed
+from labelmerge.jobs.diff.frames import class_names
+from labelmerge.jobs.diff.result import Balance, Diff, FrameChange, Transition
+from labelmerge.report.contact_sheet import Tile, contact_sheet
+from labelmerge.report.numbers import percent
+from labelmerge.report.picture import (
+    MARK,
+    draw_labels,
+    photo_if_readable,
+    segment_edges,
+    target_colors,
+    target_instances,
+)
+from labelmerge.report.terminal import print_table
+
+_MAX_LINES = 10
+_CELL = (560, 360)
+_DIMMED = 0.35
+
+
+def print_diff(diff: Diff) -> None:
+    if not diff:
+        print("No difference.")
+        return
+    kinds: dict[str, list[str]] = {}
+    for key, (old, new) in diff.splits.items():
+        kind = f"moved from {old} to {new}" if old and new else f"added to {new}" if new else f"removed from {old}"
+        kinds.setdefault(kind, []).append(key)
+    for key, change in diff.frames.items():
+        kinds.setdefault(f"with another {change.what[0]}" if _is_single(change) else "with changed labels", []).append(
+            key
+        )
+    for kind, keys in kinds.items():
+        print(f"{counted(len(keys), 'frame')} {kind}: {listed(keys, 3)}")
+    if not kinds:
+        print("The frames and their labels are the same.")
+    _print_section("Made differently", diff.settings)
+    _print_section("The recipe", diff.recipe)
+    _print_section("Pixels that changed class", list(map(_transition, diff.pixels)))
+    _print_section("Objects", list(map(_transition, diff.objects)))
+    _print_classes(diff)
+
+
+def _is_single(change: FrameChange) -> bool:
+    """Tells whether a frame has only another photograph, or has another size."""
+    return change.what == ["photograph"] or change.what == ["size"]
+
+
+def _print_section(title: str, lines: Sequence[str]) -> None:
+    more = [f"... and {len(lines) - _MAX_LINES:,} more, which --json lists"] if len(lines) > _MAX_LINES else []
+    if lines:
+        print(f"\n{title}:", *lines[:_MAX_LINES], *more, sep="\n  ")
+
+
+def _transition(one: Transition) -> str:
+    if one.old and one.new:
+        return f"{one.old} to {one.new}: {one.count:,}"
+    return f"{one.old or one.new}: {one.count:,} {'gone' if one.old else 'new'}"
+
+
+def _print_classes(diff: Diff) -> None:
+    def cells(balance: Balance) -> list[str]:
+        return [_plus_and_minus(balance.added, balance.removed), _plus_and_minus(balance.gained, balance.lost)]
+
+    headings = ["Class", ">Pixels, with frames", ">Pixels, relabelled", ">Objects, with frames", ">Objects, relabelled"]
+    rows = [[change.name, *cells(change.pixels), *cells(change.objects)] for change in diff.classes]
+    if used := [column for column in range(len(headings)) if any(row[column] for row in rows)]:
+        print()
+        print_table([headings[column] for column in used], ([row[column] for column in used] for row in rows))
+
+
+def _plus_and_minus(plus: int, minus: int) -> str:
+    return " ".join(f"{count:+,}" for count in (plus, -minus) if count)
+
+
+def draw_changes(diff: Diff) -> Image.Image:
+    """Draws each of the most changed frames before and after, and where it has changed."""
+    sections = {}
+    for old, new in diff.examples:
+        change = diff.frames[new.ref.key]
+        scale = min(_CELL[0] / new.size[0], _CELL[1] / new.size[1])
+        size = max(1, round(new.size[0] * scale)), max(1, round(new.size[1] * scale))
+        before, after = _drawn(old, size), _drawn(new, size)
+        lines = [f"{_transition(one)} pixels" for one in change.pixels[:2]]
+        lines += [f"objects: {listed(map(_transition, change.objects), 2)}"] if change.objects else []
+        where = Tile(_changes_marked(old, new, after, bool(change.pixels)), "\n".join(lines or ["outlines of objects"]))
+        tiles = [Tile(before, f"before, in {old.ref.split}"), Tile(after, f"after, in {new.ref.split}"), where]
+        sections[f"{new.ref.key}: {percent(change.share, 2)} of its pixels"] = tiles
+    title = "The most changed frames, with the changes in yellow" if sections else "No frame's labels have changed"
+    return contact_sheet(title, sections, 3, _CELL)
+
+
+def _drawn(frame: ProjectedFrame, size: tuple[int, int]) -> Image.Image:
+    photo = photo_if_readable(frame.ref.image, frame.source_size, size)
+    return draw_labels(frame, target_colors(frame), size, photo=photo, outlined=target_instances(frame))
+
+
+def _changes_marked(old: ProjectedFrame, new: ProjectedFrame, picture: Image.Image, by_class: bool) -> Image.Image:
+    """Marks the pixels whose class differs or, if none does, the edges that only one of the frames has."""
+    before, after = (frame.runs.resize(*new.size).to_array(dtype=np.int32) for frame in (old, new))
+    if by_class:
+        differs = (np.array(class_names(old))[:, None] != np.array(class_names(new)))[before, after]
+    else:
+        differs = segment_edges(before) != segment_edges(after)
+    # A change of one pixel must survive the shrinking.
+    shrunk = Image.fromarray(differs.astype(np.float32)).resize(picture.size, Image.Resampling.BOX)
+    pixels = (np.asarray(picture) * _DIMMED).astype(np.uint8)
+    pixels[np.asarray(shrunk) > 0] = MARK
+    return Image.fromarray(pixels)

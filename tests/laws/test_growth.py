@@ -1,0 +1,60 @@
+"""Under a lock, adding data changes no frame's key or labels, and moves none between splits."""
+
+import random
+
+import numpy as np
+import pytest
+
+import labelmerge
+from tests.laws.exports import TRAIN_IDS, WRITERS, Shot, policy, put
+from tests.team import Team, in_val
+
+
+def seen(recipe, by_mix):
+    """Returns the key, split and class of each frame's object, by the frame's number."""
+    out = recipe.parent / f"out{len(list(recipe.parent.glob('out*')))}"
+    frames = {}
+    for sample in labelmerge.open_dataset(labelmerge.mix(recipe, out, workers=1).folder if by_mix else recipe):
+        column = int(np.flatnonzero(sample.semantic[8] != TRAIN_IDS["road"])[0])
+        frames[column // 2] = sample.key, sample.split, int(sample.semantic[8, column])
+    return frames
+
+
+@pytest.mark.parametrize("by_mix", [True, False])
+@pytest.mark.parametrize("as_roots", [True, False])
+@pytest.mark.parametrize("layout", WRITERS)
+def test_new_exports_whose_names_are_taken_change_no_earlier_frame(layout, as_roots, by_mix, tmp_path):
+    chance, roots, before = random.Random(layout), [], {}
+    policy(tmp_path, layout)
+    for week, name in enumerate(["may", "april", "june", "july"]):
+        shots = [Shot(6 * week + n, f"f{n}", chance.choice(["car", "person"])) for n in range(6)]
+        WRITERS[layout](tmp_path / "data" / name, shots, ["road", "car", "person"])
+        roots.append(f"data/{name}")
+        source = {"src": "own.yaml", "root": roots if as_roots else "data"}
+        put(tmp_path / "r.yaml", {"dst": "cityscapes", "formats": "semantic", "holdout": 0.34, "sources": [source]})
+        now = seen(tmp_path / "r.yaml", by_mix)
+        assert len(now) == len({key for key, _, _ in now.values()}) == 6 * (week + 1)
+        assert before.items() <= now.items()
+        assert seen(tmp_path / "r.yaml", not by_mix if week == 3 else by_mix) == now
+        before = now
+    assert sum(split == "val" for _, split, _ in before.values()) == 8
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_no_history_of_additions_moves_a_frame_or_divides_a_drive(seed, tmp_path):
+    chance, team = random.Random(seed), Team(tmp_path)
+    sources = [{"repeat": 1.5}, {"root": "more", "name": "more", "holdout": 0.4}]
+    team.write_recipe(sources, holdout=0.25, seed=seed)
+    drives = {(root, f"d{n}"): team.add(f"d{n}", 2, root) for root in ("data", "more") for n in range(3)}
+    before, keys = {}, set()
+    for _ in range(5):
+        now = team.mixed() if chance.random() < 0.5 else team.opened()
+        assert before.items() <= now.items()
+        assert team.opened() == now
+        assert all(len({now[number][0] for number in numbers}) == 1 for numbers in drives.values())
+        assert keys <= (keys := {sample.key for sample in labelmerge.open_dataset(team.recipe)})
+        before = now
+        for _ in range(3):
+            root, drive = chance.choice(["data", "more"]), f"d{chance.randrange(8)}"
+            drives.setdefault((root, drive), []).extend(team.add(drive, chance.randint(1, 3), root))
+    assert in_val(before)

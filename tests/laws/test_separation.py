@@ -1,0 +1,116 @@
+"""No photograph is in train and also in val or test, under any name, source or re-encoding."""
+
+import random
+import shutil
+
+import pytest
+from PIL import Image
+
+import labelmerge
+from labelmerge import DataError
+from tests.laws import exports
+from tests.laws.exports import CLASSES, HEIGHT, WIDTH, WRITERS, Shot, policy, put
+from tests.pictures import ALTERATIONS, save, scene
+from tests.team import Team, in_val
+
+
+@pytest.fixture(params=WRITERS)
+def export(request, tmp_path, monkeypatch):
+    """Writes a train and a val export from their frames' numbers and names. Equal numbers are one photograph."""
+    monkeypatch.setattr(exports, "photograph", lambda path, shot: save(scene(shot.number, (WIDTH, HEIGHT)), path))
+
+    def write(train, val):
+        for split, names in ("train", train), ("val", val):
+            shots = [Shot(number, name, "car") for number, name in names.items()]
+            WRITERS[request.param](tmp_path / "data" / split, shots, list(CLASSES))
+        put(tmp_path / "r.yaml", {"dst": "cityscapes", "sources": [{"src": "own.yaml", "root": "data"}]})
+        return policy(tmp_path, request.param), tmp_path / "data"
+
+    return write
+
+
+def in_train(dataset, *arguments):
+    samples = labelmerge.open_dataset(dataset, *arguments, split="train")
+    return {int((sample.semantic[8] != 0).argmax()) // 2 for sample in samples}
+
+
+def test_a_renamed_copy_leaves_train_in_every_reader_and_command(export, tmp_path):
+    source, root = export({1: "a", 2: "b"}, {2: "c", 3: "d"})
+    converted = labelmerge.convert(source, "cityscapes", root, tmp_path / "out", workers=1)
+    assert converted.info.sources[0].notes["frames left out because val or test has their photograph"] == 1
+    assert in_train(converted.folder) == in_train(source, root, "cityscapes") == in_train(tmp_path / "r.yaml") == {1}
+    assert in_train(labelmerge.mix(tmp_path / "r.yaml", tmp_path / "mix", workers=1).folder) == {1}
+    [pair] = labelmerge.audit(source, root, workers=1).duplicates
+    assert (pair.same, [frame.key for frame in pair.frames]) == ("photograph", ["b", "c"])
+
+
+def test_one_frame_in_two_splits_is_refused_by_convert_and_leaves_train_in_a_mix(export, tmp_path):
+    source, root = export({1: "a", 2: "b"}, {2: "b", 3: "d"})
+    with pytest.raises(DataError, match=r"b' is in train, and .* has it in val"):
+        labelmerge.convert(source, "cityscapes", root, tmp_path / "out")
+    assert not labelmerge.check(source, root, workers=1).ok
+    assert in_train(labelmerge.mix(tmp_path / "r.yaml", tmp_path / "mix", workers=1).folder) == {1}
+    assert [pair.left_out for pair in labelmerge.audit(tmp_path / "r.yaml", workers=1).duplicates] == [True]
+
+
+def test_without_photographs_the_masks_show_one_frame_in_two_splits(export, tmp_path):
+    source, root = export({1: "a", 2: "b"}, {2: "b", 3: "d"})
+    for path in root.rglob("*.jpg"):
+        path.unlink()
+    if "layout: yolo" in source.read_text():  # whose labels have no size
+        policy(tmp_path, f"{{reader: yolo, options: {{size: [{WIDTH}, {HEIGHT}]}}}}")
+    with pytest.raises(DataError, match=r"b' is in train, and .* has it in val"):
+        labelmerge.convert(source, "cityscapes", root, tmp_path / "out")
+
+
+def test_splits_that_only_number_their_frames_alike_lose_none(export, tmp_path):
+    source, root = export({1: "a", 2: "b"}, {3: "a", 4: "b"})
+    assert in_train(source, root, "cityscapes") == {1, 2}
+    assert in_train(labelmerge.mix(tmp_path / "r.yaml", tmp_path / "mix", workers=1).folder) == {1, 2}
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_history_puts_an_altered_copy_in_train_and_its_original_in_val(seed, tmp_path):
+    chance, team = random.Random(seed), Team(tmp_path)
+    team.write_recipe([{}, {"root": "more", "name": "more", "fraction": 0.9}], holdout=0.35, seed=seed)
+    shown, ever_trained = {}, set()
+    for week in range(4):
+        for root in "data", "more", "data", "more":
+            drive = f"{root}{team.count}"
+            shown |= {number: number for number in team.add(drive, 2, root)}
+            if week or len(shown) > 6:
+                original = chance.choice(list(shown.values()))
+                [number] = team.add(drive, 1, root, chance.choice(list(ALTERATIONS.values()))(scene(original)))
+                shown[number] = original
+        now = team.mixed()
+        val = {shown[number] for number in in_val(now)}
+        train = {shown[number] for number in now.keys() - in_val(now)}
+        assert val
+        assert not val & train
+        assert not val & ever_trained
+        assert team.opened() == now
+        ever_trained |= train
+    assert len(now) < len(shown)
+
+
+@pytest.mark.parametrize("alteration", ALTERATIONS)
+def test_a_copy_in_a_converted_folder_leaves_train(alteration, tmp_path):
+    team = Team(tmp_path)
+    team.add("a", 2, "bench/val")
+    team.add("b", 1, "theirs")
+    team.add("b", 1, "theirs", ALTERATIONS[alteration](scene(2)))
+    labelmerge.convert(tmp_path / "own.yaml", "cityscapes", tmp_path / "theirs", tmp_path / "folder", images="copy")
+    shutil.rmtree(tmp_path / "theirs")
+    team.write_recipe([{"root": "bench"}, {"src": "folder", "root": []}])
+    assert {number: split for number, (split, _) in team.mixed().items()} == {1: "val", 2: "val", 3: "train"}
+
+
+def test_blank_photographs_and_equal_masks_take_no_frame_out(tmp_path):
+    team = Team(tmp_path)
+    for root in "data/train", "data/val":
+        team.add("a", 1, root, Image.new("RGB", (96, 64)))
+        team.add("a", 1, root)
+    shutil.copyfile(tmp_path / "data/val/masks/a/4.png", tmp_path / "data/train/masks/a/2.png")
+    assert team.mix().info.frames == {"train": 2, "val": 2}
+    assert len(labelmerge.open_dataset(tmp_path / "own.yaml", tmp_path / "data")) == 4
+    assert [(pair.same, pair.left_out) for pair in labelmerge.audit(team.recipe).duplicates] == [("mask", False)]

@@ -1,0 +1,280 @@
+import hashlib
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from PIL import Image, ImageOps
+
+import labelmerge
+from labelmerge import DataError, DataWarning, UsageError
+from tests.helpers import contents
+from tests.pictures import save, scene
+from tests.team import POLICY, Team, in_val, sides
+
+
+@pytest.fixture
+def team(tmp_path):
+    """Five drives of two frames, of which one drive is held out."""
+    team = Team(tmp_path / "team", holdout=0.2)
+    for drive in "abcde":
+        team.add(drive, 2)
+    return team
+
+
+def drive_of(frames, number):
+    return frames[number][1].removeprefix("own-").partition("_")[0]
+
+
+def lines_of(team):
+    return {line["frame"]: line for line in map(json.loads, team.lock.read_text().splitlines()) if "frame" in line}
+
+
+def test_the_first_draw_is_the_lowest_hash_and_the_lock_is_sorted_text_without_paths(team):
+    frames = team.mixed()
+    held = min("abcde", key=lambda drive: hashlib.sha256(f"0/holdout/{drive}".encode()).digest())
+    assert [drive_of(frames, number) for number in in_val(frames)] == [held, held]
+    text = team.lock.read_text()
+    assert text.splitlines() == sorted(text.splitlines())
+    assert str(team.folder.parent) not in text
+    line = lines_of(team)["own-a_1"]
+    assert (line["source"], line["group"], line["split"]) == ("own", "a", frames[1][0])
+    assert line["photograph"] == hashlib.sha256((team.folder / "data/images/a/1.jpg").read_bytes()).hexdigest()[:16]
+    assert (team.folder / "mix1/recipe.lock").read_text() == text
+    assert (team.folder / "mix1/recipe.yaml").read_text() == team.recipe.read_text()
+
+
+def test_new_frames_join_their_drive_and_new_drives_keep_the_share(team):
+    before = team.mixed()
+    joined = team.add(drive_of(before, min(in_val(before))), 2)
+    for number in range(14):
+        team.add(f"new{number}", 2)
+    after = team.mixed()
+    assert in_val(before) | set(joined) <= in_val(after)
+    assert (len(in_val(after)), len(after)) == (8, 40)
+
+
+def test_a_drive_that_comes_back_or_is_renamed_keeps_its_side(team):
+    before = team.mixed()
+    drive = drive_of(before, min(in_val(before)))
+    for kind in "masks", "images":
+        (team.folder / "data" / kind / drive).rename(team.folder / kind)
+    assert not in_val(team.mixed())
+    for number in range(4):
+        team.add(f"new{number}", 2)
+    team.mix()
+    for kind in "masks", "images":
+        (team.folder / kind).rename(team.folder / "data" / kind / "renamed")
+    assert in_val(before) < in_val(team.opened()) == in_val(team.mixed())
+
+
+def test_frames_that_are_numbered_anew_keep_the_sides_of_their_photographs(tmp_path):
+    team = Team(tmp_path, holdout=0.3)
+    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
+    numbers = team.add("a", 10)
+    before = team.mixed()
+    for number in reversed(numbers):
+        for path in tmp_path.glob(f"data/*/a/{number}.*"):
+            path.rename(path.with_stem(str(number + 1)))
+    assert in_val(team.opened()) == in_val(team.mixed()) == in_val(before)
+
+
+def test_a_renamed_source_and_a_filter_that_is_lifted_keep_their_sides(team):
+    team.opened()
+    for number in range(10):
+        team.add(f"new{number}", 1)
+    before = team.opened()
+    team.write_recipe([{"name": "ours", "exclude": "new*"}], holdout=0.2)
+    team.mix()
+    team.write_recipe([{"name": "ours"}], holdout=0.2)
+    assert in_val(team.mixed()) == in_val(before)
+
+
+def test_a_stated_split_wins_and_is_reported(team):
+    before = team.mixed()
+    trained = [number for number in before if number not in in_val(before)]
+    (team.folder / "data/val.txt").write_text(f"{trained[0]}.jpg")
+    with pytest.warns(DataWarning, match=f"1 frame moved from train to val: {before[trained[0]][1]}"):
+        assert in_val(team.opened()) == in_val(before) | {trained[0]}
+    (team.folder / "data/train.txt").write_text("\n".join(f"{n}.jpg" for n in before if n != trained[0]))
+    mixed = team.mix()
+    assert in_val(sides(mixed.folder)) == {trained[0]}
+    assert sorted(line.partition(":")[0] for line in mixed.lock.changes) == [
+        "1 frame moved from train to val",
+        "2 frames moved from val to train",
+    ]
+
+
+@pytest.mark.parametrize("settings", [{"holdout": 0.2, "seed": 3}, {"holdout": 0.4}, {}])
+def test_other_settings_are_refused_until_the_holdout_is_drawn_again(settings, team, cli):
+    team.opened()
+    team.write_recipe(**settings)
+    text = team.lock.read_text()
+    assert "--redraw" in cli("mix", team.recipe, "--out", team.folder / "out", expect=1).err
+    with pytest.raises(DataError, match=r"recipe.lock: the `(seed|holdout)`.* was .*, and is now .* redraw=True"):
+        team.opened()
+    assert team.lock.read_text() == text
+    redrawn = team.mixed(redraw=True)
+    assert team.opened() == redrawn
+    team.lock.unlink()
+    assert team.opened() == redrawn
+
+
+def test_drawing_again_spares_the_sources_whose_settings_are_the_same(team):
+    team.add("x", 1, "more"), team.add("y", 1, "more"), team.add("z", 1, "more")
+    team.write_recipe([{}, {"root": "more", "name": "more", "holdout": 0.3}], holdout=0.2)
+    team.mix()
+    for number in range(20):
+        team.add(f"new{number}")
+    before = team.mixed()
+    team.write_recipe([{}, {"root": "more", "name": "more", "holdout": 0.6}], holdout=0.2)
+    after = team.mixed(redraw=True)
+    assert in_val(after) > in_val(before)
+    assert len(in_val(after) - in_val(before)) == 1
+
+
+def test_a_mix_in_the_way_is_adopted_with_or_without_its_copy_of_the_lock(team):
+    before = team.mixed(out="out")
+    for lost in [team.lock], [team.lock, team.folder / "out/recipe.lock"]:
+        for number in range(10):
+            team.add(f"new{team.count}-{number}", 2)
+        for path in lost:
+            path.unlink()
+        assert not any("moved" in x for x in labelmerge.plan_mix(team.recipe, team.folder / "out").lock.changes)
+        after = team.mixed(out="out")
+        assert before.items() < after.items()
+        before = after
+    team.lock.unlink()
+    assert in_val(team.opened()) != in_val(before)  # so a fresh draw would have moved some
+
+
+def test_only_the_commands_that_draw_for_training_write_a_lock(team, cli):
+    cli("mix", team.recipe, "--dry-run")
+    cli("check", team.recipe)
+    cli("show", team.recipe, "--out", team.folder / "sheet.png")
+    assert not team.lock.exists()
+    cli("audit", team.recipe)
+    assert len(lines_of(team)) == 10
+    team.lock.unlink()
+    team.write_recipe()
+    team.opened()
+    assert not team.lock.exists()
+
+
+def test_ranks_that_start_together_agree(team):
+    code = "import labelmerge, sys; print([s.key for s in labelmerge.open_dataset(sys.argv[1], split='val')])"
+    ranks = [subprocess.Popen([sys.executable, "-c", code, team.recipe], stdout=subprocess.PIPE) for _ in range(3)]
+    expected = f"{[key for split, key in sorted(team.opened().values()) if split == 'val']}\n"
+    assert [rank.communicate()[0].decode() for rank in ranks] == [expected] * 3
+    assert sorted(path.name for path in team.folder.iterdir()) == ["data", "own.yaml", "recipe.lock", "recipe.yaml"]
+
+
+@pytest.mark.filterwarnings("default::labelmerge.DataWarning")
+def test_the_recipe_names_another_place_and_one_that_cannot_be_written_is_a_warning(team, cli):
+    team.write_recipe(holdout=0.2, lock="locks/ours.lock")
+    expected = team.opened()
+    assert (team.folder / "locks/ours.lock").exists()
+    assert not team.lock.exists()
+    team.write_recipe(holdout=0.2, lock="own.yaml/ours.lock")
+    with pytest.warns(DataWarning, match="ours.lock cannot be written"):
+        assert team.opened() == expected
+    assert "Warning: " in cli("mix", team.recipe, "--out", team.folder / "out").err
+
+
+def repaint(team):
+    save(Image.new("L", (96, 64), 2), team.folder / "data/masks/a/1.png")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (repaint, "1 frame with changed labels: own-a_1 .*masks/a/1.png"),
+        (lambda team: save(scene(99), team.folder / "data/images/a/1.jpg"), "changed photograph: own-a_1 .*a/1.jpg"),
+        (lambda team: team.add("a"), "1 frame added to (train|val): own-a_11"),
+        (lambda team: (team.folder / "data/masks/a/1.png").unlink(), "1 frame missing from (train|val): own-a_1"),
+        (lambda team: (team.folder / "own.yaml").write_text(POLICY.replace("sky", "car")), "own: policy was own"),
+        (lambda team: team.write_recipe(holdout=0.2, fold={"bus": "car"}), r"fold was not set, and is now \[bus: car"),
+        (lambda team: team.write_recipe([{"count": 7}], holdout=0.2), "1 frame no longer chosen for train"),
+        (lambda team: team.write_recipe([{"repeat": 2}], holdout=0.2), "8 frames with another number of repeats"),
+        (lambda team: team.lock.unlink(), "recipe.lock: no such file"),
+    ],
+)
+def test_locked_changes_nothing_and_names_what_differs(change, message, team):
+    team.mix("out")
+    change(team)
+    if change is repaint:
+        team.add("z"), team.opened()  # which records its draw, and no checksum
+    before = contents(team.folder)
+    for out in "out", "other":
+        with pytest.raises(DataError, match=message):
+            team.mix(out, locked=True, overwrite=True)
+    assert contents(team.folder) == before
+    assert not (team.folder / "other").exists()
+
+
+def test_a_colleague_rebuilds_the_same_bytes_from_the_copies_in_a_mix(team, tmp_path, monkeypatch):
+    team.mix()
+    for number in range(10):
+        team.add(f"new{number}")
+    original = contents(team.mix("out").folder)
+    (theirs := tmp_path / "colleague").mkdir()
+    shutil.copytree(team.folder / "data", theirs / "data")
+    shutil.copy(team.folder / "own.yaml", theirs)
+    monkeypatch.chdir(theirs)
+    assert contents(labelmerge.mix(team.folder / "out/recipe.yaml", "again", locked=True).folder) == original
+    (theirs / "data/masks/a/1.png").unlink()
+    with pytest.warns(DataWarning, match="it is part of a mix"):
+        labelmerge.mix(team.folder / "out/recipe.yaml", "other")
+    assert contents(team.folder / "out") == original
+
+
+def test_what_an_audit_found_keeps_a_copy_out_of_the_dataloader(team):
+    [held, _] = sorted(in_val(team.opened()))
+    [copy] = team.add("x", 1, "more", ImageOps.mirror(scene(held)))
+    team.write_recipe([{}, {"root": "more", "name": "more", "splits": "train"}], holdout=0.2)
+    assert copy in team.opened()
+    audit = labelmerge.audit(team.recipe, workers=1)
+    assert [(source.name, source.frames) for source in audit.sources][1] == ("more", {})
+    assert copy not in team.opened()
+    save(scene(99), team.folder / f"more/images/x/{copy}.jpg")
+    assert copy in team.mixed()
+    assert copy in team.opened()
+
+
+def test_a_count_is_filled_with_other_frames_than_the_copies(tmp_path):
+    team = Team(tmp_path, sources=[{"count": 3}])
+    for number in team.add("a", 5, "data/val"):
+        team.add("b", 1, "data/train", ImageOps.mirror(scene(number)))
+    others = team.add("c", 3, "data/train")
+    assert team.mixed().keys() == team.opened().keys() == {1, 2, 3, 4, 5, *others}
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (lambda text: "", "is not a lock that labelmerge wrote"),
+        (lambda text: 'version = 1\n[[package]]\nname = "numpy"\n', "is not a lock that labelmerge wrote"),
+        (lambda text: text[:-20], "line 12: is damaged"),
+        (lambda text: text + "<<<<<<< HEAD\n", "line 13: has a merge conflict"),
+        (lambda text: text + text.replace('"split":"val"', '"split":"train"'), "has two lines that differ"),
+        (lambda text: text.replace('"format_version":1', '"format_version":2'), "format version 2"),
+    ],
+)
+def test_a_lock_that_cannot_be_read_is_never_replaced(edit, message, team):
+    team.opened()
+    team.lock.write_text(text := edit(team.lock.read_text()))
+    with pytest.raises(DataError, match=message):
+        team.mix(redraw=True)
+    assert team.lock.read_text() == text
+
+
+def test_a_lock_that_git_checked_out_on_windows_is_the_same(team):
+    original = contents(team.mix().folder)
+    team.lock.write_bytes(b"\xef\xbb\xbf" + team.lock.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    assert contents(team.mix(locked=True).folder) == original
+
+
+def test_the_sampler_refuses_a_dataset_with_val_frames(team):
+    with pytest.raises(UsageError, match=r'has val frames too.*split="train"'):
+        labelmerge.BalancedSampler(labelmerge.open_dataset(team.recipe))
