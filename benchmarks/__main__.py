@@ -6,7 +6,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from benchmarks.harness import REPOSITORY
+from benchmarks.harness import ENVIRONMENT, REPOSITORY
 
 
 def main():
@@ -22,6 +22,7 @@ def main():
 
     print("| Job | Ours | Peer | Peer's | Ratio | Goal |\n|---|--:|---|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as scratch:
+        ENVIRONMENT["LABELMERGE_CACHE"] = f"{scratch}/cache"
         for suite in arguments.suites or suites:
             module = importlib.import_module(f"benchmarks.bench_{suite}")
             for case in module.cases(arguments.data.absolute(), Path(scratch)):

@@ -1,35 +1,31 @@
 """Decodes photographs for every command, so that each lies exactly under its frame's mask.
 
-Pillow reads all headers, and any format. The usual PNGs and JPEGs go through imagecodecs, which is faster.
+Pillow reads all headers, and any format. The usual PNGs and JPEGs have faster decoders.
 """
 
 from __future__ import annotations
 
 import io
-import math
 import struct
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
-from zlib_ng import zlib_ng
 
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.file import File
 from labelmerge.files.resample import Box, Pixels, Size, reach, resample
 from labelmerge.masks import MAX_PIXELS, read_header
-from labelmerge.masks.chunks import inflate, read_chunks, read_stream, write_png
+from labelmerge.masks.chunks import read_chunks, read_stream
+from labelmerge.masks.decode import decode_corner
 
 _ORIENTATION_TAG = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
 _JPEGS = ("JPEG", "MPO")
 _NOT_PHOTOGRAPHS = ("EPS", "IPTC", "WMF")
 """Pillow would hand these, or what they wrap, to another program."""
-_PNG_BAND = 32
-"""Rows inflated at a time."""
 _PNG_TAIL_BYTES = 1 << 17
 _PNG_METADATA = (b"eXIf", b"XML:com.adobe.xmp", b"Raw profile type exif")
 _JPEG_FRAME_MARKERS = (0xC0, 0xC1, 0xC2)
@@ -227,26 +223,12 @@ def _needs_turning(image: Image.Image, mask_size: Size) -> bool:
 
 
 def _png_corner(data: bytes, image: Image.Image, size: Size) -> Image.Image | Pixels:
-    """The top left `size` of a PNG of 8-bit colour that is not interlaced. Others are left to Pillow.
-
-    A pixel depends only on those above it and to its left, so the corner is a PNG of its own. Inflating it with
-    zlib-ng, and handing it on uncompressed, is also faster than libspng's own zlib.
-    """
+    """The top left `size` of a PNG of 8-bit colour that is not interlaced. Others are left to Pillow."""
     header = read_header(data)
     if header.kind not in ("rgb", "rgba") or header.depth != 8 or header.interlaced:
         return image
-    from imagecodecs import spng_decode
-
     width, height = min(size[0], header.width), min(size[1], header.height)
-    row_bytes = header.row_bytes(header.width)
-    sizes = [row_bytes * min(_PNG_BAND, header.height - top) for top in range(0, header.height, _PNG_BAND)]
-    packer, parts = zlib_ng.compressobj(0), list[bytes]()
-    for band in islice(inflate(_intact_stream(data), sizes), math.ceil(height / _PNG_BAND)):
-        rows = np.frombuffer(band, np.uint8).reshape(-1, row_bytes)[: height - len(parts) * _PNG_BAND]
-        parts.append(packer.compress(np.ascontiguousarray(rows[:, : header.row_bytes(width)]).data))
-    corner = write_png(width.to_bytes(4) + height.to_bytes(4) + data[24:29], b"".join([*parts, packer.flush()]))
-    pixels: Pixels = spng_decode(corner)[..., :3]
-    return pixels
+    return decode_corner(_intact_stream(data), header, width, height)[..., :3]
 
 
 def _intact_stream(data: bytes) -> bytes:

@@ -6,6 +6,7 @@ Alpha is dropped unless `transparency` is asked for. That is one more channel, w
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from labelmerge.masks.unfilter import unfilter_dense, unfilter_runs
 
 # Larger frames are inflated in bands, which stay in the processor's cache and whose memory is reused.
 _WHOLE_BYTES, _BAND_BYTES = 1 << 23, 9 << 18
+_CORNER_ROWS = 32
 # Where each of the seven interlaced passes starts, and its steps: x, y, across, down.
 _PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
 
@@ -49,13 +51,15 @@ def decode_png_array(data: bytes, transparency: bool = False) -> Array:
     """The same values as an array of the smallest type that holds them."""
     header = read_header(data)
     if not header.interlaced:
-        return pack_channels(_samples(_bands(data, header), header, header.width, header.height), transparency)
+        whole = _samples(_bands(data, header), header.row_bytes(header.width), header, header.width, header.height)
+        return pack_channels(whole, transparency)
     samples = np.empty((header.height, header.width, header.channels), np.uint16 if header.depth == 16 else np.uint8)
     passes = [part for x, y, across, down in _PASSES if (part := samples[y::down, x::across]).size]
     pieces = inflate(read_stream(data), [len(part) * header.row_bytes(part.shape[1]) for part in passes])
     for piece, part in zip(pieces, passes, strict=True):
         height, width = part.shape[:2]
-        part[:] = _samples([_checked(piece, header.row_bytes(width))], header, width, height)
+        row_bytes = header.row_bytes(width)
+        part[:] = _samples([_checked(piece, row_bytes)], row_bytes, header, width, height)
     return pack_channels(samples, transparency)
 
 
@@ -69,12 +73,22 @@ def is_noisy(data: bytes, header: PngHeader, pixel_bytes: int = 1) -> bool:
     return len(data) > 1000 + header.width * header.height * pixel_bytes // 10
 
 
-def _samples(bands: Iterable[Array], header: PngHeader, width: int, height: int) -> Array:
-    """Stored rows as an array of height x width x channels."""
+def decode_corner(stream: bytes, header: PngHeader, width: int, height: int) -> Array:
+    """The channels of the top left pixels of a PNG that is not interlaced. None depends on a pixel outside them."""
+    row_bytes = header.row_bytes(header.width)
+    if height == header.height and (rows := _whole(stream, header)) is not None:
+        return _samples([rows], row_bytes, header, width, height)
+    sizes = list(_split(height * row_bytes, _CORNER_ROWS * row_bytes))
+    bands = (_checked(piece, row_bytes) for piece in islice(inflate(stream, sizes), len(sizes)))
+    return _samples(bands, row_bytes, header, width, height)
+
+
+def _samples(bands: Iterable[Array], row_bytes: int, header: PngHeader, width: int, height: int) -> Array:
+    """The first `width` pixels of stored rows, as an array of height x width x channels."""
     rows = np.empty((height + 1, header.row_bytes(width) - 1), np.uint8)
     rows[0] = y = 0
     for band in bands:
-        y = unfilter_dense(band, max(1, header.channels * header.depth // 8), y, rows)
+        y = unfilter_dense(band, row_bytes, max(1, header.channels * header.depth // 8), y, rows)
     if header.depth >= 8:
         return rows[1:].view(f">u{header.depth // 8}").reshape(height, width, header.channels)
     shifts = np.arange(8 - header.depth, -1, -header.depth).astype(np.uint8)
@@ -85,11 +99,18 @@ def _samples(bands: Iterable[Array], header: PngHeader, width: int, height: int)
 def _bands(data: bytes, header: PngHeader) -> Iterable[Array]:
     """The stored rows: all at once, or a few at a time."""
     stream, row_bytes = read_stream(data), header.row_bytes(header.width)
-    total = header.height * row_bytes
-    if total <= _WHOLE_BYTES and (rows := inflate_whole(stream, total)) is not None:
-        return [_checked(rows.data, row_bytes)]
-    sizes = _split(total, max(1, _BAND_BYTES // row_bytes) * row_bytes)
+    if (rows := _whole(stream, header)) is not None:
+        return [rows]
+    sizes = _split(header.height * row_bytes, max(1, _BAND_BYTES // row_bytes) * row_bytes)
     return (_checked(piece, row_bytes) for piece in inflate(stream, sizes))
+
+
+def _whole(stream: bytes, header: PngHeader) -> Array | None:
+    """All stored rows, if they are few and sound."""
+    row_bytes = header.row_bytes(header.width)
+    total = header.height * row_bytes
+    rows = inflate_whole(stream, total) if total <= _WHOLE_BYTES else None
+    return None if rows is None else _checked(rows.data, row_bytes)
 
 
 def _checked(piece: bytes | memoryview, row_bytes: int) -> Array:

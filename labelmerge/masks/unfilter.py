@@ -33,9 +33,10 @@ def add_bytes(a: int, b: int) -> int:
 
 @kernel
 def _paeth_byte(left: int, above: int, corner: int) -> int:
-    from_left, from_above, from_corner = abs(above - corner), abs(left - corner), abs(left + above - 2 * corner)
-    nearer = above if from_above <= from_corner else corner
-    return left if from_left <= min(from_above, from_corner) else nearer
+    """The neighbour that is nearest to left + above - corner. Two comparisons decide it, with no distances."""
+    low, high, pivot = min(left, above), max(left, above), 3 * corner - left - above
+    nearer = low if high <= pivot else corner
+    return high if pivot <= low else nearer
 
 
 @inlined
@@ -165,10 +166,10 @@ def _unfilter_row(method: int, row: tuple[int, ...], band: Array, marks: Array, 
 
 
 @kernel
-def unfilter_dense(band: Array, size: int, y: int, rows: Array) -> int:
-    """Writes the band's rows below row `y` of `rows`, and returns the last row written."""
+def unfilter_dense(band: Array, row_bytes: int, size: int, y: int, rows: Array) -> int:
+    """Writes the band's rows below row `y` of `rows`, as far as they fit, and returns the last row written."""
     length = rows.shape[1]
-    for start in range(0, len(band), length + 1):
+    for start in range(0, min(len(band), (len(rows) - 1 - y) * row_bytes), row_bytes):
         method, stored, upper, row = band[start], band[start + 1 : start + 1 + length], rows[y], rows[y + 1]
         y += 1
         if method == NONE:
@@ -177,15 +178,37 @@ def unfilter_dense(band: Array, size: int, y: int, rows: Array) -> int:
         elif method == UP:
             for at in range(length):
                 row[at] = stored[at] + upper[at]
+        elif method == PAETH and size == 3:  # as in most photographs
+            _unfilter_colours(PAETH, stored, upper, row, 0, 3)
         else:
-            for channel in range(size):
+            for channel in range(0, size - 2, 3):
+                _unfilter_colours(method, stored, upper, row, channel, size)
+            for channel in range(size - size % 3, size):
                 left = corner = 0
-                for at in range(np.uint64(channel), np.uint64(length), np.uint64(size)):
-                    above = signed(upper[at])
-                    if method == PAETH:
-                        left = _paeth_byte(left, above, corner)
-                    elif method == AVERAGE:
-                        left = (left + above) >> 1
-                    row[at] = left = (left + stored[at]) & 255
-                    corner = above
+                for at in range(unsigned(channel), unsigned(length), unsigned(size)):
+                    left, corner = _unfilter_byte(method, stored, upper, row, at, left, corner)
     return y
+
+
+@inlined
+def _unfilter_colours(method: int, stored: Array, upper: Array, row: Array, first: int, size: int) -> None:
+    """Takes three channels side by side. Each byte waits for its left neighbour, so one alone leaves the core idle."""
+    red = green = blue = red_corner = green_corner = blue_corner = 0
+    for at in range(unsigned(first), unsigned(len(row)), unsigned(size)):
+        red, red_corner = _unfilter_byte(method, stored, upper, row, at, red, red_corner)
+        green, green_corner = _unfilter_byte(method, stored, upper, row, at + unsigned(1), green, green_corner)
+        blue, blue_corner = _unfilter_byte(method, stored, upper, row, at + unsigned(2), blue, blue_corner)
+
+
+@inlined
+def _unfilter_byte(
+    method: int, stored: Array, upper: Array, row: Array, at: int, left: int, corner: int
+) -> tuple[int, int]:
+    """Writes one byte under Sub, Average or Paeth. Returns it and the byte above it."""
+    above = signed(upper[at])
+    if method == PAETH:
+        left = _paeth_byte(left, above, corner)
+    elif method == AVERAGE:
+        left = (left + above) >> 1
+    row[at] = value = (left + stored[at]) & 255
+    return value, above
