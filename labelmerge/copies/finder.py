@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -79,6 +79,22 @@ class CopyFinder:
         found = self._altered(files, others) if self.thorough else self._identical(files, others)
         return found | {file: file for file in set(others).intersection(files)}
 
+    def among_known(self, files: Sequence[File], sizes: Mapping[str, int]) -> dict[File, str]:
+        """Finds files among photographs that are known only by checksum, each with its size. Returns those checksums.
+
+        Altered copies are found only while the cache has the fingerprints of the originals.
+        """
+        if not (files and sizes):
+            return {}
+        wanted = set(sizes.values())
+        checksums = self.checksums([x for x in files if self.thorough or self.size(x) in wanted], set(files))
+        same = {file: checksums[file] for file in self.not_blank(x for x in checksums if checksums[x] in sizes)}
+        if not self.thorough:
+            return same
+        rest = {file: checksum for file, checksum in checksums.items() if file not in same}
+        found = _first_copies(self._table(rest), _table_of(sorted(self._cached(list(sizes)).items()), len(sizes)))
+        return same | {file: found[checksum] for file, checksum in rest.items() if checksum in found}
+
     def families(self, files: Sequence[File]) -> dict[File, int]:
         """Numbers the photographs that are not blank, so that copies of one another have the same number."""
         checksums = self.checksums(files, set(files))
@@ -104,10 +120,8 @@ class CopyFinder:
     def _altered(self, files: Sequence[File], others: Sequence[File]) -> dict[File, File]:
         self.checksums([*files, *others], {*files, *others})
         ours, theirs = self.checksums(files), self.checksums(others)
-        (table, listed), (other_table, others_listed) = self._table(ours), self._table(theirs)
         first = {checksum: file for file, checksum in reversed(theirs.items())}
-        numbers = zip(listed, table.first_copies(other_table).tolist(), strict=True)
-        found = {checksum: first[others_listed[number]] for checksum, number in numbers if number >= 0}
+        found = {x: first[other] for x, other in _first_copies(self._table(ours), self._table(theirs)).items()}
         return {file: first.get(checksum, found[checksum]) for file, checksum in ours.items() if checksum in found}
 
     def _size_and_head(self, file: File) -> Hashable:
@@ -115,32 +129,26 @@ class CopyFinder:
             return self.size(file), hash(stream.read(_HEAD_BYTES))
         return None
 
-    def _table(self, checksums: dict[File, str]) -> tuple[FingerprintTable, list[str]]:
-        """Returns a table of the distinct photographs that are not blank, and the checksum of each."""
-        from labelmerge.copies.matching import FingerprintTable
-
-        listed: list[str] = []
-
-        def shown() -> Iterator[Fingerprint]:
-            for checksum, fingerprint in self._fingerprints(checksums):
-                if fingerprint.hashes:
-                    listed.append(checksum)
-                    yield fingerprint
-
-        return FingerprintTable(shown(), len(checksums)), listed
+    def _table(self, checksums: dict[File, str]) -> _Table:
+        return _table_of(self._fingerprints(checksums), len(checksums))
 
     def _fingerprints(self, checksums: dict[File, str]) -> Iterator[tuple[str, Fingerprint]]:
         """Yields the fingerprint of each distinct photograph in order, whether it was in the cache or not."""
-        from labelmerge.copies.fingerprints import NOTHING, Fingerprint
+        from labelmerge.copies.fingerprints import NOTHING
 
         files = {checksum: file for file, checksum in checksums.items()}
         cached = {name for (name,) in self._cache.get("fingerprints", list(files), "name")}
         self._read_all([(file, True) for checksum, file in files.items() if checksum not in cached], {})
         names = iter(files)
         while some := list(islice(names, _ROWS_AT_ONCE)):
-            rows = {name: Fingerprint(*rest) for name, *rest in self._cache.get("fingerprints", some)}
+            rows = self._cached(some)
             for name in some:
                 yield name, rows.get(name) or _read((files[name], True)).fingerprint or NOTHING  # if the disk is full
+
+    def _cached(self, checksums: Sequence[str]) -> dict[str, Fingerprint]:
+        from labelmerge.copies.fingerprints import Fingerprint
+
+        return {name: Fingerprint(*rest) for name, *rest in self._cache.get("fingerprints", checksums)}
 
     def _not_cached(self, files: Sequence[File]) -> dict[File, str]:
         """Takes the checksums of unchanged files from the cache. Returns the others, each with its version."""
@@ -173,6 +181,33 @@ class CopyFinder:
         from labelmerge.copies.cache import Cache
 
         return Cache()
+
+
+class _Table(NamedTuple):
+    """Distinct photographs that are not blank."""
+
+    fingerprints: FingerprintTable
+    checksums: list[str]
+
+
+def _table_of(fingerprints: Iterable[tuple[str, Fingerprint]], capacity: int) -> _Table:
+    from labelmerge.copies.matching import FingerprintTable
+
+    checksums: list[str] = []
+
+    def shown() -> Iterator[Fingerprint]:
+        for checksum, fingerprint in fingerprints:
+            if fingerprint.hashes:
+                checksums.append(checksum)
+                yield fingerprint
+
+    return _Table(FingerprintTable(shown(), capacity), checksums)
+
+
+def _first_copies(ours: _Table, theirs: _Table) -> dict[str, str]:
+    """Returns, for each of our photographs that has one, the checksum of its first copy among theirs."""
+    numbers = zip(ours.checksums, ours.fingerprints.first_copies(theirs.fingerprints).tolist(), strict=True)
+    return {checksum: theirs.checksums[number] for checksum, number in numbers if number >= 0}
 
 
 def _cached_name(file: File) -> bytes:

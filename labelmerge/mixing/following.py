@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
-from labelmerge.errors import DataError, option
+from labelmerge.datasets.options import PathLike
+from labelmerge.errors import DataError, listed, option
 from labelmerge.mixing.lock import Lock, LockedFrame
 from labelmerge.mixing.lock_keys import Places, with_locked_keys
 from labelmerge.mixing.schema import Recipe
@@ -19,10 +20,18 @@ from labelmerge.mixing.shares import Share
 def follow_keys(lock: Lock, name: str, places: Places, finder: CopyFinder, refs: list[FrameRef]) -> list[FrameRef]:
     """Returns a source's frames under their locked keys. A source that was renamed takes over its old lines."""
     if name not in lock.sources and lock.gone:
-        present = {places.of(ref) or ref.key for ref in refs} | {ref.key for ref in refs if lock.is_adopted}
+        present = {places.of(ref) for ref in refs} - {""}
+        named = {(ref.key, "" if lock.is_adopted else ref.group) for ref in refs}
+
+        def is_present(line: LockedFrame) -> bool:
+            """A converted folder has no places, so it is known by the keys and groups of its original."""
+            if present and line.place:
+                return line.place in present
+            return (line.key, "" if lock.is_adopted else line.group) in named
+
         for old in sorted(lock.gone):
             lines = lock.frames.get(old, {})
-            if 2 * sum((line.place or key) in present for key, line in lines.items()) > len(lines):
+            if 2 * sum(map(is_present, lines.values())) > len(lines):
                 _rename(lock, old, name)
                 break
     return with_locked_keys(refs, lock.frames.get(name, {}), places, finder)
@@ -51,6 +60,20 @@ def follow_settings(lock: Lock, recipe: Recipe, shares: Sequence[Share], refusin
         lock.frames[name] = {key: _undrawn(line) for key, line in lock.frames.get(name, {}).items()}
     for share in shares:
         share.locked = lock.frames.get(share.name, {})
+
+
+def refuse_other_draw(shares: Sequence[Share], mixed: Lock | None, path: Path, out: PathLike) -> None:
+    """Raises if a lock that no mix has used yet would move the frames of an earlier mix. Either may be in use."""
+    moved = [
+        line.frame
+        for share in shares
+        for key, line in (mixed.frames.get(share.name, {}) if mixed else {}).items()
+        if line.is_drawn and (own := share.locked.get(key)) and own.is_drawn and own.split != line.split
+    ]
+    if moved:
+        problem = f"was drawn without the mix in {out}, and has {listed(moved, 3)} on the other side"
+        fix = f"Delete it to keep that mix's val frames, or choose another {option('out')} to keep its own."
+        raise DataError(problem, file=path, kind="lock", fix=fix)
 
 
 def _change(lock: Lock, recipe: Recipe, share: Share) -> str:

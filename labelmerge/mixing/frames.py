@@ -15,6 +15,7 @@ from labelmerge.mixing.amounts import check_amount, take_amount
 from labelmerge.mixing.holdout import draw, units_of
 from labelmerge.mixing.kept_sides import kept_sides
 from labelmerge.mixing.lock import Lock
+from labelmerge.mixing.moved import sides_of_moved
 from labelmerge.mixing.separation import leave_out_copies
 from labelmerge.mixing.shares import Identity, Share
 
@@ -24,7 +25,8 @@ _Scored = dict[Hashable, tuple[Share, FrameRef]]
 @collector_paused()
 def choose_frames(shares: Sequence[Share], lock: Lock, finder: CopyFinder) -> None:
     """Narrows each share's `refs`, and fills in what it says about them. Each yields to the choices before it."""
-    kept = {share.name: kept_sides(share, lock, finder) for share in shares}
+    moved = sides_of_moved(shares, lock, finder)
+    kept = {share.name: kept_sides(share, lock, moved[share.name]) for share in shares}
     choices = _Choices(lock.recipe.seed, shares, kept, finder)
     order = sorted(shares, key=lambda share: (any(map(share.is_coarse, share.refs)), not share.holdout))
     pools = {share.name: choices.choose(share) for share in order}

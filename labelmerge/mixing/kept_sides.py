@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.mixing.lock import Lock, LockedFrame
 from labelmerge.mixing.shares import Identity, Share
@@ -14,12 +13,14 @@ def stated_split(ref: FrameRef) -> str:
     return ref.split if ref.split_is_stated else ""
 
 
-def kept_sides(share: Share, lock: Lock, finder: CopyFinder) -> dict[str, str]:
-    """Returns the sides by key. A frame that is missing here is new, and its side is still to be drawn."""
+def kept_sides(share: Share, lock: Lock, moved: dict[str, str]) -> dict[str, str]:
+    """Returns the sides by key. A frame that is missing here is new, and its side is still to be drawn.
+
+    `moved` has the sides of photographs that the lock knows under other names.
+    """
     train, lines = share.train(), share.locked
     sides = {ref.key: line.split for ref in train if (line := lines.get(ref.key)) and _holds(line, ref, share)}
-    if share.holdout:
-        sides |= _sides_of_renamed(share, train, lock, finder)
+    sides |= moved
     if lock.is_adopted:  # it was drawn when fewer frames were known to be a group
         divided = divided_groups(share, sides)
         sides = {ref.key: sides[ref.key] for ref in train if ref.key in sides and share.group(ref) not in divided}
@@ -51,29 +52,3 @@ def _sides_of_groups(share: Share, train: Sequence[FrameRef], sides: dict[str, s
             by_name.setdefault(line.group, set()).add(line.split)
     found = ((ref, by_group.get(share.group(ref)) or by_name.get(ref.group, set())) for ref in new)
     return {ref.key: min(known) for ref, known in found if len(known) == 1}
-
-
-def _sides_of_renamed(share: Share, train: Sequence[FrameRef], lock: Lock, finder: CopyFinder) -> dict[str, str]:
-    """Returns the sides of photographs that the lock has under another name, as when a video is numbered anew."""
-    lines = (line for line in lock.lines() if line.photograph and lock.sources[line.source].holdout)
-    if not (drawn := [line for line in lines if line.is_drawn]):
-        return {}
-    images = {ref.key: ref.image for ref in share.part.refs if ref.image}
-    checksums = finder.checksums(ref.image for ref in train if ref.image) if finder.thorough else {}
-    unchanged = {
-        key
-        for key, image in images.items()
-        if (line := share.locked.get(key))
-        and line.size == finder.size(image)
-        and line.photograph in ("", checksums.get(image, line.photograph))
-    }
-    left = [
-        line
-        for line in drawn
-        if (line.key not in unchanged if line.source == share.name else not line.times or line.source in lock.gone)
-    ]
-    sizes, sides = {line.size for line in left}, {line.photograph: line.split for line in left}
-    moved = {ref.key: ref.image for ref in train if ref.image and ref.key not in unchanged}
-    checksums = finder.checksums(image for image in moved.values() if finder.size(image) in sizes)
-    known = finder.not_blank(image for image, checksum in checksums.items() if checksum in sides)
-    return {key: sides[checksums[image]] for key, image in moved.items() if image in known}

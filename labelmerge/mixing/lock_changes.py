@@ -66,8 +66,8 @@ def _changed_frames(old: Lock, new: Lock, shares: Sequence[Share]) -> Iterator[t
 def _came_or_went(was: LockedFrame, now: LockedFrame, is_in_source: bool) -> Iterator[tuple[str, str]]:
     if now.times:
         yield f"added to {now.split}", now.frame
-    elif was.times and now.copy_of:
-        yield "removed from train as copies", f"{was.frame} (of {now.copy_of})"
+    elif now.copy_of and not was.copy_of:
+        yield f"{'removed from' if was.times else 'left out of'} train as copies", f"{now.frame} (of {now.copy_of})"
     elif was.times:
         where = f" ({was.place})" if was.place and not is_in_source else ""
         yield f"{'no longer chosen for' if is_in_source else 'missing from'} {was.split}", was.frame + where

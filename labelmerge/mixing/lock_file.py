@@ -42,11 +42,15 @@ class LockFile:
     def read(self) -> Lock | None:
         return read_lock(File(str(self.path))) if os.path.exists(self.path) else None
 
+    def has(self, content: bytes) -> bool:
+        with suppress(OSError):
+            return self.path.read_bytes() == content
+        return False
+
     def save(self, content: bytes) -> list[str]:
         """Writes the lock, unless it is as it should be. Returns a warning if it cannot be written."""
-        with suppress(OSError):
-            if self.path.read_bytes() == content:
-                return []
+        if self.has(content):
+            return []
         reason, fix = "it is part of a mix", "Copy the recipe and the lock out of it."
         if not self.is_in_mix:
             try:

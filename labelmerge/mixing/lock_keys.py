@@ -18,6 +18,7 @@ from labelmerge.mixing.lock import LockedFrame
 from labelmerge.sources.surroundings import differing_parts
 
 T = TypeVar("T")
+Mark = TypeVar("Mark", str, int)
 
 
 class Places:
@@ -81,13 +82,14 @@ def _pair(
     keys: dict[int, str], lines: Mapping[str, LockedFrame], marks: Mapping[int, str], mark: Callable[[LockedFrame], str]
 ) -> None:
     """Gives a frame that has no key yet that of the unused line with its mark, if no other has that mark."""
-    frames = _only_ones((text, number) for number, text in marks.items() if number not in keys)
-    unused = _only_ones((mark(lines[key]), key) for key in lines.keys() - keys.values())
+    frames = only_ones((text, number) for number, text in marks.items() if number not in keys)
+    unused = only_ones((mark(lines[key]), key) for key in lines.keys() - keys.values())
     keys |= {number: unused[text] for text, number in frames.items() if text in unused}
 
 
-def _only_ones(pairs: Iterable[tuple[str, T]]) -> dict[str, T]:
-    by_mark: dict[str, list[T]] = {}
+def only_ones(pairs: Iterable[tuple[Mark, T]]) -> dict[Mark, T]:
+    """Returns the values by their marks, but for those whose mark is empty or occurs twice."""
+    by_mark: dict[Mark, list[T]] = {}
     for text, value in pairs:
         by_mark.setdefault(text, []).append(value)
     return {text: values[0] for text, values in by_mark.items() if text and len(values) == 1}
@@ -105,8 +107,8 @@ def _pair_under_other_roots(
 
     Of several namesakes, that with the locked photograph is meant, or else the one in the first root.
     """
-    unused = _only_ones((lines[key].place, key) for key in lines.keys() - keys.values())
-    shortened = _only_ones((end, key) for place, key in unused.items() for end in path_endings(place)[1:])
+    unused = only_ones((lines[key].place, key) for key in lines.keys() - keys.values())
+    shortened = only_ones((end, key) for place, key in unused.items() for end in path_endings(place)[1:])
     claims: dict[str, list[int]] = {}
     for number in (number for number in range(len(refs)) if number not in keys and unused):
         key = next(filter(None, map(unused.get, path_endings(found[number]))), shortened.get(found[number]))

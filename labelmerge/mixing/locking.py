@@ -32,6 +32,8 @@ class LockUpdate(NamedTuple):
     is_new: bool
     changes: list[str]
     """How the frames differ from those of the lock or, without one, of the mix that was there."""
+    is_rewritten: bool = False
+    """Whether its text changes. It also has lines for frames that are not in the mix."""
 
 
 @collector_paused()
@@ -39,7 +41,8 @@ def next_lock(mix: Mix, locked: bool) -> tuple[bytes, LockUpdate]:
     """Returns the text of the lock with all checksums. If `locked`, a change that shows in the mix is an error."""
     lock, path = _lock_without_checksums(mix), mix.lock_file.path
     for share in mix.shares:
-        _add_checksums(share, lock.frames[share.name], mix.finder)
+        _add_photographs(share, lock.frames[share.name], mix.finder)
+        _add_labels(share, lock.frames[share.name], mix.finder)
     changes = (
         lock_changes(mix.found, lock, mix.shares, _EXAMPLES_OF_ERROR if locked else _EXAMPLES) if mix.found else []
     )
@@ -47,7 +50,8 @@ def next_lock(mix: Mix, locked: bool) -> tuple[bytes, LockUpdate]:
         problem = "\n  ".join(["no longer describes the data:", *changes]) + "\n"
         fix = f"Restore what has changed, or leave out {option('locked', True)} to update the lock."
         raise DataError(problem, file=path, kind="lock", fix=fix)
-    return (mix.found if locked and mix.found else lock).to_bytes(), LockUpdate(path, not path.exists(), changes)
+    content = (mix.found if locked and mix.found else lock).to_bytes()
+    return content, LockUpdate(path, not path.exists(), changes, not locked and not mix.lock_file.has(content))
 
 
 @collector_paused()
@@ -66,6 +70,8 @@ def record_draw(mix: Mix) -> list[str]:
         return warnings
     lock = _lock_without_checksums(mix)
     for share in mix.shares:
+        if mix.finder.thorough:  # it has read them, and they tell a frame again that is renamed later
+            _add_photographs(share, lock.frames[share.name], mix.finder)
         for key, line in share.locked.items():
             if line.split and key not in share.drawn:
                 times = max(line.times, share.times.get(key, 0)) if has_drawn and line.times else line.times
@@ -80,6 +86,7 @@ def record_draw(mix: Mix) -> list[str]:
 def _lock_without_checksums(mix: Mix) -> Lock:
     target = mix.parts[0].target
     about = {"target": _policy(target.policy), "ids": target.ids, "fold": target.fold, "stuff": target.stuff}
+    about |= mix.recipe.model_dump(include={"formats", "max_size", "image_format"}, exclude_defaults=True)
     lock, earlier = Lock(LockedRecipe(LOCK_VERSION, mix.recipe.seed, _plain(about))), mix.followed
     for share in mix.shares:
         drawn_with = earlier.sources[share.name].holdout if share.name in earlier.sources else None
@@ -121,16 +128,26 @@ def _copies_of(share: Share) -> dict[str, str]:
     return {leak.frame.key: f"{leak.other_source}-{leak.other.key}" for leak in leaks}
 
 
-def _add_checksums(share: Share, lines: Mapping[str, LockedFrame], finder: CopyFinder) -> None:
-    refs = [ref for ref in share.part.refs if lines[ref.key].times or lines[ref.key].copy_of]
+def _compared(share: Share, lines: Mapping[str, LockedFrame]) -> list[FrameRef]:
+    """Returns the frames that are in the mix, or that are left out as copies."""
+    return [ref for ref in share.part.refs if lines[ref.key].times or lines[ref.key].copy_of]
+
+
+def _add_photographs(share: Share, lines: Mapping[str, LockedFrame], finder: CopyFinder) -> None:
+    images = {ref.key: ref.image for ref in _compared(share, lines) if ref.image}
+    checksums = finder.checksums(images.values())
+    for key, image in images.items():
+        lines[key].photograph = checksums.get(image, "")
+
+
+def _add_labels(share: Share, lines: Mapping[str, LockedFrame], finder: CopyFinder) -> None:
+    refs = _compared(share, lines)
     label_files = [_label_files(share, ref) for ref in refs]
-    checksums = finder.checksums([*(ref.image for ref in refs if ref.image), *(x for xs in label_files for x in xs)])
+    checksums = finder.checksums(file for files in label_files for file in files)
     encode = msgspec.msgpack.Encoder().encode
     for ref, files in zip(refs, label_files, strict=True):
         records = [record for record in ref.records.values() if record.holds_labels]
-        line = lines[ref.key]
-        line.labels = short_checksum(encode([records, [checksums.get(file) for file in files]]))
-        line.photograph = checksums.get(ref.image, "") if ref.image else ""
+        lines[ref.key].labels = short_checksum(encode([records, [checksums.get(file) for file in files]]))
 
 
 def _label_files(share: Share, ref: FrameRef) -> list[File]:

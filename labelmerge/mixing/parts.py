@@ -21,7 +21,7 @@ from labelmerge.datasets.readers import input_name
 from labelmerge.errors import DataError, option
 from labelmerge.files.inputs import user_path
 from labelmerge.mixing.filters import filter_frames
-from labelmerge.mixing.following import follow_keys, follow_settings
+from labelmerge.mixing.following import follow_keys, follow_settings, refuse_other_draw
 from labelmerge.mixing.frames import choose_frames
 from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedRecipe
 from labelmerge.mixing.lock_file import LockFile, is_copy_in_mix, lock_of_mix
@@ -84,6 +84,8 @@ def open_recipe(
     shares = _open_sources(recipe, folder, max_size or recipe.max_size, lock, finder)
     follow_settings(lock, recipe, shares, lock_file.path if own and not redraw else None, redraw)
     choose_frames(shares, lock, finder)
+    if out and own and not redraw and not any(line.labels for line in own.lines()):
+        refuse_other_draw(shares, lock_of_mix(out), lock_file.path, out)
     originals: dict[str, str] = {}
     pairs = [(share.spec, part) for share in shares for part in _parts(share, originals)]
     specs, parts = [spec for spec, _ in pairs], [part for _, part in pairs]

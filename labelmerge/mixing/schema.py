@@ -70,6 +70,12 @@ class Recipe(YamlModel):
     stuff: Names = []
     sources: Annotated[list[RecipeSource], Field(min_length=1, max_length=MAX_SOURCES)]
 
+    @model_validator(mode="after")
+    def _check_lock(self) -> Recipe:
+        if (self.lock or "").casefold() in ("true", "false", "yes", "no", "on", "off", "none"):
+            raise self.error("`lock` names a file, such as locks/mix.lock. A lock cannot be turned off.", "lock")
+        return self
+
 
 def locate(text: str, folder: Path, owner: YamlModel) -> Path:
     """A path as a recipe gives it: relative to the recipe's `folder`, or starting with `~` or `$VARIABLE`."""

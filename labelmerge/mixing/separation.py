@@ -48,12 +48,16 @@ def _shown(shares: Sequence[Share]) -> Iterator[_Shown]:
 
 
 def _copies(train: Sequence[_Shown], scored: Mapping[str, _Shown], finder: CopyFinder) -> list[tuple[_Shown, _Shown]]:
-    """Pairs train frames with their copies. What the lock knows of unchanged photographs is not compared again."""
+    """Pairs train frames with their copies. What the lock knows of unchanged photographs is not compared again.
+
+    A copy also stays one if its original can no longer be decoded.
+    """
     new = _not_compared([*train, *scored.values()], finder)
+    known = _known_copies(train, scored, finder)
     pairs, against_all, against_new = [], [], []
     for frame in train:
-        other = scored.get(frame.line.copy_of) if frame.line else None
-        if other and not (finder.thorough and new.intersection([id(frame), id(other)])):
+        other = known.get(frame.image)
+        if other and not (finder.thorough and new & {id(frame), id(other)} and finder.not_blank([other.image])):
             pairs.append((frame, other))
         elif id(frame) in new or (frame.line and frame.line.copy_of):
             against_all.append(frame)
@@ -67,6 +71,16 @@ def _copies(train: Sequence[_Shown], scored: Mapping[str, _Shown], finder: CopyF
         found = finder.copies([frame.image for frame in frames], [other.image for other in others])
         pairs += [(frame, by_image[found[frame.image]]) for frame in frames if frame.image in found]
     return pairs
+
+
+def _known_copies(train: Sequence[_Shown], scored: Mapping[str, _Shown], finder: CopyFinder) -> dict[File, _Shown]:
+    """Returns, for each photograph that the lock knows as a copy, by its key or its checksum, the frame it copies."""
+    shares = {frame.share.name: frame.share for frame in train}
+    lines = {x.photograph: x for s in shares.values() for x in s.locked.values() if x.copy_of in scored}
+    unknown = [frame.image for frame in train if not (frame.line or finder.thorough)]
+    renamed = finder.among_known(unknown, {checksum: line.size for checksum, line in lines.items() if checksum})
+    by_key = {x.image: scored[x.line.copy_of] for x in train if x.line and x.line.copy_of in scored}
+    return by_key | {image: scored[lines[checksum].copy_of] for image, checksum in renamed.items()}
 
 
 def _not_compared(frames: Sequence[_Shown], finder: CopyFinder) -> set[int]:

@@ -50,8 +50,10 @@ def print_plan(plan: Plan) -> None:
 def print_lock(lock: LockUpdate) -> None:
     if lock.changes:
         print(f"Since {'the mix that was there' if lock.is_new else lock.path}:", *lock.changes, sep="\n  ")
-    elif lock.path.exists():
-        print(f"{lock.path} {'is new: keep it in git with the recipe' if lock.is_new else 'is up to date'}.")
+    elif lock.is_new and lock.path.exists():
+        print(f"{lock.path} is new: keep it in git with the recipe.")
+    elif not lock.is_new:
+        print(f"{lock.path} {'changes, but the frames of the mix do not' if lock.is_rewritten else 'is up to date'}.")
 
 
 def print_conflicts(conflicts: Sequence[Conflict], remedies: Mapping[Kind, list[str]]) -> None:

@@ -69,10 +69,8 @@ def test_a_drive_that_comes_back_or_is_renamed_keeps_its_side(team):
     assert in_val(before) < in_val(team.opened()) == in_val(team.mixed())
 
 
-def test_frames_that_are_numbered_anew_keep_the_sides_of_their_photographs(tmp_path):
-    team = Team(tmp_path, holdout=0.3)
-    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
-    numbers = team.add("a", 10)
+def test_frames_that_are_numbered_anew_keep_the_sides_of_their_photographs(loose, tmp_path):
+    team, numbers = loose, range(1, 11)
     before = team.mixed()
     for number in reversed(numbers):
         for path in tmp_path.glob(f"data/*/a/{number}.*"):
@@ -197,6 +195,7 @@ def repaint(team):
         (lambda team: team.write_recipe(holdout=0.2, fold={"bus": "car"}), r"fold was not set, and is now \[bus: car"),
         (lambda team: team.write_recipe([{"count": 7}], holdout=0.2), "1 frame no longer chosen for train"),
         (lambda team: team.write_recipe([{"repeat": 2}], holdout=0.2), "8 frames with another number of repeats"),
+        (lambda team: team.write_recipe(holdout=0.2, max_size=50), "max_size was not set, and is now 50"),
         (lambda team: team.lock.unlink(), "recipe.lock: no such file"),
     ],
 )
@@ -278,3 +277,88 @@ def test_a_lock_that_git_checked_out_on_windows_is_the_same(team):
 def test_the_sampler_refuses_a_dataset_with_val_frames(team):
     with pytest.raises(UsageError, match=r'has val frames too.*split="train"'):
         labelmerge.BalancedSampler(labelmerge.open_dataset(team.recipe))
+
+
+@pytest.fixture
+def loose(tmp_path):
+    """Ten frames that belong to no drive."""
+    team = Team(tmp_path, holdout=0.3)
+    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
+    team.add("a", 10)
+    return team
+
+
+def rename_all(team, alter=None):
+    for path in list(team.folder.glob("data/*/a/*")):
+        path.rename(renamed := path.with_stem(f"x{path.stem}"))
+        if alter and path.suffix == ".jpg":
+            save(alter(scene(int(path.stem))), renamed, quality=50)
+
+
+@pytest.mark.parametrize("first", [Team.opened, lambda team: labelmerge.audit(team.recipe, workers=1)])
+def test_renamed_photographs_keep_the_sides_that_were_drawn_without_a_mix(first, loose):
+    first(loose)
+    lines = lines_of(loose).values()
+    sizes = [line["size"] for line in lines]
+    known = {int(x["frame"][4:]): x["split"] for x in lines if "photograph" in x or sizes.count(x["size"]) == 1}
+    rename_all(loose)
+    assert len(known) > 7
+    assert known.items() <= {number: split for number, (split, _) in loose.opened().items()}.items()
+
+
+def test_photographs_that_are_renamed_and_saved_again_keep_their_sides(loose):
+    before = loose.mixed()
+    rename_all(loose, ImageOps.mirror)
+    assert in_val(loose.mixed()) == in_val(before)
+
+
+@pytest.mark.filterwarnings("ignore:.*nothing names their split")
+def test_a_val_drive_that_moves_to_a_source_without_a_holdout_stays_in_val(team):
+    team.add("n", 2, "night")
+    team.write_recipe([{"holdout": 0.2}, {"root": "night", "name": "night"}])
+    before = team.mixed()
+    drive = drive_of(before, min(in_val(before)))
+    for kind in "masks", "images":
+        (team.folder / "data" / kind / drive).rename(team.folder / "night" / kind / drive)
+    assert in_val(before) <= in_val(team.opened())
+    assert in_val(before) <= in_val(team.mixed())
+
+
+def test_a_source_keeps_its_sides_when_its_converted_folder_takes_its_place(team):
+    team.mix()
+    for number in range(10):
+        team.add(f"new{number}", 2)
+    before = team.mixed()
+    own, data = team.folder / "own.yaml", team.folder / "data"
+    labelmerge.convert(own, "cityscapes", data, team.folder / "converted", image_format="png", workers=1)
+    team.write_recipe([{"src": "converted", "root": None}], holdout=0.2)
+    assert in_val(team.opened()) == in_val(before)
+
+
+def test_a_lock_that_was_drawn_beside_an_earlier_mix_does_not_replace_its_sides(team):
+    before = team.mixed(out="out")
+    for number in range(10):
+        team.add(f"new{number}", 2)
+    team.lock.unlink()
+    assert in_val(team.opened()) & before.keys() != in_val(before)
+    with pytest.raises(DataError, match=r"was drawn without the mix in .*out.* Delete it"):
+        team.mix("out", overwrite=True)
+    team.lock.unlink()
+    assert before.items() < team.mixed(out="out").items()
+
+
+def test_a_known_copy_stays_out_if_it_is_renamed_or_its_original_is_cut_short(team):
+    team.write_recipe([{}, {"root": "more", "name": "more", "splits": "train"}], holdout=0.2)
+    team.add("x", 1, "more")
+    before = team.mixed()
+    [copy] = team.add("x", 1, "more", ImageOps.mirror(scene(held := min(in_val(before)))))
+    with pytest.raises(DataError, match=f"1 frame left out of train as copies: more-x_{copy}"):
+        team.mix(locked=True)
+    team.mix()
+    for path in list(team.folder.glob(f"more/*/x/{copy}.*")):
+        path.rename(path.with_stem("renamed"))
+    assert copy not in team.opened()
+    team.mix()
+    original = next(team.folder.glob(f"data/images/*/{held}.jpg"))
+    original.write_bytes(original.read_bytes()[:-200])
+    assert copy not in team.mixed()

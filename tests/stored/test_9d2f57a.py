@@ -57,3 +57,20 @@ def test_a_saved_teacher_completes_the_same(stored, tmp_path):
     for sample in labelmerge.open_dataset(stored / "recipe.yaml", split="train", completions=tmp_path / "again"):
         earlier = pixels(stored / f"completed-by-teacher/semantic/train/{sample.key}.png")
         assert np.mean(sample.semantic == earlier) > 0.99  # floating point differs between processors
+
+
+def test_a_mix_is_adopted_where_a_fresh_draw_would_differ(stored, example_data, tmp_path):
+    out, val = shutil.copytree(stored / "mix", tmp_path / "out"), (stored / "mix/splits/val.txt").read_text().split()
+    data = shutil.copytree(example_data / "cityscapes", tmp_path / "cityscapes")
+    for city in "ghijklmnop":
+        for mask in (data / "gtFine/val/erlenfurt").glob("*_instanceIds.png"):
+            (folder := data / "gtFine/train" / city).mkdir(exist_ok=True)
+            shutil.copy(mask, folder / mask.name.replace("erlenfurt", city))
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text((stored / "recipe.yaml").read_text().replace("$EXAMPLES/cityscapes", "cityscapes"))
+    for folder in tmp_path / "fresh", out:
+        labelmerge.mix(recipe, folder, images="none", overwrite=True, workers=1)
+        (tmp_path / "recipe.lock").unlink()
+    old = (stored / "mix/splits/train.txt").read_text().split() + val
+    assert [key for key in (out / "splits/val.txt").read_text().split() if key in old] == val
+    assert [key for key in (tmp_path / "fresh/splits/val.txt").read_text().split() if key in old] != val

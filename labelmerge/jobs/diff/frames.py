@@ -72,7 +72,7 @@ class CompareLabels:
 
     def __call__(self, refs: tuple[FrameRef, FrameRef]) -> FrameChange:
         old, new = read(self.old, refs[0]), read(self.new, refs[1])
-        shared = overlap(old.runs, new.runs.resize(*old.size), len(old.segments), len(new.segments))
+        shared = overlap(*_of_one_size(old.runs, new.runs), len(old.segments), len(new.segments))
         old_names, new_names = class_names(old), class_names(new)
         pixels, cells = Counter[Pair](), np.argwhere(shared).tolist()
         for i, j in cells:
@@ -95,7 +95,7 @@ class CompareLabels:
         if not (self.old_sets and self.old.source.converted and self.new.source.converted):
             return False
         before, after = _set_mask(self.old.source.converted, old), _set_mask(self.new.source.converted, new)
-        shared = overlap(before, after.resize(before.width, before.height), 256, 256)
+        shared = overlap(*_of_one_size(before, after), 256, 256)
         return any(self.old_sets[i] != self.new_sets[j] for i, j in np.argwhere(shared).tolist())
 
 
@@ -110,6 +110,12 @@ def class_names(frame: ProjectedFrame) -> list[str]:
 
 def transitions(counts: Counter[Pair]) -> list[Transition]:
     return [Transition(old, new, count) for (old, new), count in counts.most_common()]
+
+
+def _of_one_size(old: Runs, new: Runs) -> tuple[Runs, Runs]:
+    """Shrinks the larger mask as `max_size` does, so that scaling alone changes no label."""
+    size = min((old.width, old.height), (new.width, new.height))
+    return old.resize(*size), new.resize(*size)
 
 
 def _set_mask(folder: ConvertedFolder, ref: FrameRef) -> Runs:

@@ -1,0 +1,66 @@
+"""Finds the photographs that a lock has under other names: numbered anew, saved again, or moved to another source."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+
+from labelmerge.copies.finder import CopyFinder
+from labelmerge.core.frame import FrameRef
+from labelmerge.files.file import File
+from labelmerge.mixing.lock import Lock, LockedFrame
+from labelmerge.mixing.lock_keys import only_ones
+from labelmerge.mixing.shares import Share
+
+_Frames = dict[File, tuple[Share, FrameRef]]
+
+
+def sides_of_moved(shares: Sequence[Share], lock: Lock, finder: CopyFinder) -> dict[str, dict[str, str]]:
+    """Returns, by source and key, the side that was drawn for each such photograph."""
+    sides: dict[str, dict[str, str]] = {share.name: {} for share in shares}
+    if not (drawn := [x for x in lock.lines() if x.is_drawn and x.size and lock.sources[x.source].holdout]):
+        return sides
+    unchanged = {share.name: _unchanged(share, finder) for share in shares}
+    if not (left := [line for line in drawn if line.key not in unchanged.get(line.source, ())]):
+        return sides
+    arrived = {
+        ref.image: (share, ref)
+        for share in shares
+        for ref in share.train()
+        if ref.image and ref.key not in unchanged[share.name] and (share.holdout or not ref.split_is_stated)
+    }
+    for image, line in (_by_size(arrived, left, finder) | _by_content(arrived, left, finder)).items():
+        share, ref = arrived[image]
+        sides[share.name][ref.key] = line.split
+    return sides
+
+
+def _unchanged(share: Share, finder: CopyFinder) -> set[str]:
+    """Returns the keys of the frames that still have their locked photographs, as far as the finder looks."""
+    images = {ref.key: ref.image for ref in share.part.refs if ref.image and ref.key in share.locked}
+    checksums = finder.checksums(ref.image for ref in share.train() if ref.image) if finder.thorough else {}
+    return {
+        key
+        for key, image in images.items()
+        if (line := share.locked[key]).size == finder.size(image)
+        and line.photograph in ("", checksums.get(image, line.photograph))
+    }
+
+
+def _by_content(arrived: _Frames, left: Sequence[LockedFrame], finder: CopyFinder) -> dict[File, LockedFrame]:
+    lines = {line.photograph: line for line in left if line.photograph}
+    found = finder.among_known(list(arrived), {checksum: line.size for checksum, line in lines.items()})
+    return {image: lines[checksum] for image, checksum in found.items()}
+
+
+def _by_size(arrived: _Frames, left: Sequence[LockedFrame], finder: CopyFinder) -> dict[File, LockedFrame]:
+    """Pairs by size alone where a dataloader wrote the lines, since it reads no photograph.
+
+    Two sizes may be equal by chance, so that counts only where half of a group's new frames agree.
+    """
+    lines = only_ones((line.size, line) for line in left if not line.photograph)
+    images = only_ones((finder.size(image), image) for image in arrived if lines)
+    pairs = {image: lines[size] for size, image in images.items() if size in lines}
+    groups = {image: share.group(ref) for image, (share, ref) in arrived.items()}
+    new, paired = Counter(groups.values()), Counter(groups[image] for image in pairs)
+    return {image: line for image, line in pairs.items() if 2 * paired[groups[image]] >= new[groups[image]]}
