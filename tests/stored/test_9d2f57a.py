@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import labelmerge
+from labelmerge.mixing.amounts import rank
 from tests.helpers import contents, pixels
 from tests.stored.test_84a32a9 import assert_same_masks
 
@@ -62,7 +63,8 @@ def test_a_saved_teacher_completes_the_same(stored, tmp_path):
 def test_a_mix_is_adopted_where_a_fresh_draw_would_differ(stored, example_data, tmp_path):
     out, val = shutil.copytree(stored / "mix", tmp_path / "out"), (stored / "mix/splits/val.txt").read_text().split()
     data = shutil.copytree(example_data / "cityscapes", tmp_path / "cityscapes")
-    for city in "ghijklmnop":
+    last = max(rank(city, 5, "holdout") for city in ("ahornau", "birkenried"))
+    for city in [name for name in map("city{}".format, range(99)) if rank(name, 5, "holdout") > last][:4]:
         for mask in (data / "gtFine/val/erlenfurt").glob("*_instanceIds.png"):
             (folder := data / "gtFine/train" / city).mkdir(exist_ok=True)
             shutil.copy(mask, folder / mask.name.replace("erlenfurt", city))
