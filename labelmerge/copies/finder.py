@@ -125,8 +125,8 @@ class CopyFinder:
         return {file: first.get(checksum, found[checksum]) for file, checksum in ours.items() if checksum in found}
 
     def _size_and_head(self, file: File) -> Hashable:
-        with suppress(DataError), file.open() as stream:
-            return self.size(file), hash(stream.read(_HEAD_BYTES))
+        with suppress(DataError):
+            return self.size(file), hash(file.head(_HEAD_BYTES))
         return None
 
     def _table(self, checksums: dict[File, str]) -> _Table:

@@ -12,6 +12,7 @@ from typing import IO
 
 LARGE_BYTES = 8 << 20
 _EXTENSION = re.compile(r"\.[a-zA-Z]+$")
+_FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 
 
 class Container(ABC):
@@ -58,6 +59,11 @@ class Container(ABC):
             shutil.copyfileobj(stream, whole, LARGE_BYTES)
             return whole.getvalue()
 
+    def head(self, path: str, size: int) -> bytes:
+        """Returns the first `size` bytes of a file, or all of a shorter one."""
+        with self.open(path) as stream:
+            return stream.read(size)
+
     def real_path(self, path: str) -> str:
         """Returns the path with all links followed."""
         return path
@@ -91,14 +97,16 @@ class _Disk(Container):
     def open(self, path: str) -> IO[bytes]:
         return open(path, "rb")
 
+    def head(self, path: str, size: int) -> bytes:
+        descriptor = os.open(path, _FOR_READING)  # `open` makes twice the system calls, which tells on small files
+        try:
+            return os.read(descriptor, size)
+        finally:
+            os.close(descriptor)
+
     def read(self, path: str, size: int) -> bytes:
-        if 0 < size < LARGE_BYTES:  # `open` makes twice the system calls, which tells on small files
-            descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-            try:
-                if len(data := os.read(descriptor, size)) == size:
-                    return data
-            finally:
-                os.close(descriptor)
+        if 0 < size < LARGE_BYTES and len(data := self.head(path, size)) == size:
+            return data
         with open(path, "rb") as stream:
             return stream.read(size)
 

@@ -93,6 +93,13 @@ class File(NamedTuple):
             remembered[self] = self._read(limit)
         return remembered[self]
 
+    def head(self, size: int) -> bytes:
+        """Reads the first `size` bytes, or all of a shorter file."""
+        try:
+            return self.container.head(self.path, size)
+        except READ_ERRORS as error:
+            raise self._unreadable(error) from None
+
     def read_lines(self, limit: int = MAX_BYTES) -> list[str]:
         """Reads a list or a table of numbers. Bytes that are not UTF-8 are replaced, so a message can show them."""
         return self.read_bytes(limit).decode("utf-8-sig", "replace").splitlines()

@@ -6,7 +6,8 @@ The file has a JSON object on each line, and its lines are sorted, so that git s
 from __future__ import annotations
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -110,6 +111,16 @@ def read_lock(file: File) -> Lock:
     if unknown := lock.frames.keys() - lock.sources.keys():
         raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
     return lock
+
+
+def photographs_in(texts: Iterable[bytes]) -> dict[str, str]:
+    """Returns the checksum of each frame's photograph from some lines of a lock. Other lines are passed over."""
+    photographs = {}
+    for text in texts:
+        with suppress(ValueError, RecursionError):
+            line = _FRAME.decode(text)
+            photographs[line.frame] = line.photograph
+    return photographs
 
 
 def _read_heading(file: File, texts: list[bytes]) -> LockedRecipe:

@@ -110,13 +110,16 @@ class ConvertedFrames:
             self._read_lists(split, keys)
 
     def ref(self, key: str) -> FrameRef:
+        written = self._written.get(key)
+        return self.labels(key, self.image(key), {} if written is None else {"semantic": _Written(written)})
+
+    def labels(self, key: str, image: File | None = None, known: Mapping[str, Record] = {}) -> FrameRef:
+        """Returns a frame without listing the photographs or reading the journal, which pays only for many."""
         split, row, (source, original, group) = self.splits[key], self.rows.get(key), self.origins[key]
         files = {role: File(f"{place.path}{key}.png", place.container) for role, place in self._places[split].items()}
-        records: dict[str, Record] = {"panoptic": PanopticRows.of(row, self._source.meanings)} if row else {}
-        if (checksums := self._written.get(key)) is not None:
-            records["semantic"] = _Written(checksums)
+        records = {"panoptic": PanopticRows.of(row, self._source.meanings), **known} if row else known
         origin, image_id = FrameOrigin(source, original), row.image_id if row else None
-        return FrameRef(key, split, files, self.image(key), group, records, (), origin, key, image_id)
+        return FrameRef(key, split, files, image, group, records, (), origin, key, image_id)
 
     def image(self, key: str) -> File | None:
         return self._images[self.splits[key]].get(key)

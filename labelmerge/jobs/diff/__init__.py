@@ -10,15 +10,17 @@ from contextlib import suppress
 
 from labelmerge.core.changes import described_changes
 from labelmerge.core.collector import collector_paused
+from labelmerge.core.frame import ProjectedFrame
 from labelmerge.datasets.open import Conversion, identify_path
 from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.datasets.readers import open_converted
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.file import File
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.diff.frames import CompareBytes, CompareLabels, CountFrame, Pair, read, transitions
 from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, FrameChange, Transition
-from labelmerge.mixing.lock import LOCK_COPY, RECIPE_COPY, read_lock
+from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, RECIPE_COPY, photographs_in
 from labelmerge.policy import Projection
 from labelmerge.workers.pool import Workers
 
@@ -52,10 +54,16 @@ class _Folder:
     def recipe(self) -> list[str] | None:
         return file.read_lines() if (file := self.folder.file(RECIPE_COPY)).exists() else None
 
-    def locked_photographs(self) -> dict[str, str] | None:
+    def shown(self, key: str) -> ProjectedFrame:
+        """Reads one frame with its photograph, which is quicker to look for than all are to list."""
+        ref = self.frames.labels(key)
+        images = (self.folder.file(f"images/{ref.split}/{key}{suffix}") for suffix in IMAGE_EXTENSIONS)
+        return read(self.pipeline, ref._replace(image=next((file for file in images if file.exists()), None)))
+
+    def lock_lines(self) -> set[bytes]:
         with suppress(DataError):
-            return {line.frame: line.photograph for line in read_lock(self.folder.file(LOCK_COPY)).lines()}
-        return None
+            return set(self.folder.file(LOCK_COPY).read_bytes(MAX_LOCK_BYTES).splitlines())
+        return set()
 
 
 @collector_paused()
@@ -94,9 +102,7 @@ def diff(
         objects=objects,
         settings=described_changes(before.info, after.info),
         recipe=_changed_lines(before.recipe(), after.recipe()),
-        examples=[
-            (read(before.pipeline, before.frames.ref(x)), read(after.pipeline, after.frames.ref(x))) for x in shown
-        ],
+        examples=[(before.shown(key), after.shown(key)) for key in shown],
     )
 
 
@@ -105,7 +111,7 @@ def _changed_frames(before: _Folder, after: _Folder, keys: list[str], pool: Work
     suspects = _with_other_bytes(before, after, keys, pool)
     sets = [side.set_names() if before.info.sets and after.info.sets else [] for side in (before, after)]
     task = CompareLabels(before.pipeline, after.pipeline, *sets)
-    results = pool.map_all(task, [(before.frames.ref(key), after.frames.ref(key)) for key in suspects])
+    results = pool.map_all(task, [(before.frames.labels(key), after.frames.labels(key)) for key in suspects])
     changes = {key: change for key, change in zip(suspects, list(results), strict=True) if change.what}
     for key in _with_other_photographs(before, after, keys):
         changes.setdefault(key, FrameChange([], 0, [], [])).what.append("photograph")
@@ -124,8 +130,9 @@ def _with_other_bytes(before: _Folder, after: _Folder, keys: list[str], pool: Wo
 
 def _with_other_photographs(before: _Folder, after: _Folder, keys: list[str]) -> list[str]:
     """Asks the locks if there are any, since a link shows today's photograph in last week's mix too."""
-    if (old := before.locked_photographs()) and (new := after.locked_photographs()):
-        return [key for key in keys if old.get(key) != new.get(key) and key in old and key in new]
+    if (old_lines := before.lock_lines()) and (new_lines := after.lock_lines()):
+        old, new = photographs_in(old_lines - new_lines), photographs_in(new_lines - old_lines)
+        return [key for key in keys if key in old and key in new and old[key] != new[key]]
     options = [{x: side.info.options.get(x) for x in ("max_size", "image_format")} for side in (before, after)]
     if options[0] != options[1] or "none" in (before.info.options.get("images"), after.info.options.get("images")):
         return []
@@ -138,8 +145,7 @@ def _differ(old: File | None, new: File | None) -> bool:
         return old is not new
     with suppress(DataError, OSError):
         if old.container.version(old.path) != new.container.version(new.path):
-            with old.open() as first, new.open() as second:
-                return old.size() != new.size() or first.read(_HEAD_BYTES) != second.read(_HEAD_BYTES)
+            return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
     return False
 
 
@@ -165,7 +171,7 @@ class _Balances:
         self._objects: Mapping[str | None, Counter[str]] = defaultdict(Counter)
 
     def add_frames(self, folder: _Folder, keys: list[str], column: str, pool: Workers) -> None:
-        for counts in pool.map_all(CountFrame(folder.pipeline), list(map(folder.frames.ref, keys))):
+        for counts in pool.map_all(CountFrame(folder.pipeline), list(map(folder.frames.labels, keys))):
             for table, by_class in (self._pixels, counts.pixels), (self._objects, counts.objects):
                 for name, count in by_class.items():
                     table[name][column] += count

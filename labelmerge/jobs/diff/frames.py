@@ -18,6 +18,9 @@ from labelmerge.jobs.diff.result import IGNORED, FrameChange, Transition
 from labelmerge.masks import Runs, decode_png, overlap
 
 Pair = tuple[str | None, str | None]
+_USUAL_BYTES = 1 << 16
+"""Most masks are shorter, and are then read without asking for their size."""
+_PNG_END = b"IEND\xae\x42\x60\x82"
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,10 @@ class CompareBytes:
         key, old_split, new_split = frame
         for name in self.formats:
             old = File(f"{self.old.path}{name}/{old_split}/{key}.png", self.old.container)
-            if (
-                old.read_bytes()
-                != File(f"{self.new.path}{name}/{new_split}/{key}.png", self.new.container).read_bytes()
-            ):
+            new = File(f"{self.new.path}{name}/{new_split}/{key}.png", self.new.container)
+            if (head := old.head(_USUAL_BYTES)) != new.head(_USUAL_BYTES):
+                return True
+            if not head.endswith(_PNG_END) and old.read_bytes() != new.read_bytes():
                 return True
         return False
 
