@@ -45,10 +45,10 @@ labels:
   - {id: 21, name: Traffic sign 2,       color: [ 30, 220, 220], means: trafficsign}
   - {id: 22, name: Traffic sign 3,       color: [ 60, 157, 199], means: trafficsign}
   - {id: 23, name: Utility vehicle 1,    color: [255, 255,   0], wide: true, means: trailer, default_for: [trailer],
-     holds: [caravan, othervehicle], may_also_hold: [truck, bus],
+     holds: [caravan, othervehicle], may_also_hold: [truck, bus], mostly: [trailer, othervehicle],
      judgement: "The name fits more than the paper's trailer."}
   - {id: 24, name: Utility vehicle 2,    color: [255, 255, 200], wide: true, means: trailer,
-     may_also_hold: [caravan, othervehicle, truck, bus], judgement: "As the first."}
+     may_also_hold: [caravan, othervehicle, truck, bus], mostly: [trailer, othervehicle], judgement: "As the first."}
   - {id: 25, name: Sidebars,             color: [233, 100,   0], means: guidepost,
      judgement: "In the masks these are the posts along a highway, not the paper's traffic signs."}
   - {id: 26, name: Speed bumper,         color: [110, 110,   0], means: speedbump}
@@ -56,7 +56,7 @@ labels:
   - {id: 28, name: Solid line,           color: [255, 193,  37], means: solidline, holds: [stopline, zigzagline]}
   - {id: 29, name: Irrelevant signs,     color: [ 64,   0,  64], wide: true,
      holds: [billboard, banner, trafficsignback, trafficsignany], may_also_hold: [trafficsign],
-     judgement: "Any sign that does not concern the ego vehicle."}
+     mostly: [billboard, trafficsignback], judgement: "Any sign that does not concern the ego vehicle."}
   - {id: 30, name: Road blocks,          color: [185, 122,  87], means: guardrail, holds: [otherbarrier],
      judgement: "In the masks these are guard rails, not the paper's fences."}
   - {id: 31, name: Tractor,              color: [  0,   0, 100]}
@@ -84,10 +84,11 @@ labels:
   - {id: 44, name: Parking area,         color: [150, 150, 200], means: parking}
   - {id: 45, name: Sidewalk,             color: [180, 150, 200]}
   - {id: 46, name: Ego car,              color: [ 72, 209, 204], means: egovehicle}
-  - {id: 47, name: Painted driv. instr., color: [200, 125, 210], means: roadmarking, default_for: [roadmarking],
+  - {id: 47, name: Painted driv. instr., color: [200, 125, 210], means: roadmarking,
      judgement: "Arrows, symbols and words."}
   - {id: 48, name: Traffic guide obj.,   color: [159, 121, 238], wide: true,
      holds: [trafficcone, temporarybarrier, laneseparator], may_also_hold: [trafficsign],
+     mostly: [trafficcone, temporarybarrier],
      judgement: "Cones, beacons and chevron boards; only some are the paper's traffic signs."}
   - {id: 49, name: Dashed line,          color: [128,   0, 255], means: dashedline}
   - {id: 50, name: RD normal street,     color: [255,   0, 255], means: road, holds: [road]}

@@ -60,11 +60,12 @@ labels:
   - {id:  42, name: box,              color: [  0, 255,  20], thing: true, means: unlabeled}
   - {id:  43, name: column,           color: [255,   8,  41], thing: true, means: unlabeled}
   - {id:  44, name: signboard,        color: [255,   5, 153], thing: true, wide: true,
-     holds: [billboard, trafficsign, trafficsignany, trafficsignback], judgement: "Signs of every kind."}
+     holds: [billboard, trafficsign, trafficsignany, trafficsignback], mostly: [billboard, trafficsign],
+     judgement: "Signs of every kind."}
   - {id:  45, name: chest of drawers, color: [  6,  51, 255], thing: true, means: unlabeled}
   - {id:  46, name: counter,          color: [235,  12, 255], thing: true, means: unlabeled}
   - {id:  47, name: sand,             color: [160, 150,  20],
-     judgement: "MSeg makes it terrain; WD2 has the class, and its official table makes that Cityscapes' ground."}
+     judgement: "Terrain in a target over street, as in MSeg. WD2's official table makes it Cityscapes' ground."}
   - {id:  48, name: sink,             color: [  0, 163, 255], thing: true, means: unlabeled}
   - {id:  49, name: skyscraper,       color: [140, 140, 140], means: building}
   - {id:  50, name: fireplace,        color: [250,  10,  15], thing: true, means: unlabeled}

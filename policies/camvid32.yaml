@@ -35,18 +35,18 @@ labels:
   - {id: 11, name: LaneMkgsNonDriv,   color: [192,   0,  64], means: roadmarking,
      judgement: "Markings that guide no driving, such as the yellow lines along a curb."}
   - {id: 12, name: Misc_Text,         color: [128, 128,  64], means: billboard, holds: [banner],
-     judgement: "Shop signs, posters and other writing."}
+     may_also_hold: [trafficsign], judgement: "Shop signs, posters and other writing, some traffic signs too."}
   - {id: 13, name: MotorcycleScooter, color: [192,   0, 192], means: motorcycle, holds: [motorcyclist],
      judgement: "It covers the rider too; the name decides."}
-  - {id: 14, name: OtherMoving,       color: [128,  64,  64], means: dynamic, catch_all: true,
-     holds: [othervehicle, trashcan], may_also_hold: [bicycle, van],
-     judgement: "Whatever else can be moved, parked bicycles too."}
-  - {id: 15, name: ParkingBlock,      color: [ 64, 192, 128], means: trafficisland, may_also_hold: [curb],
-     judgement: "In the masks these are the raised edges of islands."}
+  - {id: 14, name: OtherMoving,       color: [128,  64,  64], means: dynamic, wide: true,
+     holds: [othervehicle, trashcan], may_also_hold: [van], mostly: [bicycle, dynamic],
+     judgement: "Whatever else can be moved. The largest regions are parked bicycles."}
+  - {id: 15, name: ParkingBlock,      color: [ 64, 192, 128], means: trafficisland,
+     may_also_hold: [curb, pole, fence], judgement: "In the masks these are islands, with their bollards and railings."}
   - {id: 16, name: Pedestrian,        color: [ 64,  64,   0], means: person}
   - {id: 17, name: Road,              color: [128,  64, 128]}
-  - {id: 18, name: RoadShoulder,      color: [128, 128, 192], may_also_hold: [bikelane],
-     judgement: "In the masks these are often cycle lanes."}
+  - {id: 18, name: RoadShoulder,      color: [128, 128, 192], wide: true, mostly: [roadshoulder, bikelane],
+     judgement: "In the masks these are strips along the curb, and cycle lanes as often."}
   - {id: 19, name: Sidewalk,          color: [  0,   0, 192]}
   - {id: 20, name: SignSymbol,        color: [192, 128, 128], means: trafficsign,
      holds: [trafficsignany, trafficsignback]}
@@ -58,7 +58,7 @@ labels:
   - {id: 25, name: Train,             color: [192,  64, 128], means: onrails}
   - {id: 26, name: Tree,              color: [128, 128,   0], may_also_hold: [vegetation]}
   - {id: 27, name: Truck_Bus,         color: [192, 128, 192], wide: true, holds: [truck, bus, caravan, trailer],
-     judgement: "Neither kind prevails."}
+     mostly: [truck, bus], judgement: "Neither kind prevails."}
   - {id: 28, name: Tunnel,            color: [ 64,   0,  64]}
   - {id: 29, name: VegetationMisc,    color: [192, 192,   0], wide: true, holds: [vegetation, terrain],
      judgement: "Hedges and grass alike."}

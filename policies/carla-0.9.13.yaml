@@ -45,4 +45,4 @@ labels:
      holds: [billboard, junctionbox, mailbox, phonebooth, bikerack, bench, firehydrant, busstop]}
   - {id: 20, name: dynamic,       color: [170, 120,  50], catch_all: true, holds: [trashcan, trafficcone, wheeledslow]}
   - {id: 21, name: water,         color: [ 45,  60, 150]}
-  - {id: 22, name: terrain,       color: [145, 170, 100]}
+  - {id: 22, name: terrain,       color: [145, 170, 100], may_also_hold: [mountain]}

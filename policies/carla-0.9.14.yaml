@@ -33,7 +33,7 @@ labels:
   - {id:  7, name: TrafficLight, color: [250, 170,  30], thing: false}
   - {id:  8, name: TrafficSigns, color: [220, 220,   0], thing: false, means: trafficsign, holds: [trafficsignback]}
   - {id:  9, name: Vegetation,   color: [107, 142,  35]}
-  - {id: 10, name: Terrain,      color: [152, 251, 152]}
+  - {id: 10, name: Terrain,      color: [152, 251, 152], may_also_hold: [mountain]}
   - {id: 11, name: Sky,          color: [ 70, 130, 180]}
   - {id: 12, name: Pedestrians,  color: [220,  20,  60], means: person}
   - {id: 13, name: Rider,        color: [255,   0,   0]}

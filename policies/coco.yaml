@@ -2,7 +2,7 @@
 #
 # COCO panoptic 2017 (Lin et al., ECCV 2014; Kirillov et al., CVPR 2019). Labels go to Cityscapes' classes as in MSeg
 # (Lambert et al., CVPR 2020), and to finer ones by name. Those that no driving dataset has mean `unlabeled`; a target
-# of your own can take them with `from`.
+# of your own can take them with `from`. Poles have no label, and lie within the stuff behind them.
 format: 1
 name: coco
 title: COCO panoptic 2017
@@ -35,7 +35,7 @@ labels:
   - {id:  15, name: bench,                 color: [250,   0,  30]}
   - {id:  16, name: bird,                  color: [165,  42,  42]}
   - {id:  17, name: cat,                   color: [255,  77, 255], means: groundanimal}
-  - {id:  18, name: dog,                   color: [  0, 226, 252], means: groundanimal, default_for: [groundanimal]}
+  - {id:  18, name: dog,                   color: [  0, 226, 252], means: groundanimal}
   - {id:  19, name: horse,                 color: [182, 182, 255], means: groundanimal}
   - {id:  20, name: sheep,                 color: [  0,  82,   0], means: groundanimal}
   - {id:  21, name: cow,                   color: [120, 166, 157], means: groundanimal}
@@ -122,7 +122,7 @@ labels:
   - {id: 149, name: road,                  color: [128,  64, 128]}
   - {id: 151, name: roof,                  color: [ 92,  82,  55], means: building}
   - {id: 154, name: sand,                  color: [254, 212, 124],
-     judgement: "MSeg makes it terrain; WD2 has the class, and its official table makes that Cityscapes' ground."}
+     judgement: "Terrain in a target over street, as in MSeg. WD2's official table makes it Cityscapes' ground."}
   - {id: 155, name: sea,                   color: [ 73,  77, 174], means: water}
   - {id: 156, name: shelf,                 color: [255, 160,  98], means: unlabeled}
   - {id: 159, name: snow,                  color: [255, 255, 255]}
@@ -136,10 +136,12 @@ labels:
   - {id: 178, name: water-other,           color: [ 58,  41, 149], means: water, default_for: [water]}
   - {id: 180, name: window-blind,          color: [183, 121, 142], means: unlabeled}
   - {id: 181, name: window-other,          color: [255,  73,  97], means: unlabeled}
-  - {id: 184, name: tree-merged,           color: [107, 142,  35], means: vegetation, default_for: [vegetation]}
+  - {id: 184, name: tree-merged,           color: [107, 142,  35], means: vegetation, default_for: [vegetation],
+     may_also_hold: [pole]}
   - {id: 185, name: fence-merged,          color: [190, 153, 153], means: fence}
   - {id: 186, name: ceiling-merged,        color: [146, 139, 141], means: unlabeled}
-  - {id: 187, name: sky-other-merged,      color: [ 70, 130, 180], means: sky}
+  - {id: 187, name: sky-other-merged,      color: [ 70, 130, 180], means: sky,
+     may_also_hold: [pole]}
   - {id: 188, name: cabinet-merged,        color: [134, 199, 156], means: unlabeled}
   - {id: 189, name: table-merged,          color: [209, 226, 140], means: unlabeled}
   - {id: 190, name: floor-other-merged,    color: [ 96,  36, 108], means: unlabeled}
@@ -149,7 +151,8 @@ labels:
   - {id: 194, name: dirt-merged,           color: [208, 229, 228], means: terrain}
   - {id: 195, name: paper-merged,          color: [206, 186, 171], means: unlabeled}
   - {id: 196, name: food-other-merged,     color: [152, 161,  64], means: unlabeled}
-  - {id: 197, name: building-other-merged, color: [116, 112,   0], means: building, default_for: [building]}
+  - {id: 197, name: building-other-merged, color: [116, 112,   0], means: building, default_for: [building],
+     may_also_hold: [pole]}
   - {id: 198, name: rock-merged,           color: [  0, 114, 143], means: rock}
   - {id: 199, name: wall-other-merged,     color: [102, 102, 156], means: wall, default_for: [wall],
      judgement: "As in MSeg, though most walls are indoors."}

@@ -18,15 +18,17 @@ layout:
 
 labels:
   - {id: 1, name: road,              color: [ 64,  32,  32],
-     holds: [parking, driveway, arrow, roadsymbol, roadtext, givewaymarking, hatchedmarking],
+     holds: [parking, driveway],
      judgement: "Anywhere that one may drive, with all paint but the lane lines."}
-  - {id: 2, name: lane markings,     color: [255,   0,   0], means: roadmarking,
+  - {id: 2, name: lane markings,     color: [255,   0,   0], means: laneline,
      judgement: "Lines along a lane, without arrows and crosswalks."}
   - {id: 3, name: undrivable,        color: [128, 128,  96], wide: true, means: building,
-     holds: [trafficcone, parkingmeter, watervalve, busstop], judgement: "The sky and all else that stands still."}
+     holds: [trafficcone, parkingmeter, busstop], mostly: [sky, building, vegetation, sidewalk],
+     judgement: "The sky and all else that stands still."}
   - {id: 4, name: movable,           color: [  0, 255, 102], thing: false, wide: true,
      holds: [car, truck, bus, caravan, trailer, onrails, motorcycle, bicycle, othervehicle, wheeledslow, boat,
-             airplane, person, bird, groundanimal], judgement: "Vehicles, people and animals."}
+             airplane, person, bird, groundanimal], mostly: [car, person],
+     judgement: "Vehicles, people and animals."}
   - {id: 5, name: my car,            color: [204,   0, 255], thing: false, means: egovehicle}
   - {id: 6, name: movable in my car, color: [  0, 204, 255], means: unlabeled, train_id: 255,
      judgement: "Driver and passengers, who are no road users."}

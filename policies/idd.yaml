@@ -25,7 +25,7 @@ labels:
              crosswalkzebra, servicelane]}
   - {id:  1, name: parking,               color: [250, 170, 160]}
   - {id:  2, name: drivable fallback,     color: [ 81,   0,  81], means: unlabeled, holds: [sand],
-     supercategory: flat}
+     supercategory: flat, finer: unpaved}
   - {id:  3, name: sidewalk,              color: [244,  35, 232], holds: [bikelanesidewalk, manholesidewalk]}
   - {id:  4, name: rail track,            color: [230, 150, 140]}
   - {id:  5, name: non-drivable fallback, color: [152, 251, 152], means: terrain, holds: [water],

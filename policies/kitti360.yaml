@@ -18,6 +18,7 @@ layout:
     labels: {masks: "data_2d_semantics/train/{group}/image_00/semantic/{key}.png"}
   images: "{group:2013_*_sync}/image_00/data_rect/{key}.{ext}"
   split_lists: "data_2d_semantics/train/2013_05_28_drive_{split}_frames.txt"
+  absent: [ego vehicle, rectification border, out of roi, polegroup]
 
 labels:
   - {id:  0, train_id: 255, name: unlabeled}

@@ -3,7 +3,8 @@
 # Mapillary Vistas v2.0 (Neuhold et al., ICCV 2017; relabelled in 2020). No official table maps it to WD2. Labels that
 # v1.2 also has go where they go there; finer ones have classes of their own in street.yaml; every other choice is
 # marked with `judgement`. A label that fits no one class becomes `unlabeled`, so that it teaches nothing wrong.
-# `default_for` matters only where this policy is the target: it names the label for a class that several split.
+# `default_for` matters only where this policy is the target: it names the generic label of a class that several split.
+# A class that has none, such as a traffic light or a marking, becomes a set.
 format: 1
 name: mvd-v2.0
 title: Mapillary Vistas v2.0
@@ -62,15 +63,16 @@ labels:
      judgement: "Several people; it becomes a crowd."}
   - {id:  32, name: human--rider--bicyclist,                     color: [255,   0,   0], thing: true}
   - {id:  33, name: human--rider--motorcyclist,                  color: [255,   0, 100], thing: true}
-  - {id:  34, name: human--rider--other-rider,                   color: [255,   0, 200], thing: true, holds: [rider]}
+  - {id:  34, name: human--rider--other-rider,                   color: [255,   0, 200], thing: true}
   - {id:  35, name: marking--continuous--dashed,                 color: [255, 255, 255], thing: false,
-     means: dashedline, default_for: [roadmarking, dashedline]}
+     means: dashedline, default_for: [dashedline], judgement: "One strip, with the gaps between the dashes."}
   - {id:  36, name: marking--continuous--solid,                  color: [255, 255, 255], thing: false, means: solidline}
   - {id:  37, name: marking--continuous--zigzag,                 color: [250, 170,  29], thing: false,
      means: zigzagline}
   - {id:  38, name: marking--discrete--ambiguous,                color: [250, 170,  28], thing: false,
      means: roadmarking,
-     may_also_hold: [crosswalkzebra, arrow, stopline, givewaymarking, hatchedmarking, roadsymbol, roadtext],
+     may_also_hold: [crosswalkzebra, arrow, stopline, givewaymarking, hatchedmarking, roadsymbol, roadtext,
+                     othermarking],
      judgement: "A marking of a kind that nobody could tell."}
   - {id:  39, name: marking--discrete--arrow--left,              color: [250, 170,  26], thing: true, means: arrow}
   - {id:  40, name: marking--discrete--arrow--other,             color: [250, 170,  25], thing: true, means: arrow}
@@ -90,7 +92,7 @@ labels:
   - {id:  49, name: marking--discrete--hatched--diagonal,        color: [250, 170,  11], thing: false,
      means: hatchedmarking}
   - {id:  50, name: marking--discrete--other-marking,            color: [255, 255, 255], thing: true,
-     means: roadmarking, holds: [roadmarking]}
+     means: othermarking, default_for: [othermarking]}
   - {id:  51, name: marking--discrete--stop-line,                color: [255, 255, 255], thing: true}
   - {id:  52, name: marking--discrete--symbol--bicycle,          color: [250, 170,  16], thing: true, means: roadsymbol}
   - {id:  53, name: marking--discrete--symbol--other,            color: [250, 170,  15], thing: true, means: roadsymbol}
@@ -101,7 +103,7 @@ labels:
   - {id:  56, name: marking-only--discrete--crosswalk-zebra,     color: [255, 255, 255], thing: false,
      means: crosswalkzebra, judgement: "The stripes alone; it becomes a crowd."}
   - {id:  57, name: marking-only--discrete--other-marking,       color: [255, 255, 255], thing: false,
-     means: roadmarking}
+     means: othermarking}
   - {id:  58, name: marking-only--discrete--text,                color: [255, 255, 255], thing: false, means: roadtext}
   - {id:  59, name: nature--mountain,                            color: [ 64, 170,  64], thing: false}
   - {id:  60, name: nature--sand,                                color: [230, 160,  50], thing: false}
@@ -122,8 +124,7 @@ labels:
   - {id:  75, name: object--parking-meter,                       color: [ 20,  20, 255], thing: true}
   - {id:  76, name: object--phone-booth,                         color: [142,   0,   0], thing: true}
   - {id:  77, name: object--pothole,                             color: [ 70, 100, 150], thing: false}
-  - {id:  78, name: object--sign--advertisement,                 color: [250, 171,  30], thing: true, means: billboard,
-     default_for: [billboard]}
+  - {id:  78, name: object--sign--advertisement,                 color: [250, 171,  30], thing: true, means: billboard}
   - {id:  79, name: object--sign--ambiguous,                     color: [250, 172,  30], thing: true, means: unlabeled,
      may_also_hold: [billboard, trafficsignany], judgement: "A sign of a kind that nobody could tell."}
   - {id:  80, name: object--sign--back,                          color: [250, 173,  30], thing: true, means: unlabeled,
@@ -140,7 +141,7 @@ labels:
   - {id:  88, name: object--support--utility-pole,               color: [  0,   0,  80], thing: true}
   - {id:  89, name: object--traffic-cone,                        color: [210,  60,  60], thing: true}
   - {id:  90, name: object--traffic-light--general-single,       color: [250, 170,  30], thing: true,
-     means: trafficlight, default_for: [trafficlight]}
+     means: trafficlight}
   - {id:  91, name: object--traffic-light--pedestrians,          color: [250, 170,  30], thing: true,
      means: pedestrianlight}
   - {id:  92, name: object--traffic-light--general-upright,      color: [250, 170,  30], thing: true,
@@ -158,7 +159,7 @@ labels:
   - {id:  98, name: object--traffic-sign--direction-back,        color: [192, 192, 192], thing: true,
      means: trafficsignback}
   - {id:  99, name: object--traffic-sign--direction-front,       color: [220, 220,   0], thing: true,
-     means: directionsign, default_for: [trafficsign]}
+     means: directionsign}
   - {id: 100, name: object--traffic-sign--front,                 color: [220, 220,   0], thing: true,
      means: trafficsign}
   - {id: 101, name: object--traffic-sign--information-parking,   color: [  0,   0, 196], thing: true,

@@ -3,6 +3,7 @@
 # Mapillary Vistas v1.2 (Neuhold et al., ICCV 2017); v1.1 has the same labels. A label becomes the WD2 class named by
 # its last part, or the one it `means`. Curb, bike lane, rail track and manhole each hold both halves of a split, and
 # car and truck hold van and pickup, by wd2.yaml's rules. Train ids are the ids, with `unlabeled` ignored.
+# A dashed line is painted as one strip, with its gaps. Other datasets paint only the dashes.
 format: 1
 name: mvd
 title: Mapillary Vistas v1.2

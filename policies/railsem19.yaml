@@ -3,6 +3,7 @@
 # RailSem19 (Zendel et al., CVPR Workshops 2019), seen from trains and trams. The ids resemble Cityscapes' train ids,
 # but are not. The masks have no instances, and the JSON files of rails and switches are not read. It has no splits,
 # though its folder is called rs19_val.
+# People drew only the rails and tracks. All other classes are model-labelled, so do not score on them.
 format: 1
 name: railsem19
 title: RailSem19
@@ -31,7 +32,7 @@ labels:
   - {id:  12, name: rail-track,    color: [230, 150, 140]}
   - {id:  13, name: car,           color: [  0,   0, 142], thing: false}
   - {id:  14, name: truck,         color: [  0,   0,  70], thing: false, wide: true,
-     holds: [bus, caravan, trailer, othervehicle],
+     holds: [bus, caravan, trailer, othervehicle], mostly: [truck, bus],
      judgement: "Trucks, buses, caravans, trailers and construction vehicles alike."}
   - {id:  15, name: trackbed,      color: [ 90,  40,  40]}
   - {id:  16, name: on-rails,      color: [  0,  80, 100], thing: false}

@@ -4,7 +4,7 @@
 # that it becomes in WD2, so WD2 is exactly a coarsening of this one, and its 81 labels keep their ids.
 #
 # A class may be a `kind_of` a broader one. A policy `over: street` that does not name a class gives it the label of
-# the class that it was cut from or, failing that, of the nearest broader class that it has.
+# the class that it was cut from or, failing that, of the nearest broader class or group that it has.
 format: 1
 name: street
 title: WildDash 2, with the finer classes of other driving datasets
@@ -13,8 +13,9 @@ layout: null
 
 extensions:
   # Mapillary Vistas v2.0
-  - {add: solidline,        out_of: roadmarking}
-  - {add: dashedline,       out_of: roadmarking}
+  - {add: laneline,         out_of: roadmarking}
+  - {add: solidline,        out_of: laneline}
+  - {add: dashedline,       out_of: laneline}
   - {add: zigzagline,       out_of: roadmarking}
   - {add: arrow,            out_of: roadmarking}
   - {add: stopline,         out_of: roadmarking}
@@ -22,6 +23,7 @@ extensions:
   - {add: hatchedmarking,   out_of: roadmarking}
   - {add: roadsymbol,       out_of: roadmarking}
   - {add: roadtext,         out_of: roadmarking}
+  - {add: othermarking,     out_of: roadmarking}
   - {add: roadshoulder,     out_of: road}
   - {add: parkingaisle,     out_of: parking}
   - {add: trafficisland,    out_of: sidewalk}
@@ -40,6 +42,8 @@ extensions:
   - {add: directionsign,    out_of: trafficsign}
   - {add: parkingsign,      out_of: trafficsign}
   - {add: temporarysign,    out_of: trafficsign}
+  # IDD
+  - {add: unpaved,          out_of: unlabeled}
   # A2D2
   - {add: speedbump,        out_of: road}
   - {add: cobblestone,      out_of: road}
@@ -62,18 +66,60 @@ extensions:
   - {add: rock,             out_of: static}
   - {add: airplane,         out_of: unlabeled, also_found_in: [dynamic]}
 
+# The last five and `vehicle` are Cityscapes' categories. A class goes to the first of its groups that a target has.
+groups:
+  - {name: crosswalk,    mostly: [crosswalkzebra, crosswalkplain], of: [crosswalkzebra, crosswalkplain]}
+  - {name: sign,         mostly: [trafficsign], of: [trafficsign, trafficsignback, trafficsignany]}
+  - {name: barrier,      mostly: [otherbarrier, guardrail], of: [otherbarrier, guardrail, fence, wall]}
+  - {name: animal,       mostly: [groundanimal], of: [groundanimal, bird]}
+  - {name: vehicle,      mostly: [car, truck],
+     of: [car, truck, bus, onrails, motorcycle, bicycle, caravan, trailer, othervehicle, wheeledslow, boat, airplane]}
+  - {name: human,        mostly: [person], of: [person]}
+  - {name: flat,         mostly: [road, sidewalk], of: [road, sidewalk, parking, railtrack]}
+  - {name: construction, mostly: [building], of: [building, wall, fence, guardrail, bridge, tunnel, busstop]}
+  - {name: nature,       mostly: [vegetation, terrain], of: [vegetation, terrain, mountain, rock, snow, water]}
+  - {name: object,       mostly: [pole, trafficsign],
+     of: [pole, trafficlight, trafficsign, trafficsignback, trafficsignany, streetlight, billboard, banner, bench,
+          bikerack, cctvcamera, firehydrant, junctionbox, mailbox, parkingmeter, phonebooth, trafficcone, trashcan,
+          vendingmachine]}
+
+everyday_names:
+  void: unlabeled
+  unlabelled: unlabeled
+  rectification border: overlay
+  train: onrails
+  tram: onrails
+  pedestrian: person
+  people: person
+  cyclist: bicyclist
+  bike: bicycle
+  motorbike: motorcycle
+  lorry: truck
+  kerb: curb
+  marking: roadmarking
+  lane marking: roadmarking
+  zebra crossing: crosswalkzebra
+  street lamp: streetlight
+
 labels:
-  # WD2's classes are kinds of those that its benchmark scores them as. Riders are people where a target has no rider.
-  - {name: roadmarking,      kind_of: road}
+  # A whole says what it `mostly` is. Where a target has no label for the whole, its kinds decide where it goes.
+  - {name: roadmarking,      kind_of: road,   mostly: [solidline, dashedline]}
+  - {name: rider,            kind_of: person, mostly: [bicyclist, motorcyclist]}
+  - {name: vegetation,                        mostly: [vegetation, tree]}
+
+  # WD2's benchmark scores these three as road, or not at all.
+  - {name: crosswalkzebra,   kind_of: roadmarking}
+  - {name: pedestrianarea,   kind_of: sidewalk}
+  - {name: sand,             kind_of: terrain}
+
+  # The others are kinds of those that it scores them as.
   - {name: manhole,          kind_of: road}
   - {name: pothole,          kind_of: road}
   - {name: catchbasin,       kind_of: road}
   - {name: tramtrack,        kind_of: road}
   - {name: bikelane,         kind_of: road}
   - {name: servicelane,      kind_of: road}
-  - {name: pedestrianarea,   kind_of: road}
   - {name: crosswalkplain,   kind_of: road}
-  - {name: crosswalkzebra,   kind_of: road}
   - {name: curb,             kind_of: sidewalk}
   - {name: curbcut,          kind_of: sidewalk}
   - {name: bikelanesidewalk, kind_of: sidewalk}
@@ -86,7 +132,6 @@ labels:
   - {name: bicyclist,        kind_of: rider}
   - {name: motorcyclist,     kind_of: rider}
   - {name: otherrider,       kind_of: rider}
-  - {name: rider,            kind_of: person}
   - {name: autorickshaw,     kind_of: motorcycle}
   - {name: dashcammount,     kind_of: egovehicle}
 
@@ -103,7 +148,7 @@ labels:
   - {id:  90, name: roadshoulder,     color: [160, 110, 150], supercategory: flat}
   - {id:  91, name: parkingaisle,     color: [210, 140, 150], supercategory: flat}
   - {id:  92, name: trafficisland,    color: [128, 196, 128], supercategory: flat}
-  - {id:  93, name: driveway,         color: [190, 120,  60], supercategory: flat}
+  - {id:  93, name: driveway,         color: [190, 120,  60], supercategory: flat, kind_of: parking}
   - {id:  94, name: concreteblock,    color: [140, 150, 170], supercategory: construction}
   - {id:  95, name: roadmedian,       color: [ 60, 130, 130], supercategory: construction}
   - {id:  96, name: roadsidebarrier,  color: [110, 140, 190], supercategory: construction}
@@ -112,7 +157,7 @@ labels:
   - {id:  99, name: garage,           color: [110,  90,  80], supercategory: construction}
   - {id: 100, name: trafficcone,      color: [255,  80,   0], supercategory: object, thing: true, aliases: [cone]}
   - {id: 101, name: parkingmeter,     color: [ 20,  20, 255], supercategory: object, thing: true}
-  - {id: 102, name: watervalve,       color: [ 90, 160, 200], supercategory: object, thing: true}
+  - {id: 102, name: watervalve,       color: [ 90, 160, 200], supercategory: object, thing: true, kind_of: manhole}
   - {id: 103, name: pedestrianlight,  color: [250, 200,  90], supercategory: object, thing: true}
   - {id: 104, name: cyclistlight,     color: [220, 140,  60], supercategory: object, thing: true}
   - {id: 105, name: directionsign,    color: [ 40, 160, 110], supercategory: object, thing: true}
@@ -134,3 +179,11 @@ labels:
   - {id: 121, name: stopsign,         color: [200,  30,  30], supercategory: object,  thing: true}
   - {id: 122, name: rock,             color: [170, 100,  50], supercategory: nature}
   - {id: 123, name: airplane,         color: [106,   0, 228], supercategory: vehicle, thing: true}
+
+  # These came after users had written policies, so they yield: to a label's `means` and `holds`, and to a user's ids.
+  - {id: 124, name: laneline,         color: [255, 225, 120], supercategory: flat, yields: true,
+     mostly: [solidline, dashedline]}
+  - {id: 125, name: othermarking,     color: [225, 200, 170], supercategory: flat, yields: true}
+  # Dirt that one may drive on. A target without it teaches it only as what road and parking have in common.
+  - {id: 126, name: unpaved,          color: [150, 110,  70], supercategory: flat, yields: true,
+     mostly: [road, parking]}

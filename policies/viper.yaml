@@ -25,22 +25,22 @@ labels:
   - {id:  3, name: road,           color: [128,  64, 128]}
   - {id:  4, name: sidewalk,       color: [244,  35, 232]}
   - {id:  5, name: railtrack,      color: [230, 150, 140]}
-  - {id:  6, name: terrain,        color: [152, 251, 152]}
+  - {id:  6, name: terrain,        color: [152, 251, 152], may_also_hold: [mountain]}
   - {id:  7, name: tree,           color: [ 87, 182,  35]}
   - {id:  8, name: vegetation,     color: [ 35, 142,  35]}
   - {id:  9, name: building,       color: [ 70,  70,  70], may_also_hold: [wall]}
   - {id: 10, name: infrastructure, color: [153, 153, 153], thing: false, wide: true,
      holds: [pole, streetlight, wall, guardrail, bridge, tunnel, junctionbox, static],
-     judgement: "Poles and other fixed structures that have no label of their own."}
+     mostly: [pole, guardrail, bridge], judgement: "Poles and other fixed structures that have no label of their own."}
   - {id: 11, name: fence,          color: [190, 153, 153]}
   - {id: 12, name: billboard,      color: [150,  20,  20], thing: false}
   - {id: 13, name: trafficlight,   color: [250, 170,  30]}
-  - {id: 14, name: trafficsign,    color: [220, 220,   0], thing: false}
+  - {id: 14, name: trafficsign,    color: [220, 220,   0], thing: false, may_also_hold: [trafficsignback]}
   - {id: 15, name: mobilebarrier,  color: [180, 180, 100], thing: false, means: temporarybarrier, holds: [trafficcone],
      catch_all: true, judgement: "Barriers, cones and the like; customarily ignored."}
   - {id: 16, name: firehydrant,    color: [173, 153, 153]}
   - {id: 17, name: chair,          color: [168, 153, 153], thing: true, means: dynamic, catch_all: true,
-     may_also_hold: [bench], judgement: "Cityscapes counts chairs as dynamic.", default_for: [dynamic]}
+     may_also_hold: [bench], judgement: "Cityscapes counts chairs as dynamic."}
   - {id: 18, name: trash,          color: [ 81,   0,  21], means: dynamic, catch_all: true, judgement: "Loose rubbish."}
   - {id: 19, name: trashcan,       color: [ 81,   0,  81]}
   - {id: 20, name: person,         color: [220,  20,  60], judgement: "There is no label for riders, so they are here."}

@@ -2,7 +2,7 @@
 #
 # Virtual KITTI 2 (Cabon et al., 2020). Classes are colours, so the ids are only the rows of colors.txt. The index of an
 # instance mask is the track id + 1. The ten variations and two cameras of a scene show the same drive, so a scene is a
-# group. It has no people and no splits.
+# group. It has no people and no splits. Its scenes copy drives of KITTI's tracking benchmark, which KITTI-STEP labels.
 format: 1
 name: vkitti2
 title: Virtual KITTI 2
@@ -22,8 +22,8 @@ layout:
   key: "{group}_{variation}_{camera}_{key}"
 
 labels:
-  - {id:  0, name: Terrain,      color: [210,   0, 200], holds: [sidewalk, parking],
-     judgement: "There is no label for paved ground beside the road, so it is here."}
+  - {id:  0, name: Terrain,      color: [210,   0, 200], wide: true, holds: [sidewalk, parking],
+     mostly: [terrain, sidewalk], judgement: "There is no label for paved ground beside the road, so it is here."}
   - {id:  1, name: Sky,          color: [ 90, 200, 255]}
   - {id:  2, name: Tree,         color: [  0, 199,   0]}
   - {id:  3, name: Vegetation,   color: [ 90, 240,   0]}

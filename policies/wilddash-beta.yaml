@@ -26,7 +26,7 @@ labels:
      holds: [manhole, pothole, tramtrack, bikelane, pedestrianarea, catchbasin, crosswalkplain, crosswalkzebra,
              servicelane]}
   - {id:  8, name: sidewalk,             color: [244,  35, 232],
-     holds: [curb, bikelanesidewalk, manholesidewalk, curbcut]}
+     holds: [curb, bikelanesidewalk, manholesidewalk, curbcut], may_also_hold: [pedestrianarea]}
   - {id:  9, name: parking,              color: [250, 170, 160]}
   - {id: 10, name: rail track,           color: [230, 150, 140]}
   - {id: 11, name: building,             color: [ 70,  70,  70], may_also_hold: [banner]}
@@ -40,7 +40,8 @@ labels:
   - {id: 19, name: traffic light,        color: [250, 170,  30], thing: false}
   - {id: 20, name: traffic sign,         color: [220, 220,   0], thing: false}
   - {id: 21, name: vegetation,           color: [107, 142,  35]}
-  - {id: 22, name: terrain,              color: [152, 251, 152], holds: [curbterrain]}
+  - {id: 22, name: terrain,              color: [152, 251, 152], holds: [curbterrain],
+     may_also_hold: [sand]}
   - {id: 23, name: sky,                  color: [ 70, 130, 180]}
   - {id: 24, name: person,               color: [220,  20,  60]}
   - {id: 25, name: rider,                color: [255,   0,   0], holds: [motorcyclist, bicyclist, otherrider]}

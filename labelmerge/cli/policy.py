@@ -85,12 +85,15 @@ def check(file: Annotated[str, Argument(help="The path of a policy file, or a bu
     labelmerge policy check wd2
     """
     from labelmerge.policy import load_policy
+    from labelmerge.policy.misnamed import refuse_misnamed
     from labelmerge.report.policy import describe, target_notes
     from labelmerge.sources.registry import new_source
 
     taxonomy = load_policy(file)
     if taxonomy.spec.layout:
         new_source(taxonomy)
+    else:
+        refuse_misnamed(taxonomy)
     print(f"OK. {describe(taxonomy)}.", *target_notes(taxonomy), sep="\n")
 
 

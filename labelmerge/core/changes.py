@@ -9,7 +9,6 @@ import msgspec
 
 from labelmerge.core.dataset_info import DatasetInfo, PolicyInfo, SourceInfo
 from labelmerge.errors import LabelmergeError, listed
-from labelmerge.policy.catalog import restore
 from labelmerge.policy.diff import differences
 
 
@@ -64,7 +63,7 @@ def _policy(role: str, earlier: PolicyInfo, now: PolicyInfo) -> Iterator[str]:
         yield f"{role} was {earlier.name}, and is now {now.name}"
         return
     try:
-        old, new = restore(earlier.definition), restore(now.definition)
+        old, new = earlier.taxonomy(), now.taxonomy()
     except LabelmergeError:
         yield f"{role} has changed"
         return

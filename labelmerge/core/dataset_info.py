@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from labelmerge.core.history import History
+from labelmerge.core.history import History, next_step
 from labelmerge.files.json_file import pretty_json
 from labelmerge.policy import IdSpace, Projection, Taxonomy
 from labelmerge.policy.catalog import restore
@@ -32,6 +32,10 @@ class PolicyInfo(msgspec.Struct):
     definition: Any
     """A built-in policy's name, or all of a user's policy, so that the folder opens without their files."""
 
+    def taxonomy(self) -> Taxonomy:
+        """Returns the policy as it was, although the built-in ones may have changed since."""
+        return restore(self.definition, self.sha256)
+
 
 def policy_info(taxonomy: Taxonomy) -> PolicyInfo:
     return PolicyInfo(taxonomy.name, taxonomy.fingerprint, taxonomy.stored())
@@ -49,7 +53,7 @@ class Stage(msgspec.Struct):
     relabelled: dict[str, dict[str, int]] = {}
 
     def space(self) -> IdSpace:
-        return IdSpace(restore(self.policy.definition), self.ids, self.fold, self.stuff)
+        return IdSpace(self.policy.taxonomy(), self.ids, self.fold, self.stuff)
 
 
 class CompletionInfo(msgspec.Struct):
@@ -98,9 +102,12 @@ class SourceInfo(msgspec.Struct):
     def history(self, target: IdSpace, train: bool = False) -> History:
         """Where the original labels went on their way to `target`. `ignore` holds only for `train` frames."""
         spaces = [*(stage.space() for stage in self.earlier), target]
-        labels = [restore(self.policy.definition), *(space.taxonomy for space in spaces)]
+        labels = [self.policy.taxonomy(), *(space.taxonomy for space in spaces)]
         ignores = [run.options.get("ignore", ()) if train else () for run in self._runs]
-        return History(list(map(Projection, labels, spaces, ignores)))
+        steps: list[Projection] = []
+        for step in map(Projection, labels, spaces, ignores):
+            steps.append(next_step(steps, step))
+        return History(steps)
 
     @property
     def completed_classes(self) -> frozenset[str]:
@@ -142,7 +149,7 @@ class DatasetInfo(msgspec.Struct, kw_only=True):
     """With the format `sets`: row s marks with 1 the classes of set s, in the order of `classes`."""
 
     def space(self) -> IdSpace:
-        policy = restore(self.policy.definition)
+        policy = self.policy.taxonomy()
         return IdSpace(policy, self.ids, self.options.get("fold"), self.options.get("stuff", ()))
 
     def about_labels(self) -> DatasetInfo:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -46,6 +47,49 @@ class History(Projection):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return History, (self.steps,)
+
+
+class _FromStreet(Projection):
+    """A projection out of a folder in `street`, which gives no class that the original labels would not have got.
+
+    The folder's masks hold one class for a label that may be several. Only its origin still knows the others.
+    """
+
+    def __init__(self, plain: Projection, stored: Projection, direct: Projection) -> None:
+        super().__init__(plain.source, plain.target, plain.ignore)
+        self._arguments = plain, stored, direct
+        self._direct = direct
+        self._origins: defaultdict[int, list[tuple[int, str | None]]] = defaultdict(list)
+        guesses = [(label, rule.into) for label, rule in stored.open_splits()]
+        for label, guess in [*((label, None) for label in stored.source), *guesses]:
+            route = stored.route(label.id, guess=guess)
+            if route.category and route.category.name == route.label.name:  # what a recipe folded stays so
+                self._origins[route.label.id].append((label.id, guess))
+
+    def route(
+        self, label: int, relabel: str | None = None, guess: str | None = None, lacks: frozenset[str] = frozenset()
+    ) -> Route:
+        route = super().route(label, relabel, guess, lacks)
+        if relabel or route.category is None:
+            return route
+        direct = [self._direct.route(origin, None, first_guess, lacks) for origin, first_guess in self._origins[label]]
+        if all(one.value == route.value for one in direct):
+            return route
+        sets = [one.candidates for one in direct]
+        candidates = frozenset().union(route.candidates, *sets) if all(sets) else frozenset()
+        void = self.target.taxonomy.void
+        return replace(route, category=None, value=self.target.ignore, label=void, candidates=candidates)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FromStreet, self._arguments
+
+
+def next_step(earlier: Sequence[Projection], step: Projection) -> Projection:
+    """Returns the projection by which frames that have been through `earlier` go on as `step` says."""
+    if not earlier or step.source.parent or not step.source.has_kinds:
+        return step
+    direct = Projection(earlier[-1].source, step.target, masks=False)
+    return _FromStreet(step, History(earlier), History([*earlier[:-1], direct]))
 
 
 def crowd_classes(projection: Projection, with_instances: Collection[str], absent: Collection[str] = ()) -> list[str]:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 
-from labelmerge.core.dataset_info import DatasetInfo, SourceInfo
+from labelmerge.core.dataset_info import DatasetInfo, SourceInfo, policy_info
 from labelmerge.core.history import crowd_classes
 from labelmerge.policy.build import build
-from labelmerge.policy.catalog import restore
 
 _GROUPED_READERS = ("cityscapes", "cityscapes-coarse", "idd", "wilddash")
 _PUBLISHED = (*_GROUPED_READERS, "mvd", "vedai")
@@ -19,7 +18,7 @@ def complete_sources(info: DatasetInfo) -> None:
     _keep_released_classes(info)
     for source in info.sources:
         history = source.history(info.space())
-        spec = restore(source.policy.definition).spec
+        spec = source.policy.taxonomy().spec
         things = {label.name for label in history.source if label.thing and not _mask_patterns(source)}
         stated = spec.photographs or (spec.layout in _PUBLISHED and str(spec.layout).removesuffix("-coarse"))
         source.photographs = [stated] if stated else []
@@ -29,10 +28,10 @@ def complete_sources(info: DatasetInfo) -> None:
 def _keep_released_classes(info: DatasetInfo) -> None:
     """Pins a folder in BDD100K's native ids to the labels that it has. The policy now has panoptic ones too."""
     if (info.policy.definition, info.ids) == ("bdd100k", "native"):
-        policy, ids = restore("bdd100k"), {info.ignore, *(one.id for one in info.classes)}
+        policy, ids = info.policy.taxonomy(), {info.ignore, *(one.id for one in info.classes)}
         labels = [label for label in policy.spec.labels if label.id in ids]
         spec = policy.spec.model_copy(update={"labels": labels, "layout": None})
-        info.policy.definition = build(spec, policy.parent).stored()
+        info.policy = policy_info(build(spec, policy.parent))
 
 
 def frame_origins(info: DatasetInfo, keys: list[str]) -> dict[str, tuple[str, str, str]]:
@@ -55,10 +54,10 @@ def _group(key: str) -> str:
 
 
 def _has_groups(source: SourceInfo) -> bool:
-    layout = restore(source.policy.definition).spec.layout
+    layout = source.policy.taxonomy().spec.layout
     return layout in _GROUPED_READERS or any("{group}" in pattern for pattern in _mask_patterns(source))
 
 
 def _mask_patterns(source: SourceInfo) -> list[str]:
     """The patterns of a source's masks. In version 1, a layout of patterns had semantic masks only."""
-    return list(getattr(restore(source.policy.definition).spec.layout, "masks", ()))
+    return list(getattr(source.policy.taxonomy().spec.layout, "masks", ()))

@@ -6,6 +6,8 @@ import os
 from collections import Counter
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from labelmerge.core.completions import (
     FRAME_SUFFIX,
     RUN_AGAIN,
@@ -19,6 +21,7 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError, listed
 from labelmerge.files.inputs import user_path
 from labelmerge.policy import IdSpace, Projection, Taxonomy
+from labelmerge.policy.catalog import released_fingerprints
 from labelmerge.transforms.complete import ApplyCompletions
 
 
@@ -30,7 +33,8 @@ class CompletionFolder:
         self.index = index = read_index(self.path)
         if not index.finished:
             raise self.error("is unfinished", RUN_AGAIN)
-        if index.target != (wanted := TargetInfo.of(target)):
+        wanted = TargetInfo.of(target)
+        if not any(index.target == replace(wanted, sha256=known) for known in released_fingerprints(target.policy)):
             if str(index.target) == str(wanted):
                 raise self.error(f"is stale: the target {wanted.name} has changed since it was made", RUN_AGAIN)
             fix = "Choose that target, or run `labelmerge complete` for this one."
@@ -55,7 +59,7 @@ class CompletionFolder:
             raise self.error(problem, "Use a recipe that gives the source one of them as its `name`.")
         if not found or not keys:
             return None
-        if found[0].policy_sha256 != taxonomy.fingerprint:
+        if found[0].policy_sha256 not in released_fingerprints(taxonomy):
             raise self.error(f"is stale: it was made for other labels than {name} has now", RUN_AGAIN)
         if missing := sorted(keys - self._keys(found[0])):
             raise self.error(f"lacks {len(missing):,} of {name}'s train frames ({listed(missing, 3)})", RUN_AGAIN)

@@ -14,7 +14,7 @@ from labelmerge.core.dataset_info import SourceInfo, Stage, policy_info
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.history import crowd_classes
 from labelmerge.errors import DataError
-from labelmerge.policy import Projection, Taxonomy
+from labelmerge.policy import IdSpace, Projection, Taxonomy
 
 _SAMPLED_FRAMES = 4
 
@@ -58,9 +58,7 @@ def describe_supply(
     )
 
 
-def reconverted_info(
-    origin: SourceInfo, folder: ConvertedFolder, run: SourceInfo, projection: Projection
-) -> SourceInfo:
+def reconverted_info(origin: SourceInfo, folder: ConvertedFolder, run: SourceInfo, target: IdSpace) -> SourceInfo:
     """Returns the record of one of a folder's sources, with this conversion added to its history."""
     space = folder.space
     stage = Stage(policy_info(space.policy), space.ids, space.fold, space.stuff, origin.options, origin.relabels)
@@ -69,4 +67,4 @@ def reconverted_info(
     info.earlier, info.notes, info.within = [*origin.earlier, stage], origin.notes | run.notes, ""
     info.completions = [*origin.completions, *run.completions]
     things = {c.name for c in space.categories.values() if c.thing and "panoptic" in folder.info.formats}
-    return describe_supply(info, projection, things - set(origin.crowds), origin.unsupplied)
+    return describe_supply(info, info.history(target).steps[-1], things - set(origin.crowds), origin.unsupplied)

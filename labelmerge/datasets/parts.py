@@ -25,6 +25,7 @@ from labelmerge.datasets.separation import without_leaks
 from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import listed
 from labelmerge.policy import IdSpace, PolicyLike, Projection
+from labelmerge.policy.misnamed import refuse_misnamed
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.registry import check_keys, choose_splits, list_frames
 from labelmerge.transforms.relabel import ApplyRelabels
@@ -66,6 +67,8 @@ def open_part(
     splits = as_list(split) or (as_list(found.only[1] or None) if isinstance(found, Conversion) and found.only else [])
     refs = _chosen_frames(listing, splits, unlabelled)
     pipeline = _pipeline(listing.source, _target(found, listing.source, dst, ids), reading, ignore, max_size)
+    if finder or in_recipe:  # what was converted or trained earlier can still be read and scored
+        refuse_misnamed(pipeline.projection.target.policy, listing.source.taxonomy)
     chosen = {id(ref) for ref in refs}
     others = [ref for ref in listing.refs if id(ref) not in chosen]
     part = Part(pipeline, refs, _describe(listing, refs, pipeline, reading), others)

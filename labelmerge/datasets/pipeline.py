@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from msgspec import structs
@@ -93,10 +93,12 @@ class Part:
             if refs or leaks:
                 notes = {} if parts else self.info.notes
                 if self.is_as_stored:
-                    info = structs.replace(origin, notes=origin.notes | notes)
+                    info, pipeline = structs.replace(origin, notes=origin.notes | notes), self.pipeline
                 else:
                     run = structs.replace(self.info, relabelled=count_relabels(refs), notes=notes)
-                    info = reconverted_info(origin, folder, run, self.pipeline.projection)
+                    info = reconverted_info(origin, folder, run, self.target)
+                    scored, taught = (info.history(self.target, train).steps[-1] for train in (False, True))
+                    pipeline = replace(self.pipeline, projection=scored, train_projection=taught)
                 others = [ref for ref in self.others if ref.origin and ref.origin.source == origin.name]
-                parts.append(Part(self.pipeline, refs, info, others, leaks))
+                parts.append(Part(pipeline, refs, info, others, leaks))
         return parts

@@ -17,7 +17,6 @@ from labelmerge.datasets.pipeline import Part
 from labelmerge.mixing.lock import LockedFrame
 from labelmerge.mixing.lock_keys import Places
 from labelmerge.mixing.schema import RecipeSource, locate
-from labelmerge.policy.catalog import restore
 from labelmerge.policy.schema import PolicySpec
 
 Identity = tuple[str, int]
@@ -98,5 +97,5 @@ def find_families(shares: Sequence[Share], folder: Path) -> None:
     numbers = families([marks for *_, marks in origins])
     with_folder = {number for (share, *_), number in zip(origins, numbers, strict=True) if share.part.folder}
     for (share, name, info, _), family in zip(origins, numbers, strict=True):
-        policy = restore(info.policy.definition).spec
+        policy = info.policy.taxonomy().spec
         share.origins[name] = Provenance(family, policy, not policy.photographs and family not in with_folder)

@@ -1,7 +1,8 @@
 """Taxonomies, their rules, and projection between them. Knows no pixels."""
 
 from labelmerge.policy.catalog import PolicyLike, built_in_names, load_policy
-from labelmerge.policy.projection import Projection, Route
+from labelmerge.policy.projection import Projection
+from labelmerge.policy.route import Route
 from labelmerge.policy.schema import IGNORE
 from labelmerge.policy.space import Category, IdSpace
 from labelmerge.policy.taxonomy import Label, Taxonomy

@@ -26,11 +26,15 @@ class Bridge:
             name = self._start.cuts[name].origin
         return found or self._end.void
 
-    def classes(self, names: Iterable[str]) -> set[str]:
-        """All that pixels of these classes may be on the other side."""
-        classes = {self.label(name).name for name in names}
+    def classes(self, names: Iterable[str], default: str) -> set[str]:
+        """All that pixels of these classes may be on the other side, where `default` is their likeliest class.
+
+        Terrain that is at times left unlabelled is no aeroplane, although aeroplanes were cut from the void.
+        """
+        classes, void = {self.label(name).name for name in names}, self._end.void.name
         for name, cut in self._finer.items():
-            if cut.origin in classes or not classes.isdisjoint(cut.also_found_in):
+            is_part = cut.origin in classes and (cut.origin != void or default == void)
+            if is_part or not classes.isdisjoint(cut.also_found_in):
                 classes.add(name)
         return classes
 

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from labelmerge.policy.meanings import meaning, resolve
+from labelmerge.policy.meanings import meaning, named_classes, resolve, resolve_meaning
 from labelmerge.policy.names import name_key
 from labelmerge.policy.placement import Placed, find_otherwise, find_void, place_classes
 from labelmerge.policy.schema import IGNORE, LabelSpec, PolicySpec
@@ -13,7 +16,7 @@ from labelmerge.policy.taxonomy import VOID, Label, Taxonomy
 from labelmerge.policy.unpainted import with_unpainted
 
 
-def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False) -> Taxonomy:
+def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False, path: Path | None = None) -> Taxonomy:
     """Checks a policy and settles its labels. `parent` is None for a unified taxonomy."""
     if not spec.labels:
         raise spec.error("the policy has no `labels`")
@@ -27,11 +30,17 @@ def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False) -> 
         _label(label, train_id, means[label.name], placed, parent, bool(spec.layout), label.name in like_void)
         for label, train_id in zip(specs, _train_ids(specs, void), strict=True)
     )
-    taxonomy = Taxonomy(spec, labels, parent, built_in, placed.placements)
-    for label in specs:
-        if label.kind_of:
-            resolve(label.kind_of, taxonomy, label)
+    taxonomy = Taxonomy(spec, labels, parent, built_in, placed.placements, path)
+    if parent is None:
+        taxonomy = replace(taxonomy, labels=tuple(map(partial(_with_kinds_named, taxonomy), labels, specs)))
     return with_unpainted(taxonomy)
+
+
+def _with_kinds_named(unified: Taxonomy, label: Label, spec: LabelSpec) -> Label:
+    """Checks the classes that a unified class names, which it can do only once all are known."""
+    if spec.kind_of:
+        resolve(spec.kind_of, unified, spec)
+    return replace(label, mostly=named_classes(spec.mostly, unified, spec)) if spec.mostly else label
 
 
 def _with_void(spec: PolicySpec, parent: Taxonomy | None) -> tuple[list[LabelSpec], dict[str, str], LabelSpec]:
@@ -68,7 +77,17 @@ def _label(
     means_void: bool,
 ) -> Label:
     """Completes a label. What it leaves unstated comes from the class that it means."""
-    like, holds = parent[means] if parent else None, placed.holds[label.name]
+    holds, may_also_hold = placed.holds[label.name], placed.may_also_hold[label.name]
+    like, group = None, parent.groups.get(means) if parent else None
+    named = mostly = spans = frozenset[str]()
+    if parent:
+        like = group or parent[means]
+        named = named_classes([*label.holds, *label.may_also_hold, *label.mostly], parent, label)
+        mostly = _mostly(label, like, holds | may_also_hold, parent)
+        spans = mostly and mostly | {x for x in holds | named if holds.isdisjoint(parent.broader(x))}
+    if group:  # a label becomes a class
+        means = min(mostly)
+        may_also_hold = (may_also_hold | mostly) - holds
     # Parts of one class, and classes that the parent lacks, must not all look alike.
     looks_alike = (holds or is_source) and not label.fed_by
     outside = means_void and not (holds or is_source)
@@ -81,14 +100,31 @@ def _label(
         supercategory=label.supercategory or (like.supercategory if like and not outside else label.name),
         means=means,
         holds=frozenset(holds),
-        may_also_hold=frozenset(placed.may_also_hold[label.name]),
+        may_also_hold=frozenset(may_also_hold),
         aliases=tuple(label.aliases),
         catch_all=label.catch_all,
         single=label.single if label.single is not None else _only_single(holds, like, parent),
         judgement=label.judgement,
-        wide=label.wide,
+        wide=label.wide or bool(mostly),
         kind_of=label.kind_of,
+        mostly=mostly,
+        spans=spans,
+        named=named,
+        yields=label.yields,
     )
+
+
+def _mostly(label: LabelSpec, meant: Label, classes: set[str], parent: Taxonomy) -> frozenset[str]:
+    """Returns what a wide label mostly is. Unless it says so, that is all that it means or holds by name."""
+    if label.mostly:
+        return named_classes(label.mostly, parent, label)
+    if not (label.wide or meant.name in parent.groups):
+        return frozenset()
+    mostly: set[str] = set()
+    for one in meant, *(resolve_meaning(name, parent, label) for name in label.holds):
+        of_group = one.mostly & classes or parent.members(one) & classes or one.mostly
+        mostly |= of_group if one.name in parent.groups else {one.name}
+    return frozenset(mostly - {parent.void.name})
 
 
 def _train_ids(labels: list[LabelSpec], void: LabelSpec) -> list[int]:

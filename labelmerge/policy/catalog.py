@@ -5,6 +5,8 @@ from __future__ import annotations
 import copyreg
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -30,6 +32,8 @@ UNIFIED = "wd2"
 STREET = "street"
 ALIASES = {"wilddash": "wd2", "wilddash2": "wd2", "mvd-v1.2": "mvd", "mapillary": "mvd"}
 MAX_CHAIN = 16
+RELEASES = ("0.2",)
+"""Those whose built-in policies are kept in `release-*.json`, the newest first. Stored folders only name them."""
 
 
 @cache
@@ -65,22 +69,47 @@ def train_taxonomy(taxonomy: Taxonomy) -> Taxonomy:
     return coarser if coarser.parent == taxonomy else build(coarser.spec, taxonomy)
 
 
-def restore(stored: Any) -> Taxonomy:
-    """The inverse of `Taxonomy.stored`."""
-    return _restore(json.dumps(stored))
+def as_over_street(taxonomy: Taxonomy) -> Taxonomy | None:
+    """Returns a policy as it would be with `over: street`, or None if it would not load."""
+    with suppress(DataError):
+        return build(taxonomy.spec, load_policy(STREET))
+    return None
+
+
+def restore(stored: Any, fingerprint: str | None = None) -> Taxonomy:
+    """The inverse of `Taxonomy.stored`. The `fingerprint` that it had tells which release's built-in policies it names.
+
+    One that fits none is taken for the oldest, which is also how that release read the folders before it.
+    """
+    text = json.dumps(stored)
+    for release in ("", *RELEASES)[:-1]:
+        with suppress(DataError):
+            if fingerprint in (None, (found := _restore(text, release)).fingerprint):
+                return found
+    return _restore(text, RELEASES[-1])
+
+
+def released_fingerprints(taxonomy: Taxonomy) -> Iterator[str]:
+    """Yields a policy's fingerprint, and then those that it had with the built-in policies of earlier releases."""
+    yield taxonomy.fingerprint
+    for release in RELEASES:
+        with suppress(DataError):  # it names a class that has been added since
+            path, text = taxonomy.path, json.dumps(taxonomy.stored())
+            yield (_load(path, 0, release) if path else _restore(text, release)).fingerprint
 
 
 # Workers get a taxonomy as its stored form, and build it once.
-copyreg.pickle(Taxonomy, lambda taxonomy: (restore, (taxonomy.stored(),)))
+copyreg.pickle(Taxonomy, lambda taxonomy: (restore, (taxonomy.stored(), taxonomy.fingerprint)))
 
 
 @lru_cache(maxsize=64)
-def _restore(text: str) -> Taxonomy:
+def _restore(text: str, release: str) -> Taxonomy:
     stored = json.loads(text)
     if stored in built_in_names():
-        return load_policy(stored)
+        return _load_built_in(FOLDER / f"{stored}.yaml", release)
     try:
-        spec, parent = PolicySpec.model_validate(stored["policy"]), restore(stored["over"]) if stored["over"] else None
+        spec = PolicySpec.model_validate(stored["policy"])
+        parent = _restore(json.dumps(stored["over"]), release) if stored["over"] else None
         return build(spec if "version" in stored else _with_released_void(spec, parent), parent)
     except (KeyError, TypeError, ValidationError):
         raise DataError("the stored policy is damaged or from a newer labelmerge") from None
@@ -124,11 +153,11 @@ def _referred(spec: YamlModel, reference: str, folder: Path) -> Path:
     raise spec.error(_not_found(reference), reference)
 
 
-def _read(path: Path, depth: int) -> PolicySpec:
-    return _read_built_in(path) if path.parent == FOLDER else _read_file(path, depth)
+def _read(path: Path, depth: int, release: str = "") -> PolicySpec:
+    return _read_built_in(path, release) if path.parent == FOLDER else _read_file(path, depth, release)
 
 
-def _read_file(path: Path, depth: int) -> PolicySpec:
+def _read_file(path: Path, depth: int, release: str = "") -> PolicySpec:
     """The policy with its `extends` applied. An `over` that is a path is made absolute, so that it can be inherited."""
     spec = read_yaml(path, PolicySpec)
     if depth > MAX_CHAIN:
@@ -138,7 +167,7 @@ def _read_file(path: Path, depth: int) -> PolicySpec:
     if any(label.fed_by for label in spec.labels):
         spec = spec.model_copy(update={"labels": _with_feeds_named(spec.labels, path.parent, depth)})
     if spec.extends:
-        return extend(_read(_referred(spec, spec.extends, path.parent), depth + 1), spec)
+        return extend(_read(_referred(spec, spec.extends, path.parent), depth + 1, release), spec)
     return spec
 
 
@@ -161,33 +190,41 @@ def _with_feeds_named(labels: list[LabelSpec], folder: Path, depth: int) -> list
 
 
 @cache
-def _read_built_in(path: Path) -> PolicySpec:
+def _read_built_in(path: Path, release: str = "") -> PolicySpec:
+    if release and (released := _released_policies(release).get(path.stem)):
+        return PolicySpec.model_validate(released)
     return _read_file(path, 0)
 
 
-def _load(path: Path, depth: int) -> Taxonomy:
-    return _load_built_in(path) if path.parent == FOLDER else _load_file(path, depth)
+@cache
+def _released_policies(release: str) -> dict[str, Any]:
+    policies: dict[str, Any] = json.loads((FOLDER / f"release-{release}.json").read_bytes())
+    return policies
 
 
-def _load_file(path: Path, depth: int) -> Taxonomy:
-    spec, built_in = _read(path, depth), path.parent == FOLDER
+def _load(path: Path, depth: int, release: str = "") -> Taxonomy:
+    return _load_built_in(path, release) if path.parent == FOLDER else _load_file(path, depth, release)
+
+
+def _load_file(path: Path, depth: int, release: str) -> Taxonomy:
+    spec, built_in = _read(path, depth, release), path.parent == FOLDER
+    own_path = None if built_in else path.absolute()
     if spec.union:
         if spec.over:
             raise spec.error("a policy with a `union` is the unified one and cannot be `over` another", "over")
-        unified = build(spec, None, built_in)
+        unified = build(spec, None, built_in, own_path)
         if not built_in:  # the tests vouch for ours, which spares every start three more files
             class_origins(unified)
         return unified
-    if spec.splits or spec.extensions:
-        rule = "splits" if spec.splits else "extensions"
+    if rule := next((key for key in ("splits", "extensions", "groups", "everyday_names") if getattr(spec, key)), None):
         raise spec.error(f"`{rule}` belong in a file with `extends: {STREET}`; name that file in `over` here", rule)
     for label in spec.labels:
         if label.finer and not built_in:
             resolve(label.finer, load_policy(STREET), label)
-    parent = _load(_referred(spec, spec.over or UNIFIED, path.parent), depth + 1)
-    return build(spec.model_copy(update={"over": None}), parent, built_in)  # no path enters the fingerprint
+    parent = _load(_referred(spec, spec.over or UNIFIED, path.parent), depth + 1, release)
+    return build(spec.model_copy(update={"over": None}), parent, built_in, own_path)  # no path enters the fingerprint
 
 
 @cache
-def _load_built_in(path: Path) -> Taxonomy:
-    return _load_file(path, 0)
+def _load_built_in(path: Path, release: str) -> Taxonomy:
+    return _load_file(path, 0, release)

@@ -11,14 +11,14 @@ from labelmerge.policy.schema import IGNORE
 from labelmerge.policy.space import IdSpace
 from labelmerge.policy.taxonomy import Label, Taxonomy
 
-_LABEL_KEYS = ("id", "train_id", "means", "thing", "single", "catch_all", "wide", "color", "supercategory")
+_LABEL_KEYS = ("id", "train_id", "means", "thing", "single", "catch_all", "wide", "kind_of", "color", "supercategory")
 
 
 def differences(old: Taxonomy, new: Taxonomy) -> list[str]:
     """One line per change, those that move pixels first. Empty if both say the same."""
     if old == new and old.spec == new.spec:
         return []
-    lines = [*_moves(old, new), *_feed_changes(old, new), *_label_changes(old, new)]
+    lines = [*moves(old, new), *_feed_changes(old, new), *_label_changes(old, new)]
     before, after = (x.spec.model_dump(exclude={"labels", "title", "otherwise"}) for x in (old, new))
     if old.parent and new.parent and old.parent.name != new.parent.name:
         lines.append(f"`over` was {old.parent.name}, is {new.parent.name}")
@@ -27,7 +27,7 @@ def differences(old: Taxonomy, new: Taxonomy) -> list[str]:
     return lines + [f"`{key}` differs" for key in before if before[key] != after[key]]
 
 
-def _moves(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
+def moves(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
     """The unified classes that get another class."""
     if not all(IdSpace(taxonomy).categories for taxonomy in (old, new)):
         return
@@ -69,10 +69,11 @@ def _label_changes(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
     before, after = ({label.name: label for label in taxonomy} for taxonomy in (old, new))
     yield from (f"removed {_described(label)}" for name, label in before.items() if name not in after)
     yield from (f"added {_described(label)}" for name, label in after.items() if name not in before)
+    has_one_parent = old.parent and new.parent and old.parent.is_edition_of(new.parent)
     for name in filter(after.__contains__, before):
         pairs = {key: (getattr(before[name], key), getattr(after[name], key)) for key in _LABEL_KEYS}
         changes = [f"{key} was {a}, is {b}" for key, (a, b) in pairs.items() if a != b]
-        if new.spec.layout and old.parent == new.parent:  # as a source, its sets matter too
+        if new.spec.layout and has_one_parent:  # as a source, its sets matter too
             was, now = (x[name].holds | x[name].may_also_hold for x in (before, after))
             changes += [f"no longer holds {listed(sorted(was - now))}"] if was - now else []
             changes += [f"now holds {listed(sorted(now - was))}"] if now - was else []

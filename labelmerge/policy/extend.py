@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from itertools import count
 
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.policy.schema import LabelSpec, PolicySpec
@@ -43,5 +44,21 @@ def extend(base: PolicySpec, addition: PolicySpec) -> PolicySpec:
     )  # another layout means other data
     own.add("submission")
     inherited = {field: getattr(base, field) for field in base.model_fields_set - addition.model_fields_set - own}
-    rules = {field: getattr(base, field) + getattr(addition, field) for field in ("union", "splits", "extensions")}
-    return addition.model_copy(update=inherited | rules | {"extends": None, "labels": [*labels.values(), *new_labels]})
+    rules = {field: getattr(base, field) + getattr(addition, field) for field in ("union", "splits", "groups")}
+    yielding = {name_key(label.name) for label in base.labels if label.yields}
+    rules["extensions"] = base.extensions + [x for x in addition.extensions if name_key(x.add) not in yielding]
+    joined = {
+        "everyday_names": base.everyday_names | addition.everyday_names,
+        "labels": _out_of_the_way([*labels.values(), *new_labels], addition),
+    }
+    return addition.model_copy(update=inherited | rules | joined | {"extends": None})
+
+
+def _out_of_the_way(labels: list[LabelSpec], addition: PolicySpec) -> list[LabelSpec]:
+    """Renumbers the classes that yield to follow those that an addition brings, whose ids and train ids then stay."""
+    own = {name_key(label.name) for label in addition.labels if label.id is not None}
+    if not own:
+        return labels
+    moving = {label.name for label in labels if label.yields and name_key(label.name) not in own}
+    ids = count(max(label.id or 0 for label in labels if label.name not in moving) + 1)
+    return [label.model_copy(update={"id": next(ids)}) if label.name in moving else label for label in labels]

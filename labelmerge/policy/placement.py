@@ -8,10 +8,10 @@ from itertools import takewhile
 from typing import Literal
 
 from labelmerge.errors import listed, suggest
-from labelmerge.policy.meanings import is_namesake, resolve
+from labelmerge.policy.meanings import has_name_of, is_namesake, label_names, named_classes, resolve_meaning
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, LabelSpec, PolicySpec
-from labelmerge.policy.taxonomy import VOID, Placement, Taxonomy
+from labelmerge.policy.taxonomy import VOID, Label, Placement, Taxonomy
 
 VOID_NAMES = ("unlabeled", "unlabelled", "void", "ignore", "ignored", "background", "none", "undefined", "unknown")
 
@@ -29,7 +29,7 @@ def find_void(spec: PolicySpec, means: dict[str, str], parent: Taxonomy) -> Labe
     """Returns the label of pixels that nobody labelled. Others that mean `unlabeled` are classes the parent lacks."""
     void = parent.void
     for label in spec.labels:
-        if any(resolve(name, parent, label) is void for name in label.holds):
+        if any(resolve_meaning(name, parent, label) is void for name in label.holds):
             return label
     meaning_it = [label for label in spec.labels if means[label.name] == void.name and not label.fed_by]
     untaught = [label for label in meaning_it if label.train_id in (None, IGNORE)]
@@ -47,19 +47,23 @@ def place_classes(
 ) -> Placed:
     """Gives each class of the parent its label.
 
-    A class goes to the labels that claim it, else where a broader class goes, else to `otherwise`.
+    A class goes to the labels that claim it, else where a broader class or a group goes, else to `otherwise`.
     """
     placer = _Placer(spec, labels, means, void, parent)
     placer.place_claimed()
     placer.place_cuts()
     placer.place_narrower()
+    placer.place_cuts_of_void()
     placer.place_left_over()
     placer.share_unclaimed_cuts()
     return placer.result()
 
 
 class _Placer:
-    """Places the classes phase by phase. Each phase takes only classes that the earlier ones have left."""
+    """Places the classes phase by phase. Each phase takes only classes that the earlier ones have left.
+
+    A group is placed as if it were a class, so that its classes can follow it.
+    """
 
     def __init__(
         self, spec: PolicySpec, labels: list[LabelSpec], means: dict[str, str], void: LabelSpec, parent: Taxonomy
@@ -68,10 +72,12 @@ class _Placer:
         self.holder = _named_in("holds", labels, parent) | {parent.void.name: void.name}
         """For each class placed so far, the one label that holds it."""
         self.defaults = self.holder | _named_in("default_for", labels, parent)
-        self.placements = {name: Placement(label, frozenset([label])) for name, label in self.defaults.items()}
+        self.placements = {
+            name: Placement(label, frozenset([label]), is_generic=True) for name, label in self.defaults.items()
+        }
         self.lone_parts: dict[str, str] = {}
         """For a class that only one label means, that label, if it takes only what its `from` names."""
-        self.extras = {x.name: {resolve(name, parent, x).name for name in x.may_also_hold} for x in labels}
+        self.extras = {x.name: set(named_classes([*x.may_also_hold, *x.mostly], parent, x)) for x in labels}
         """For each label, the classes that it may hold too."""
         self.meant_by: defaultdict[str, list[LabelSpec]] = defaultdict(list)
         self.sharers: defaultdict[str, list[str]] = defaultdict(list)
@@ -84,35 +90,44 @@ class _Placer:
 
     def place_claimed(self) -> None:
         """Places the classes that some label means, holds or is the default for."""
-        for name, group in self.meant_by.items():
-            namesake = next((label for label in group if is_namesake(label, self.parent[name], self.parent)), None)
+        for name, claimants in self.meant_by.items():
+            meant = self.parent.groups.get(name) or self.parent[name]
+            namesake = self._namesake(claimants, meant)
             default = self.defaults.get(name, namesake.name if namesake else None)
-            if not default and len(group) == 1:
-                if group[0].fed_by:  # the rest of the class is still to be placed
-                    self.lone_parts[name] = group[0].name
+            is_generic = bool(default) or has_name_of(claimants[0], meant, self.parent)
+            if not default and len(claimants) == 1:
+                if claimants[0].fed_by:  # the rest of the class is still to be placed
+                    self.lone_parts[name] = claimants[0].name
                     continue
-                default = group[0].name
-            self.holder.setdefault(name, (namesake or group[0]).name)
-            self.placements[name] = Placement(default, frozenset([default or group[0].name, *(x.name for x in group)]))
+                default = claimants[0].name
+            self.holder.setdefault(name, (namesake or claimants[0]).name)
+            labels = frozenset([default or claimants[0].name, *(x.name for x in claimants)])
+            self.placements[name] = Placement(default, labels, is_generic=is_generic and bool(default))
         for name, default in self.defaults.items():
             self.holder.setdefault(name, default)
 
     def place_cuts(self) -> None:
         """Places each class that a split or extension cut from another where that one goes."""
-        parent = self.parent
-        for name, cut in parent.cuts.items():
-            # A cone is cut from the void only because WD2 lacks it. Over street, it goes to `otherwise` like a bench.
-            is_object = parent[name].kind_of or (parent.has_kinds and cut.also_found_in and self.spec.otherwise)
-            stays_out = cut.origin == parent.void.name and is_object
-            if name not in self.holder and cut.origin in self.holder and not stays_out:
+        for name, cut in self.parent.cuts.items():
+            if name not in self.holder and cut.origin in self.holder and cut.origin != self.parent.void.name:
                 self._follow(name, cut.origin, "cut")
 
     def place_narrower(self) -> None:
-        """Places each class where the nearest broader class goes."""
-        claimed = set(self.holder) - {self.parent.void.name} if self.spec.otherwise else set(self.holder)
+        """Places each class where the nearest broader class or group goes."""
+        claimed = set(self.holder) - {self.parent.void.name}
         for name in self._unplaced() if self.parent.has_kinds else ():
-            if near := next(filter(claimed.__contains__, self.parent.broader(name)), None):
-                self._follow(name, near, "broader")
+            if near := next(filter(claimed.__contains__, self.parent.ancestors(name)), None):
+                self._follow(name, near, "group" if near in self.parent.groups else "broader")
+
+    def place_cuts_of_void(self) -> None:
+        """Leaves in the void what was cut from it, such as a sign whose side cannot be told."""
+        parent, in_void = self.parent, {self.parent.void.name}
+        for name, cut in parent.cuts.items():
+            # A cone is cut from the void only because WD2 lacks it. Over street, it goes to `otherwise` like a bench.
+            is_object = parent.has_kinds and (parent[name].kind_of or cut.also_found_in)
+            if name not in self.holder and cut.origin in in_void and not (is_object and self.spec.otherwise):
+                self._follow(name, cut.origin, "cut")
+                in_void.add(name)
 
     def place_left_over(self) -> None:
         """Sends the remaining classes to the label that `otherwise` names."""
@@ -126,24 +141,33 @@ class _Placer:
         for name, cut in self.parent.cuts.items():
             rule = self.placements[name].rule
             left_over = self.holder[name] == self.void.name or rule == "otherwise"
-            if rule in ("cut", "broader") or (cut.origin == self.parent.void.name and left_over):
+            if rule in ("cut", "broader", "group") or (cut.origin == self.parent.void.name and left_over):
                 for other in cut.also_found_in:
                     for sharer in (self.holder[other], *(label.name for label in self.meant_by[other])):
                         self.extras[sharer].add(name)
 
     def result(self) -> Placed:
-        placements = self.placements
-        if self.lone_parts:
-            placements = {x: _with_lone_parts(x, placements, self.lone_parts, self.parent) for x in placements}
+        placements, groups = self.placements, self.parent.groups.keys()
+        placements = {
+            name: _with_lone_parts(name, placements, self.lone_parts, self.parent) if self.lone_parts else one
+            for name, one in placements.items()
+            if name not in groups
+        }
         holds: dict[str, set[str]] = {label.name: set() for label in self.labels}
-        for name, owner in self.holder.items():
-            holds[owner].add(name)
-        return Placed(placements, holds, {x: (self.extras[x] | {self.means[x]}) - holds[x] for x in holds})
+        for name in placements:
+            holds[self.holder[name]].add(name)
+        return Placed(placements, holds, {x: (self.extras[x] | {self.means[x]}) - holds[x] - groups for x in holds})
+
+    def _namesake(self, claimants: list[LabelSpec], meant: Label) -> LabelSpec | None:
+        """Of the labels that mean a class, returns that with its name. Between `train` and `tram` nothing decides."""
+        named = [label for label in claimants if is_namesake(label, meant, self.parent)]
+        firmly = [label for label in named if any(self.parent.find(name) is meant for name in label_names(label))]
+        return firmly[0] if firmly else named[0] if len(named) == 1 else None
 
     def _unplaced(self) -> list[str]:
         return [label.name for label in self.parent if label.name not in self.holder]
 
-    def _follow(self, name: str, leader: str, rule: Literal["cut", "broader"]) -> None:
+    def _follow(self, name: str, leader: str, rule: Literal["cut", "broader", "group"]) -> None:
         """Puts a class that no label names wherever another class goes."""
         led, lost = self.placements[leader], leader == self.parent.void.name
         self.holder[name] = self.holder[leader]
@@ -160,7 +184,8 @@ def _with_lone_parts(name: str, placements: dict[str, Placement], parts: dict[st
 
     A label that is some of the markings may be any kind of marking that no other label claims.
     """
-    unclaimed = takewhile(lambda x: placements[x].rule != "claimed", (name, *parent.broader(name)))
+    chain = (name, *parent.ancestors(name))
+    unclaimed = takewhile(lambda x: x not in placements or placements[x].rule != "claimed", chain)
     one = placements[name]
     if found := {parts[x] for x in unclaimed if x in parts}:
         return Placement(None, one.labels | found, one.rule, rest=one.default)
@@ -172,7 +197,7 @@ def _named_in(key: Literal["holds", "default_for"], labels: list[LabelSpec], par
     owners: dict[str, str] = {}
     for label in labels:
         for written in getattr(label, key):
-            name = resolve(written, parent, label).name
+            name = resolve_meaning(written, parent, label).name
             if (other := owners.setdefault(name, label.name)) != label.name:
                 verb = "is held by" if key == "holds" else "defaults to"
                 raise label.error(f"'{name}' {verb} both '{other}' and '{label.name}'. Keep one.", written)

@@ -3,38 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from labelmerge.errors import UsageError, option
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.catalog import STREET, PolicyLike, load_policy
+from labelmerge.policy.contrast import blurred_classes
+from labelmerge.policy.route import Route
 from labelmerge.policy.schema import IGNORE, SplitRule
-from labelmerge.policy.space import Category, IdSpace
+from labelmerge.policy.space import IdSpace
 from labelmerge.policy.step_up import Position, StepUp
-from labelmerge.policy.taxonomy import VOID, Label
+from labelmerge.policy.taxonomy import VOID, Label, Taxonomy
 
-
-@dataclass(frozen=True, slots=True)
-class Route:
-    """The target class and the candidate classes of a source label."""
-
-    category: Category | None
-    """The class that its pixels get; None where they get no single class."""
-    value: int
-    """That class's id, or the ignore value."""
-    candidates: frozenset[int]
-    """The ids of the target's classes that its pixels may truly be; empty where they teach nothing. A wide label,
-    or the whole of a class that the target splits, has candidates and no `category`."""
-    classes: frozenset[str]
-    """The set, in the taxonomy where source and target meet."""
-    default: str
-    """The member of that set that decided."""
-    label: Label
-    """The target's label for it, even where the target has no train id for that."""
-    possible: frozenset[int] = frozenset()
-    """Like `candidates`, but also for labels that teach nothing: Cityscapes' `static` may be a street light."""
+_SCENERY = frozenset({"road", "building", "vegetation", "sky"})
+"""What a wide label mostly is if it names nothing, as with the pixels that nobody painted."""
 
 
 class Projection:
@@ -55,9 +39,10 @@ class Projection:
         self.ignore = sorted({self.source[name].name for name in ignore})
         self.unified = target.taxonomy.unified
         down, up = self.source.lineage, target.taxonomy.lineage
-        self.meeting = next((step for step in up if step in down), self.unified)
-        self._bridge = None if self.meeting in down else Bridge(self.source.unified, self.unified)
-        self._down = down[: -1 if self._bridge else down.index(self.meeting)]
+        shared = ((depth, step) for step in up for depth, own in enumerate(down) if _have_one_table(own, step))
+        depth, self.meeting = next(shared, (None, self.unified))
+        self._bridge = Bridge(self.source.unified, self.unified) if depth is None else None
+        self._down = down[: -1 if depth is None else depth]
         self._steps_up = [StepUp(step, self.source, self._bridge) for step in up[-2::-1]]
         self._up = self._steps_up[len(up) - 1 - up.index(self.meeting) :]
         self._routes: dict[tuple[Any, ...], Route] = {}
@@ -71,8 +56,7 @@ class Projection:
         """
         key = (label, relabel, guess, lacks)
         if key not in self._routes:
-            source = self.source.by_id[label]
-            self._routes[key] = self._relabelled(relabel) if relabel else self._labelled(source, guess, lacks)
+            self._routes[key] = self._relabelled(relabel) if relabel else self._taught(label, guess, lacks)
         return self._routes[key]
 
     def relabel_name(self, name: str) -> str:
@@ -176,11 +160,43 @@ class Projection:
             end = step.apply(end)
         return self._arrive(start, end, ignored=self.target.ids == "train" and label.catch_all)
 
+    def _taught(self, label: int, guess: str | None, lacks: frozenset[str]) -> Route:
+        """Returns a label's route, without the classes that its set would blur, and as `ignore` leaves it."""
+        source = self.source.by_id[label]
+        route = self._labelled(source, guess, lacks) if guess or lacks else self._plain_routes[source]
+        if source.name in self.ignore:
+            return replace(route, category=None, value=self.target.ignore, candidates=frozenset())
+        if route.category and (blurred := self._blurred.get(source, frozenset()) - {route.value}):
+            return replace(route, candidates=route.candidates - blurred, possible=route.possible - blurred)
+        return route
+
+    @cached_property
+    def _plain_routes(self) -> dict[Label, Route]:
+        return {label: self._labelled(label, None, frozenset()) for label in self.source}
+
+    @cached_property
+    def _blurred(self) -> dict[Label, frozenset[int]]:
+        absent = {self.source[name] for name in getattr(self.source.spec.layout, "absent", ())}
+        return blurred_classes(self._plain_routes, absent, self.meeting, self._named_targets)
+
+    def _named_targets(self, source: Label) -> set[int]:
+        """Returns the ids of the target's classes that a label's policy names for it, themselves and not a part."""
+        named, label = set[str](), source
+        for step in self._down:
+            named = {step[name].means for name in named} | label.named
+            label = step.lineage[1][label.means]
+        ids = {route.value for route in self._plain_routes.values() if route.default in named}
+        for value, label in self.target.labels.items():
+            for climbed in self._up[::-1]:
+                label = climbed.taxonomy.lineage[1][label.means]
+            ids |= {value} if label.name in named else set()
+        return ids
+
     def _labelled(self, source: Label, guess: str | None, lacks: frozenset[str]) -> Route:
         start, trail = self._descend(source, guess, lacks)
         end = self._climb(source, start, lacks)
         too_mixed = self.target.ids == "train" and self.meeting is self.unified and any(x.catch_all for x in trail)
-        return self._arrive(start, end, ignored=(too_mixed and not end.exact) or source.name in self.ignore)
+        return self._arrive(start, end, ignored=too_mixed and not end.exact)
 
     def _descend(self, source: Label, guess: str | None, lacks: frozenset[str]) -> tuple[Position, list[Label]]:
         """The label's set where source and target meet, and its default class on each floor down to there."""
@@ -190,16 +206,32 @@ class Projection:
         for step in self._down:
             trail.append(step.lineage[1][trail[-1].means])
             classes = {member for name in classes for member in step[name].holds | step[name].may_also_hold}
-        wide = any(label.wide for label in trail[:-1])
         if self._bridge:
             trail.append(self._bridge.label(trail[-1].name))
-            classes = self._bridge.classes(classes)
+            classes = self._bridge.classes(classes, trail[-1].name)
         if self.meeting is self.unified:
-            classes -= (lacks | self._told_apart) - {trail[-1].name}
+            classes -= (lacks | self._told_apart | self._without_kinds(classes)) - {trail[-1].name}
             trail[-1] = self.unified[guess] if guess else trail[-1]
-        default = trail[-1].name
-        hard = classes - {self.meeting.void.name} if wide else {default}
-        return Position(default, frozenset(hard or {default}), frozenset(classes), wide=wide), trail
+        position = Position(trail[-1].name, frozenset([trail[-1].name]), frozenset(classes))
+        floor = next((floor for floor in range(len(self._down)) if trail[floor].wide), None)
+        return position if floor is None else self._widened(position, trail[floor], floor), trail
+
+    def _widened(self, position: Position, wide: Label, floor: int) -> Position:
+        """Lets all classes of a wide label decide, in place of its default. It lies `floor` steps below the source."""
+
+        def at_meeting(names: Iterable[str]) -> frozenset[str]:
+            for step in self._down[floor + 1 :]:
+                names = [step[name].means for name in names]
+            return frozenset(self._bridge.label(name).name if self._bridge else name for name in names)
+
+        classes = position.members - {self.meeting.void.name}
+        hard = classes & at_meeting(wide.spans) or classes
+        mostly = hard & at_meeting(wide.mostly) or hard & _SCENERY or hard
+        return position._replace(hard=hard, mostly=mostly) if hard else position
+
+    def _without_kinds(self, classes: set[str]) -> set[str]:
+        """Returns the wholes that a set has in name only: no lane line is left where both kinds have other labels."""
+        return {x for x in classes if self.unified.is_pure_whole(x) and classes.isdisjoint(self.unified.kinds[x])}
 
     def _climb(self, source: Label, position: Position, lacks: frozenset[str] = frozenset()) -> Position:
         for step in self._up:
@@ -208,15 +240,21 @@ class Projection:
 
     def _arrive(self, start: Position, end: Position, ignored: bool) -> Route:
         target = self.target
-        hard = {target.category(name) for name in end.hard}
+        hard = {name: found for name in sorted(end.hard) if (found := target.category(name))}
         possible = frozenset(x.id for x in map(target.category, end.hard | end.members) if x)
-        category = next(iter(hard)) if len(hard) == 1 and not ignored else None
-        # A set would teach the wrong class if the likeliest truth is one that the target ignores.
-        is_set = not ignored and len(hard - {None}) > 1 and (end.wide or None not in hard)
-        label = target.taxonomy[min(end.hard)] if len(end.hard) == 1 or category else target.taxonomy.void
-        value = category.id if category else target.ignore
-        candidates = possible if category or is_set else frozenset()
-        return Route(category, value, candidates, start.members, start.default, label, possible)
+        # A class or a set would be wrong if the likeliest truth is a class that the target ignores.
+        teaches = not ignored and hard.keys() >= (end.mostly or end.hard)
+        category = next(iter(hard.values())) if teaches and len(set(hard.values())) == 1 else None
+        name = next(iter(hard)) if category else min(end.hard) if len(end.hard) == 1 else target.taxonomy.void.name
+        value, candidates = category.id if category else target.ignore, possible if teaches else frozenset[int]()
+        return Route(category, value, candidates, start.members, start.default, target.taxonomy[name], possible)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Projection, (self.source, self.target, self.ignore, False)
+
+
+def _have_one_table(first: Taxonomy, second: Taxonomy) -> bool:
+    """Tells whether labels can be passed on by name. A stored folder may have a policy as an earlier release had it."""
+    if first == second:
+        return True
+    return bool(first.parent) and first.is_edition_of(second) and all(second.find(x.name) for x in first)

@@ -32,7 +32,18 @@ def derive_classes(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict
         if label.name not in origins:
             raise label.error(f"no rule produces '{label.name}'. Add a union, split or extension, or remove it.")
         unified.broader(label.name)  # refuses a circle
+    _check_groups(unified)
     return origins
+
+
+def _check_groups(unified: Taxonomy) -> None:
+    spec = unified.spec
+    for group in spec.groups:
+        for name in (*group.of, *group.mostly):
+            resolve(name, unified, group)
+    for name in spec.everyday_names.values():
+        if name not in (group.name for group in spec.groups):
+            resolve(name, unified, spec)
 
 
 def _united(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict[str, str]:

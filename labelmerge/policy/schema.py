@@ -44,6 +44,12 @@ class LabelSpec(YamlModel):
         None, description="The class of street that it is, where the policy is over one that has only a broader label."
     )
     wide: bool = Field(False, description="Wider than any class: a set that teaches no single class.")
+    mostly: Names = Field(
+        [], description="The classes that most of its pixels are. A target that ignores one of them is not taught it."
+    )
+    yields: bool = Field(
+        False, description="In a unified policy: its name counts only for labels that state no `means` or `holds`."
+    )
     catch_all: bool = Field(False, description="Too mixed to teach: ignored when train ids are written.")
     single: bool | None = Field(None, description="A thing of which a frame has one, such as the ego vehicle.")
     judgement: str | None = Field(None, description="Why it means what it does, where no official table says so.")
@@ -75,6 +81,14 @@ class ExtensionRule(YamlModel):
     also_found_in: Names = Field([], description="Other classes that annotators gave to it.")
 
 
+class GroupSpec(YamlModel):
+    """A name for several classes, such as vehicle. It has no id, and a label that means it takes them all."""
+
+    name: Name
+    of: Names = Field(description="Its classes. Their kinds belong to it too.")
+    mostly: Names = Field(min_length=1, description="Those that most of its pixels are. The first gives its look.")
+
+
 class PolicySpec(YamlModel):
     """A labelmerge policy: the labels of a dataset or a target, and what they mean."""
 
@@ -104,4 +118,8 @@ class PolicySpec(YamlModel):
     union: list[UnionRule] = []
     splits: list[SplitRule] = []
     extensions: list[ExtensionRule] = []
+    groups: list[GroupSpec] = Field([], description="In a unified policy. A class goes to the first that a target has.")
+    everyday_names: dict[Name, Name] = Field(
+        {}, description="In a unified policy: further names of classes and groups, for labels that state no meaning."
+    )
     labels: list[LabelSpec] = Field([], max_length=MAX_LABELS)

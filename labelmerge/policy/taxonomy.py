@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from labelmerge.errors import UsageError, suggest
@@ -40,6 +41,13 @@ class Label:
     judgement: str | None = None
     wide: bool = False
     kind_of: str | None = None
+    mostly: frozenset[str] = frozenset()
+    """For a wide label, and for a unified class that is a whole of kinds: what most of its pixels are."""
+    spans: frozenset[str] = frozenset()
+    """For a wide label, the classes that a target must merge to have a class for it. Their kinds do not count."""
+    named: frozenset[str] = frozenset()
+    """The classes that its policy names for it, as against those that follow from others."""
+    yields: bool = False
 
 
 class Placement(NamedTuple):
@@ -48,10 +56,12 @@ class Placement(NamedTuple):
     default: str | None
     """None where several labels split the class and the policy names no default."""
     labels: frozenset[str]
-    rule: Literal["claimed", "cut", "broader", "otherwise"] = "claimed"
-    """Whether a label names the class, or it follows the class that it was cut from, a broader one, or `otherwise`."""
+    rule: Literal["claimed", "cut", "broader", "group", "otherwise"] = "claimed"
+    """Whether a label names the class, or what it follows: its origin, a broader class, a group, or `otherwise`."""
     rest: str | None = None
     """Where a label with `from` takes only a part of the class: the label of what is left."""
+    is_generic: bool = False
+    """Whether the default has the class's name or asks for it, and so takes it even where its kinds go elsewhere."""
 
 
 class Cut(NamedTuple):
@@ -74,6 +84,8 @@ class Taxonomy:
     built_in: bool = False
     placements: Mapping[str, Placement] = field(default_factory=dict)
     """By the name of each label of the parent."""
+    path: Path | None = None
+    """The user's file that it was read from."""
 
     @property
     def name(self) -> str:
@@ -136,13 +148,59 @@ class Taxonomy:
             chain.append(self[above].name)
         return chain[1:]
 
+    def is_pure_whole(self, name: str) -> bool:
+        """Tells whether every pixel of a unified class is of one of its kinds, as a rider is."""
+        return self.parent is None and bool(mostly := self[name].mostly) and name not in mostly
+
+    @cached_property
+    def kinds(self) -> Mapping[str, frozenset[str]]:
+        """For each unified class, all that are kinds of it, however indirectly."""
+        kinds: dict[str, set[str]] = {label.name: set() for label in self.labels}
+        for label in self.labels:
+            for above in self.broader(label.name):
+                kinds[above].add(label.name)
+        return {name: frozenset(found) for name, found in kinds.items()}
+
+    @cached_property
+    def groups(self) -> Mapping[str, Label]:
+        """Each group as a wide label that holds the classes which it lists. Its brackets keep it from any class."""
+        groups = {}
+        for group in self.spec.groups:
+            like, name = self[group.mostly[0]], f"({group.name})"
+            holds, mostly = (frozenset(self[x].name for x in names) for names in (group.of, group.mostly))
+            groups[name] = replace(like, name=name, holds=holds, mostly=mostly, aliases=(), wide=True, yields=True)
+        return groups
+
+    def ancestors(self, name: str) -> list[str]:
+        """The classes and groups that may stand in for a unified class, nearest first."""
+        chain = []
+        for one in name, *self.broader(name):
+            chain += [one, *(group.name for group in self.groups.values() if one in group.holds)]
+        return chain[1:]
+
+    def members(self, label: Label) -> frozenset[str]:
+        """The names of all classes of a group, or else the one of this label."""
+        if label.name not in self.groups:
+            return frozenset([label.name])
+        return label.holds.union(*(self.kinds[name] for name in label.holds))
+
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of all that this taxonomy and its parents say, comments and layout of the files aside."""
+        return hashlib.sha256((self._text + (self.parent.fingerprint if self.parent else "")).encode()).hexdigest()
+
+    def is_edition_of(self, other: Taxonomy) -> bool:
+        """Tells whether two taxonomies are one policy, although the built-in ones may be of different releases."""
+        return [step._identity for step in self.lineage] == [step._identity for step in other.lineage] or self == other
+
+    @cached_property
+    def _text(self) -> str:
         move_no_label = {"photographs", "recordings", "coarse", "submission"}
-        text = self.spec.model_dump_json(exclude_defaults=True, exclude=move_no_label)
-        text += self.parent.fingerprint if self.parent else ""
-        return hashlib.sha256(text.encode()).hexdigest()
+        return self.spec.model_dump_json(exclude_defaults=True, exclude=move_no_label)
+
+    @property
+    def _identity(self) -> str:
+        return self.name if self.built_in else self._text
 
     @cached_property
     def _by_name(self) -> Mapping[str, Label]:
@@ -155,6 +213,16 @@ class Taxonomy:
     def find(self, name: str) -> Label | None:
         """Finds a label by name or alias in any spelling, or by the last `--` part of its name if that is unique."""
         return self._by_name.get(name_key(name))
+
+    def meant_by(self, name: str) -> Label | None:
+        """Finds what a policy means by a name: a label, or else a group, also by an everyday name."""
+        return self.find(name) or self._by_everyday_name.get(name_key(name))
+
+    @cached_property
+    def _by_everyday_name(self) -> Mapping[str, Label]:
+        groups = {name_key(name[1:-1]): group for name, group in self.groups.items()}
+        names = self.spec.everyday_names.items()
+        return groups | {name_key(name): groups.get(name_key(meant)) or self[meant] for name, meant in names}
 
     def unknown(self, name: str) -> str:
         """What to tell someone who asked for a label that is not here."""

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 
 from labelmerge.errors import listed
 from labelmerge.policy import IGNORE, IdSpace, Label, Projection, Taxonomy
-from labelmerge.policy.catalog import STREET, class_origins, load_policy
+from labelmerge.policy.catalog import UNIFIED, as_over_street, class_origins
+from labelmerge.policy.diff import moves
+from labelmerge.policy.misnamed import misnamed_labels
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.policy.schema import SplitRule
-from labelmerge.policy.taxonomy import VOID
 from labelmerge.report.terminal import print_table
 
 
@@ -30,27 +31,37 @@ def target_notes(taxonomy: Taxonomy) -> Iterator[str]:
         return
     yield f"Ignored: {listed((x.name for x in taxonomy if x.train_id == IGNORE), 20) or 'nothing'}."
     by_label, meant = defaultdict(list), {label.means for label in taxonomy}
-    for name, (default, labels, rule, rest) in taxonomy.placements.items():
+    for name, (default, labels, rule, rest, _) in taxonomy.placements.items():
         if name in meant and len(labels) > 1:
             whole = f"becomes {default}" if default else f"is ignored, unless one of them has `default_for: {name}`"
             yield f"{name} is split into {listed(sorted(labels))}. Where a source has only the whole, it {whole}."
         if rule == "otherwise":
             by_label[default or rest].append(name)
     yield from renaming_notes(taxonomy)
+    yield from street_notes(taxonomy)
     for label, names in by_label.items():
         yield f"`otherwise` sends to {label}: {listed(names, 200)}."
 
 
 def renaming_notes(target: Taxonomy) -> Iterator[str]:
     """Names the labels that are called after a class of street, but get more than that class or none of it."""
-    if target.parent is None or target.built_in or target.spec.layout:
+    for spec, named, means, takes_all in misnamed_labels(target):
+        if takes_all or not target.spec.layout:
+            gets = f"all of {means}" if takes_all else f"no {named} of any source"
+            yield f"{spec.name} gets {gets}. For just street's {named}, write `over: street` and no `means`."
+
+
+def street_notes(target: Taxonomy) -> Iterator[str]:
+    """Says which classes a target that is over WD2 would gain if it were over street."""
+    if target.built_in or target.spec.layout or target.parent is None or not target.parent.built_in:
         return
-    street = load_policy(STREET)
-    for label, spec in zip(target, target.spec.labels, strict=False):
-        named = street.find(label.name)
-        if named and not spec.fed_by and label.means in street.broader(named.name) and label is not target.void:
-            gets = f"all of {label.means}" if label.means in label.holds - {VOID} else f"no {named.name} of any source"
-            yield f"{label.name} gets {gets}. For just street's {named.name}, write `over: street` and no `means`."
+    if target.parent.name != UNIFIED or not (over_street := as_over_street(target)):
+        return
+    if gains := [line for line in moves(target, over_street) if "to (ignored)" not in line]:
+        yield "With `over: street`, each class that no label names would go to the nearest broader one:"
+        yield from (f"  {line}" for line in gains)
+    else:
+        yield "With `over: street`, its labels would get the same, and could name finer classes and groups."
 
 
 def print_labels(taxonomy: Taxonomy) -> None:
@@ -63,11 +74,19 @@ def print_labels(taxonomy: Taxonomy) -> None:
         train_id = to_train_ids.route(label.id).value
         swatch = Text("#{:02x}{:02x}{:02x}".format(*label.color))
         swatch.stylize("on rgb({},{},{})".format(*label.color), 0, 1)
-        relation = [origins[label.name]] if origins else [label.means, _set_of(label), label.judgement or ""]
+        if origins:
+            relation = [origins[label.name], next(iter(taxonomy.broader(label.name)), "")]
+        else:
+            relation = [label.means, _set_of(label), label.judgement or ""]
         kind = "thing" if label.thing else "stuff"
         rows.append([label.id, "-" if train_id == IGNORE else train_id, label.name, kind, swatch, *relation])
-    headings = ["rule"] if origins else ["means", "also holds", "judgement"]
+    headings = ["rule", "kind of"] if origins else ["means", "also holds", "judgement"]
     print_table([">id", ">train id", "name", "kind", "colour", *headings], rows, describe(taxonomy))
+    if taxonomy.groups:
+        rows = [[group.name, ", ".join(group.of)] for group in taxonomy.spec.groups]
+        print_table(["group", "its classes, with their kinds"], rows, "Groups, which a label may mean")
+    if everyday := taxonomy.spec.everyday_names:
+        print(f"Everyday names: {', '.join(f'{name} ({meant})' for name, meant in everyday.items())}.")
 
 
 def print_routes(projection: Projection, only: str | None) -> None:
@@ -109,6 +128,10 @@ def _rule(projection: Projection, label: Label) -> str:
     route, taxonomy = projection.route(label.id), projection.target.taxonomy
     if route.category is None and route.candidates:
         return "wider than any class" if label.wide else f"the target splits {route.default}"
+    if label.wide and route.category:
+        return "the target is as wide"
+    if label.wide and route.possible:
+        return "the target ignores what it mostly is"
     if route.category is None and route.label.id != taxonomy.void.id:
         return f"{route.label.name} has no train id" if route.label.train_id == IGNORE else "catch-all: not trained on"
     if route.label.name == projection.fed(label):
@@ -117,7 +140,7 @@ def _rule(projection: Projection, label: Label) -> str:
     placement = taxonomy.placements.get(route.default) if taxonomy.parent == projection.meeting else None
     if placement and placement.default != route.label.name and route.category is None:
         steps.append(f"the target has only parts of {route.default}")
-    elif placement and placement.rule in ("otherwise", "broader") and placement.default == route.label.name:
+    elif placement and placement.rule in ("otherwise", "broader", "group") and placement.default == route.label.name:
         steps.append("otherwise" if placement.rule == "otherwise" else f"a kind of {route.label.name}")
     elif not _same(route.default, route.label.name):
         steps.append(f"{route.label.name} holds {route.default}")

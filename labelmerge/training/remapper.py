@@ -18,6 +18,7 @@ from labelmerge.errors import DataError, option
 from labelmerge.files.file import File
 from labelmerge.masks import Runs, lookup
 from labelmerge.policy import IGNORE, Category, IdSpace, PolicyLike, Projection, load_policy
+from labelmerge.policy.misnamed import refuse_misnamed
 from labelmerge.training.nested import is_instance, is_nested, with_mask_mapped
 
 Mask = TypeVar("Mask")
@@ -36,6 +37,7 @@ class Remapper:
     def __init__(self, src: PolicyLike, dst: PolicyLike, *, src_ids: str | None = None, ids: str = "train") -> None:
         self.source, self.target = source, _ = _space(src, src_ids or "native"), _space(dst, ids)
         projection = Projection(source.taxonomy, self.target)
+        refuse_misnamed(self.target.policy, source.taxonomy)
         self._mapped = {value: projection.route(label.id).value for value, label in source.labels.items()}
         self._known = {*self._mapped, IGNORE}
         # Unless the caller vouches for native ids, a 255 among them is more likely the void of train ids.

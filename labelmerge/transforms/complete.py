@@ -81,8 +81,7 @@ def apply_codes(frame: Frame, codes: Runs, projection: Projection) -> Frame:
             if index in decided or code == UNSURE:  # it was no single instance when the teacher saw it
                 raise _stale(frame)
             decided.add(index)
-        # Relabels that came later may have ruled the class out.
-        if route is None or (code != UNSURE and code - FIRST_CLASS not in route.possible):
+        if route is None or code - FIRST_CLASS in _ruled_out(segment, route, projection):
             table.append(index)
             continue
         completed = segment._replace(completed=UNDECIDED if code == UNSURE else code - FIRST_CLASS)
@@ -93,6 +92,11 @@ def apply_codes(frame: Frame, codes: Runs, projection: Projection) -> Frame:
             table.append(len(segments))
             segments.append(completed)
     return replace(frame, runs=pieces.map(np.array(table)), segments=tuple(segments))
+
+
+def _ruled_out(segment: Segment, route: Route, projection: Projection) -> frozenset[int]:
+    """Returns the classes that relabels, which may have come after the teacher, say that the segment is not."""
+    return projection.route(segment.label, None, segment.guess).possible - route.possible
 
 
 def _stale(frame: Frame) -> DataError:

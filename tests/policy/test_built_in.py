@@ -14,6 +14,13 @@ from labelmerge.policy.catalog import FOLDER, class_origins
 from labelmerge.policy.schema import PolicySpec
 
 COLUMNS = {"mvd": "mvd1p2", "idd": "idd", "cityscapes": "cs", "wd2eval": "wd2eval"}
+# What Cityscapes' own definitions put under a label, although the official table has it elsewhere.
+BY_DEFINITION = {
+    "sidewalk": {"pedestrianarea"},
+    "building": {"billboard"},
+    "pole": {"streetlight"},
+    "terrain": {"sand"},
+}
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +53,8 @@ def test_every_source_label(real_data):
         label = load_policy(row["source"]).by_id[int(row["id"])]
         assert (label.name, label.means) == (row["label"], row["wd2_default"])
         assert label.holds == set(row["holds"].split(","))
-        assert label.may_also_hold == set(row["may_also_hold"].split(",")) - {""}
+        defined = BY_DEFINITION.get(label.name, set()) if row["source"] == "cityscapes" else set()
+        assert label.may_also_hold == set(row["may_also_hold"].split(",")) - {""} | defined
         for target, ids, expected in [
             ("wd2", "native", int(row["wd2_id"])),
             ("wd2", "train", int(row["wd2_train_id"])),
@@ -123,32 +131,6 @@ def test_the_published_schema_is_current_and_accepts_our_files():
 
 def test_pickup_answers_to_the_name_in_the_official_relabel_notes():
     assert load_policy("wd2")["pickup-truck"].id == 34
-
-
-# What the annotators really drew under one label, by the official tables or the datasets' own descriptions.
-SWALLOWED = {
-    ("camvid", "sidewalk", "road"),  # pedestrian areas, which WD2's benchmark calls road
-    ("wilddash-beta", "roadmarking", "road"),  # zebra crossings, likewise
-    ("comma10k", "road", "roadmarking"),  # all paint but the lane lines
-    ("camvid32", "motorcycle", "rider"),
-}
-
-
-@pytest.mark.parametrize("target", ["wd2eval", "street"])
-def test_no_set_swallows_a_class_that_its_dataset_tells_apart(target):
-    """If a marking may be road, a model that sees only road has no loss, and never learns markings."""
-    found = set()
-    # Mapillary v2.0's finest labels, and those of only some of BDD100K's files, overlap the coarser ones.
-    for name in set(built_in_names()) - ({"mvd-v2.0", "bdd100k"} if target == "street" else set()):
-        if layout := load_policy(name).spec.layout:
-            projection = Projection(name, IdSpace(target))
-            present = [label for label in projection.source if label.name not in getattr(layout, "absent", ())]
-            routes = [route for label in present if (route := projection.route(label.id)).category]
-            taught = {route.value: route.category.name for route in routes}
-            for value in taught:
-                always = frozenset.intersection(*(route.candidates for route in routes if route.value == value))
-                found |= {(name, taught[value], taught[other]) for other in always & taught.keys() - {value}}
-    assert found <= SWALLOWED
 
 
 @pytest.mark.parametrize("src", ["a2d2", "camvid32", "synthia", "shift", "carla-0.8", "carla-0.9.14", "comma10k"])

@@ -1,41 +1,15 @@
 """Targets with classes of their own, and targets over street."""
 
-import pickle
-
 import pytest
 
 from labelmerge.errors import DataError, UsageError
 from labelmerge.policy import IdSpace, Projection, built_in_names, load_policy
 from labelmerge.policy.catalog import class_origins, restore
 from labelmerge.policy.diff import differences
+from tests.policy.teaching import classes, taught
 
 SOLID = "name: solid, means: roadmarking, from: {mvd-v2.0: [marking--continuous--solid]}"
 DASHED = "name: dashed, means: roadmarking, from: {mvd-v2.0: [marking--continuous--dashed]}"
-YARD = "name: yard\notherwise: unlabeled\nlabels: [{id: 1, name: Fork Lift, means: truck}]"
-
-
-@pytest.fixture
-def target(tmp_path):
-    """Writes a target whose labels, given as names or as the inside of their braces, count from 0."""
-    (tmp_path / "yard.yaml").write_text(YARD)
-
-    def write(*labels, over="street", otherwise="unlabeled", file="t.yaml"):
-        rows = [f"- {{id: {i}, {x if ':' in x else 'name: ' + x}}}\n" for i, x in enumerate(labels)]
-        (tmp_path / file).write_text(f"name: t\nover: {over}\notherwise: {otherwise}\nlabels:\n{''.join(rows)}")
-        return load_policy(tmp_path / file)
-
-    return write
-
-
-def taught(src, dst, label, **changes):
-    """The hard class and the set, by name."""
-    projection = pickle.loads(pickle.dumps(Projection(src, IdSpace(dst))))
-    route = projection.route(projection.source[label].id, **changes)
-    return route.category and route.category.name, {projection.target.categories[x].name for x in route.candidates}
-
-
-def classes(policy):
-    return [category.name for category in IdSpace(policy).categories.values()]
 
 
 @pytest.mark.parametrize("over", ["wd2eval", "wd2", "street"])
@@ -147,8 +121,10 @@ def test_wd2_is_exactly_a_coarsening_of_street():
 def test_a_list_of_names_over_street_equals_the_official_table(target, source):
     """WD2eval's 26 names, with no `holds`, against its own policy, which follows the published table."""
     ours, official = (Projection(source, IdSpace(x)) for x in (target(*classes("wd2eval")), "wd2eval"))
-    if source != "wd2eval":
-        assert [ours.route(x.id).value for x in ours.source] == [official.route(x.id).value for x in ours.source]
+    corrected = {"crosswalkzebra": 25, "pedestrianarea": 1, "sand": 9, "watervalve": 0}
+    for label in ours.source if source != "wd2eval" else ():
+        route = ours.route(label.id)
+        assert route.value == corrected.get(route.default, official.route(label.id).value), label.name
 
 
 def test_the_nearest_broader_class_stands_in(target):
@@ -238,11 +214,9 @@ def test_a_car_that_is_surely_no_taxi_is_the_other_part(target):
     assert projection.unsupplied(["taxi"], ruled_out=frozenset({"taxi"})) == []
 
 
-def test_a_label_named_after_a_finer_class_is_pointed_out(target, cli, tmp_path):
-    target("road", "name: dashed line, means: roadmarking", "name: cone, means: unlabeled", over="wd2")
-    checked = cli("policy", "check", tmp_path / "t.yaml").out
-    assert "dashed line gets all of roadmarking" in checked
-    assert "cone gets no trafficcone" in checked
+def test_a_class_that_no_source_can_reach_is_pointed_out(target, cli, tmp_path):
+    target("road", "name: cone, means: unlabeled", over="wd2")
+    assert "cone gets no trafficcone" in cli("policy", "check", tmp_path / "t.yaml").out
 
 
 def test_diff_names_changes_of_from_and_of_the_parent(target):

@@ -9,6 +9,7 @@ import pytest
 
 import labelmerge
 from labelmerge.mixing.amounts import rank
+from labelmerge.policy.catalog import load_policy, released_fingerprints, restore
 from tests.helpers import contents, pixels
 from tests.stored.test_84a32a9 import assert_same_masks
 
@@ -76,3 +77,14 @@ def test_a_mix_is_adopted_where_a_fresh_draw_would_differ(stored, example_data, 
     old = (stored / "mix/splits/train.txt").read_text().split() + val
     assert [key for key in (out / "splits/val.txt").read_text().split() if key in old] == val
     assert [key for key in (tmp_path / "fresh/splits/val.txt").read_text().split() if key in old] != val
+
+
+def test_every_built_in_policy_is_restored_as_it_was():
+    for name, checksum in json.loads(Path(__file__).with_name("9d2f57a-policies.json").read_text()).items():
+        [released] = {x for x in released_fingerprints(load_policy(name)) if x.startswith(checksum)}
+        assert restore(name, released).fingerprint == released
+
+
+def test_a_folder_in_street_keeps_its_classes(stored):
+    assert len(labelmerge.open_dataset(stored / "yard").classes) == 123
+    assert len(labelmerge.open_dataset(stored / "yard", dst="street").classes) == 126

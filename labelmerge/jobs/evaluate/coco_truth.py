@@ -10,7 +10,6 @@ from labelmerge.core.frame import FrameOrigin, FrameRef
 from labelmerge.encodings.coco import class_names
 from labelmerge.errors import DataError, UsageError, listed, option
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy, load_policy
-from labelmerge.policy.catalog import restore
 from labelmerge.policy.names import name_key
 from labelmerge.policy.recognition import Recognised, by_ids, policies
 from labelmerge.predictions import categories as known
@@ -69,7 +68,7 @@ def _open_ours(files: LabelFiles, info: DatasetInfo, src: PolicyLike | None, dst
 
 def check_stated_source(src: PolicyLike | None, info: DatasetInfo, origin: str) -> None:
     """Refuses a `src` that is neither the target of a converted ground truth nor its one original dataset."""
-    stored, originals = info.space(), [restore(source.policy.definition) for source in info.sources]
+    stored, originals = info.space(), [source.policy.taxonomy() for source in info.sources]
     if src and load_policy(src) != stored.policy and [load_policy(src)] != originals:
         fix = f"Leave out {option('src')}."
         raise UsageError(f"is converted to {stored.name}, and says so itself", file=origin, fix=fix)

@@ -24,7 +24,6 @@ from labelmerge.models.teacher.network import Network, working_size
 from labelmerge.models.teacher.training import train
 from labelmerge.models.teacher.training_plan import TrainingPlan, untrained_teacher
 from labelmerge.policy import IdSpace, Projection
-from labelmerge.policy.catalog import restore
 
 MODEL_TYPE = "labelmerge-teacher-1"
 CONFIG, WEIGHTS = "config.json", "model.safetensors"
@@ -85,7 +84,7 @@ def load_teacher(folder: Path, name: str, target: IdSpace) -> BuiltInTeacher:
         network.load_state_dict(load(weights), assign=True)
     except (ValueError, RuntimeError, SafetensorError):
         raise DataError(f"is damaged, or does not belong to its {CONFIG}", file=file, fix="Train it again.") from None
-    projection = Projection(restore(config.policy.definition), target)
+    projection = Projection(config.policy.taxonomy(), target)
     classes = [TeacherClass.of(projection.source[label], projection) for _, label in sorted(config.id2label.items())]
     return BuiltInTeacher(name, config.sha256, classes, network.eval().to(best_device()), unused=config.unused)
 

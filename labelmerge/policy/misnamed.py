@@ -1,0 +1,52 @@
+"""Finds the labels of a target that are called after one class of street, but get others, or none of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from labelmerge.policy.catalog import STREET, load_policy
+from labelmerge.policy.schema import LabelSpec
+from labelmerge.policy.taxonomy import Label, Taxonomy
+
+
+class Misnamed(NamedTuple):
+    spec: LabelSpec
+    named: str
+    """The class of street that has its name."""
+    means: str
+    takes_all: bool
+    """Whether it gets all of the broader class that it means, without asking for that."""
+
+
+def misnamed_labels(target: Taxonomy) -> Iterator[Misnamed]:
+    """Yields the labels with the name of one class that mean a broader one, or the void. `from` is no such case."""
+    if target.parent is None or target.built_in:
+        return
+    for label, spec in zip(target, target.spec.labels, strict=False):
+        if spec.means and not spec.fed_by and label is not target.void and (named := _narrower_namesake(label)):
+            placement = target.placements[label.means]
+            is_lone = placement.default == label.name and not placement.is_generic
+            yield Misnamed(spec, named, label.means, is_lone)
+
+
+def refuse_misnamed(target: Taxonomy, source: Taxonomy | None = None) -> None:
+    """Raises if a label would take other classes than its name says. A policy's own data keeps its own names."""
+    for step in target.lineage:
+        if source and any(step.is_edition_of(own) for own in source.lineage):
+            return
+        if found := next((one for one in misnamed_labels(step) if one.takes_all), None):
+            name, over = found.spec.name, "" if step.unified.has_kinds else "write `over: street` and "
+            raise found.spec.error(
+                f"'{name}' means {found.means}, so it would take all of that class. For just {found.named}, "
+                f"{over}remove its `means`. For all of {found.means}, give it another name, such as '{found.means}'.",
+                found.spec.means,
+            )
+
+
+def _narrower_namesake(label: Label) -> str | None:
+    street = load_policy(STREET)
+    if not (named := street.find(label.name)) or named.yields or not (meant := street.find(label.means)):
+        return None
+    origin = street.cuts[named.name].origin if named.name in street.cuts else None
+    return named.name if meant.name in (origin, *street.broader(named.name)) else None
