@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 
 from labelmerge.core.dataset_info import DatasetInfo, PolicyInfo, SourceInfo
 from labelmerge.errors import LabelmergeError, listed
-from labelmerge.policy.diff import differences
+from labelmerge.policy.diff import differences, moved_labels
 
 
 def changes(earlier_json: bytes, now_json: bytes) -> list[str]:
@@ -36,7 +37,17 @@ def described_changes(earlier: DatasetInfo, now: DatasetInfo) -> list[str]:
     lines += [f"the source {name} is new" for name in after if name not in before]
     for name in filter(after.__contains__, before):
         lines += _source(before[name], after[name])
-    return lines
+    return lines or [line for name in before for line in _corrected_labels(earlier, now, before[name], after[name])]
+
+
+def _corrected_labels(earlier: DatasetInfo, now: DatasetInfo, old: SourceInfo, new: SourceInfo) -> Iterator[str]:
+    """Yields the labels that go elsewhere because this release has corrected a built-in policy."""
+    if (earlier.policy.sha256, old.policy.sha256) == (now.policy.sha256, new.policy.sha256):
+        return
+    with suppress(LabelmergeError):
+        was, becomes = old.history(earlier.space()), new.history(now.space())
+        for line in moved_labels(was, becomes, with_sets="sets" in now.formats):
+            yield f"{new.name}: {line}"
 
 
 def _options(info: DatasetInfo) -> dict[str, Any]:

@@ -20,7 +20,7 @@ class History(Projection):
 
     def __init__(self, steps: Sequence[Projection]) -> None:
         super().__init__(steps[0].source, steps[-1].target, steps[0].ignore)
-        self.steps = steps
+        self.steps = list(steps)
 
     def route(
         self, label: int, relabel: str | None = None, guess: str | None = None, lacks: frozenset[str] = frozenset()

@@ -7,7 +7,7 @@ that calls all cars trucks has no loss.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from labelmerge.policy.route import Route
 from labelmerge.policy.taxonomy import Label, Taxonomy
@@ -36,3 +36,21 @@ def blurred_classes(
             if doubtful := (always | broader) & routes[label].candidates - {value}:
                 blurred[label] = doubtful - named(label)
     return blurred
+
+
+def stray_kinds(
+    classes: Collection[str], hierarchy: Taxonomy, lands: Callable[[str], frozenset[str]], labelled: Iterable[str]
+) -> set[str]:
+    """Returns the kinds in a wide label that `lands` takes to the label of an unrelated class that is `labelled`.
+
+    Pedestrian zones are among the sidewalks of all that is not road, but WD2's table calls them road.
+    """
+
+    def family(name: str) -> set[str]:
+        return {name, *hierarchy.broader(name)}
+
+    hosts: defaultdict[frozenset[str], set[str]] = defaultdict(set)
+    for name in filter(hierarchy.find, labelled):
+        hosts[lands(name)] |= family(name)
+    kinds = (name for name in classes if hierarchy.find(name) and not set(hierarchy.broader(name)).isdisjoint(classes))
+    return {name for name in kinds if (host := hosts.get(lands(name))) and host.isdisjoint(family(name))}

@@ -31,23 +31,31 @@ def moves(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
     """The unified classes that get another class."""
     if not all(IdSpace(taxonomy).categories for taxonomy in (old, new)):
         return
-    finer = max(old.unified, new.unified, key=lambda unified: len(unified.labels))
-    before, after = (_destinations(finer, taxonomy) for taxonomy in (old, new))
+    # Of two releases of one taxonomy, only the classes of the earlier have gone anywhere before.
+    choose = min if old.unified.is_edition_of(new.unified) else max
+    finer = choose(old.unified, new.unified, key=lambda unified: len(unified.labels))
+    yield from moved_labels(Projection(finer, IdSpace(old)), Projection(finer, IdSpace(new)))
+
+
+def moved_labels(old: Projection, new: Projection, with_sets: bool = False) -> Iterator[str]:
+    """Yields a line for the source labels that went to one class, or set, and now go to another."""
+    before, after = _destinations(old, with_sets), _destinations(new, with_sets)
     moved: defaultdict[tuple[str, str], list[str]] = defaultdict(list)
-    for name in before:
+    for name in filter(after.__contains__, before):
         if before[name] != after[name]:
             moved[before[name], after[name]].append(name)
     for (start, end), names in moved.items():
         yield f"moved from {start} to {end}: {listed(names, 40)}"
 
 
-def _destinations(unified: Taxonomy, target: Taxonomy) -> dict[str, str]:
-    projection = Projection(unified, IdSpace(target))
+def _destinations(projection: Projection, with_sets: bool) -> dict[str, str]:
     ends = {}
-    for label in unified:
+    for label in projection.source:
         route = projection.route(label.id)
         parts = " or ".join(projection.target.categories[value].name for value in sorted(route.candidates))
         ends[label.name] = route.category.name if route.category else f"({parts or 'ignored'})"
+        if with_sets and route.category and len(route.candidates) > 1:
+            ends[label.name] += f" ({parts})"
     return ends
 
 

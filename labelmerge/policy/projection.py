@@ -10,7 +10,7 @@ from typing import Any
 from labelmerge.errors import UsageError, option
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.catalog import STREET, PolicyLike, load_policy
-from labelmerge.policy.contrast import blurred_classes
+from labelmerge.policy.contrast import blurred_classes, stray_kinds
 from labelmerge.policy.route import Route
 from labelmerge.policy.schema import IGNORE, SplitRule
 from labelmerge.policy.space import IdSpace
@@ -224,10 +224,24 @@ class Projection:
                 names = [step[name].means for name in names]
             return frozenset(self._bridge.label(name).name if self._bridge else name for name in names)
 
+        def lands(name: str) -> frozenset[str]:
+            return self._climb(self.source.void, Position.at(name)).hard
+
+        if self._bridge:
+            others = (self._descend(x, None, frozenset())[0].default for x in self.source if not self._is_wide(x))
+            strays = stray_kinds(position.members, self.source.unified, lands, others) - at_meeting(wide.named)
+            position = position._replace(members=position.members - strays)
         classes = position.members - {self.meeting.void.name}
         hard = classes & at_meeting(wide.spans) or classes
         mostly = hard & at_meeting(wide.mostly) or hard & _SCENERY or hard
         return position._replace(hard=hard, mostly=mostly) if hard else position
+
+    def _is_wide(self, label: Label) -> bool:
+        for step in self._down:
+            if label.wide:
+                return True
+            label = step.lineage[1][label.means]
+        return False
 
     def _without_kinds(self, classes: set[str]) -> set[str]:
         """Returns the wholes that a set has in name only: no lane line is left where both kinds have other labels."""

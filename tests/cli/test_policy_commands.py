@@ -13,7 +13,7 @@ def test_list_and_show(cli):
     assert line_with(cli("policy", "list").out, "wd2eval").startswith("wd2eval 27 wd2")
     shown = cli("policy", "show", "wd2").out
     assert "73 by union, 4 by splits, 3 by extensions" in shown
-    assert line_with(shown, "tramtrack") == "61 60 tramtrack stuff #c00080 split"
+    assert line_with(shown, "tramtrack") == "61 60 tramtrack stuff #c00080 split railtrack"
 
 
 def test_explain_gives_destination_rule_and_loss(cli):

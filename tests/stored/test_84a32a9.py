@@ -87,12 +87,15 @@ def test_a_folder_still_shares_photographs_and_groups_with_its_download(stored, 
     assert (len(train), len(val), train & val) == (1, 2, set())
 
 
-def test_a_recipe_gives_the_same_frames_and_label_sets(stored):
+def test_a_recipe_gives_the_same_frames_and_but_for_corrections_the_same_sets(stored):
     data, written = labelmerge.open_dataset(stored / "recipe.yaml"), labelmerge.open_dataset(stored / "mix")
     assert_same_masks(data, stored / "mix")
+    names, differences = np.array([one.name for one in data.classes]), set()
     for new, old in zip(data, written, strict=True):
         known = old.sets != 255
-        np.testing.assert_array_equal(data.set_matrix[new.sets[known]], written.set_matrix[old.sets[known]])
+        pixels, classes = np.nonzero(data.set_matrix[new.sets[known]] != written.set_matrix[old.sets[known]])
+        differences |= set(zip(names[new.semantic[known][pixels]], names[classes], strict=True))
+    assert differences == {("truck", "car"), ("pole", "streetlight"), ("building", "billboard")}
 
 
 def test_policies_and_a_relabel_file_give_the_same_pixels(stored, example_data):

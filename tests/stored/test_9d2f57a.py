@@ -58,7 +58,8 @@ def test_a_saved_teacher_completes_the_same(stored, tmp_path):
     labelmerge.complete(stored / "recipe.yaml", tmp_path / "again", model=stored / "taught/teacher")
     for sample in labelmerge.open_dataset(stored / "recipe.yaml", split="train", completions=tmp_path / "again"):
         earlier = pixels(stored / f"completed-by-teacher/semantic/train/{sample.key}.png")
-        assert np.mean(sample.semantic == earlier) > 0.99  # floating point differs between processors
+        asked_then = ~np.isin(earlier, [2, 5])  # Cityscapes' buildings and poles have since become open to a teacher
+        assert np.mean((sample.semantic == earlier)[asked_then]) > 0.99  # floating point differs between processors
 
 
 def test_a_mix_is_adopted_where_a_fresh_draw_would_differ(stored, example_data, tmp_path):
@@ -88,3 +89,9 @@ def test_every_built_in_policy_is_restored_as_it_was():
 def test_a_folder_in_street_keeps_its_classes(stored):
     assert len(labelmerge.open_dataset(stored / "yard").classes) == 123
     assert len(labelmerge.open_dataset(stored / "yard", dst="street").classes) == 126
+
+
+def test_a_rerun_names_what_a_corrected_policy_would_move(stored, example_data, tmp_path):
+    out = shutil.copytree(stored / "yard", tmp_path / "out")
+    with pytest.raises(labelmerge.DataError, match="classes differ: laneline, othermarking, unpaved"):
+        labelmerge.convert(stored / "yard.yaml", "street", example_data / "yard", out, images="none", max_size=64)

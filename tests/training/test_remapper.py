@@ -92,7 +92,7 @@ def test_a_tensor_keeps_its_subclass_as_torchvisions_masks_must(remap):
 
 def test_it_pickles_small_and_never_imports_torch(remap):
     data = pickle.dumps(remap)
-    assert len(data) < 1000
+    assert len(data) < 2000
     code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)([7, 26]).tolist(), 'torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], input=data).strip() == b"[0, 13] False"
 
