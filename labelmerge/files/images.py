@@ -248,9 +248,9 @@ def _reduced_jpeg(data: bytes, image: Image.Image, size: Size, box: Box) -> tupl
     if rows < image.height:
         data = _with_jpeg_height(data, rows)
     if factor == 1 and image.mode == "RGB" and data.endswith(_JPEG_END):  # it would not notice a truncated file
-        from imagecodecs import jpeg8_decode
+        from imagecodecs import jpeg_decode
 
-        return jpeg8_decode(data, outcolorspace="RGB"), box
+        return jpeg_decode(data, outcolorspace="RGB"), box
     image = Image.open(io.BytesIO(data))
     width, step = image.width, 1 << factor.bit_length() - 1
     if drafted := image.draft("RGB", (max(width // step, 1), max(image.height // step, 1))):
