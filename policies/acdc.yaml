@@ -24,6 +24,10 @@ layout:
   absent: [ego vehicle, rectification border, out of roi, static, dynamic, ground, parking, rail track, guard rail,
            bridge, tunnel, polegroup, caravan, trailer]
 
+# Its server finds a frame's mask by the start of the file's name.
+submission:
+  semantic: {file: "labelTrainIds/{key}{suffix}.png", ids: train}
+
 labels:
   - {id:  0, train_id: 255, name: unlabeled}
   - {id:  1, train_id: 255, name: ego vehicle}

@@ -74,6 +74,7 @@ submission:
   semantic: {file: "{key}.png", ids: train}
   panoptic:
     encoding: bitmask
+    max_segments: 100
     ids: {road: 7, sidewalk: 8, building: 10, fence: 11, wall: 15, pole: 20, traffic light: 25, traffic sign: 26,
           terrain: 28, vegetation: 29, sky: 30, person: 31, rider: 32, bicycle: 33, bus: 34, car: 35, motorcycle: 37,
           train: 39, truck: 40}

@@ -17,3 +17,12 @@ layout:
   key: "{key}"
   absent: [ego vehicle, rectification border, out of roi, static, dynamic, ground, parking, rail track, guard rail,
            bridge, tunnel, polegroup, caravan, trailer]
+
+# Its server demands all three folders. The last two serve only UIoU, the score that lets a model abstain.
+submission:
+  semantic:
+    file: "labelTrainIds/{key}{suffix}.png"
+    ids: train
+    copies: ["labelTrainIds_invalid/{key}{suffix}.png"]
+    confidence: "confidence/{key}{suffix}.png"
+    note: "confidence/ and labelTrainIds_invalid/ are placeholders. Report the server's IoU, and not its UIoU."

@@ -14,8 +14,8 @@ train_ids: idd-level3
 submission:
   semantic: {file: "{group}/{stem}_gtFine_labellevel3Ids.png", ids: train}
   panoptic:
-    file: "{key}_gtFine_instancelevel3Ids.png"
-    image_id: "{key}_gtFine_instancelevel3Ids.png"
+    file: "{group}_{stem}_gtFine_panopticlevel3Ids.png"
+    image_id: "{group}_{stem}_gtFine_panopticlevel3Ids.png"
     ids: train
     size: [1280, 720]
 

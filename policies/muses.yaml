@@ -21,3 +21,6 @@ layout:
   key: "{group}_frame_{key}"
   absent: [ego vehicle, rectification border, out of roi, static, dynamic, ground, parking, rail track, guard rail,
            bridge, tunnel, polegroup, caravan, trailer]
+
+submission:
+  semantic: {file: "labelTrainIds/{key}{suffix}.png", ids: train}

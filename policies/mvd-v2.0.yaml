@@ -15,7 +15,7 @@ layout: mvd
 # Mapillary's evaluator wants the ground truth's file names. Its panoptic categories count from 1.
 submission:
   semantic: {file: "{key}.png", ids: native}
-  panoptic: {ids: native+1}
+  panoptic: {ids: native+1, note: "The categories count from 1 as in v1.2, which is unconfirmed for v2.0."}
 
 labels:
   - {id:   0, name: animal--bird,                                color: [165,  42,  42], thing: true}

@@ -11,7 +11,10 @@ layout: wilddash
 # The benchmark's hidden ground truth still has the beta's labels, with the ids 0..38.
 submission:
   labels: wilddash-beta
-  semantic: {file: "{key}.png", ids: native}
+  semantic:
+    file: "{key}.png"
+    note: &unconfirmed "WildDash's evaluator is not public. The ids are its own, but the file names are our choice."
+  panoptic: {note: *unconfirmed}
 
 # 1. Union: 73 classes. Every label adds the class of its name, or the one it `means`, so duplicates merge.
 union:

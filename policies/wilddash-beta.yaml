@@ -9,7 +9,10 @@ photographs: wilddash
 layout: wilddash
 
 submission:
-  semantic: {file: "{key}.png", ids: native}
+  semantic:
+    file: "{key}.png"
+    note: &unconfirmed "WildDash's evaluator is not public. The ids are its own, but the file names are our choice."
+  panoptic: {note: *unconfirmed}
 
 labels:
   - {id:  0, name: unlabeled,            color: [  0,   0,   0]}

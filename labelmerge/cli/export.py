@@ -34,7 +34,9 @@ def export(
         list[str] | None, Option(metavar="NAME", help="With --root. Default: the splits that have predictions.")
     ] = None,
     task: Annotated[SubmissionTask | None, Option(help="Default: panoptic for a JSON file, else semantic.")] = None,
-    ids: Annotated[o.IdsChoice | None, Option(help="The ids to write, if not those of the evaluator.")] = None,
+    ids: Annotated[
+        o.IdsChoice | None, Option(help="Write plain files in these ids, unless they are the evaluator's.")
+    ] = None,
     overwrite: Overwrite = False,
     workers: o.Workers = None,
     scheduler: o.Scheduler = None,
@@ -65,3 +67,5 @@ def export(
         print(f"Note: {note}")
     what = "mask" if result.task == "semantic" else "panoptic frame"
     print(f"Wrote {counted(result.frames, what)} in {result.ids} to {out}")
+    if not result.is_submission:
+        print("These are plain files and not a submission: they follow no server's form.")

@@ -38,6 +38,11 @@ class SemanticSubmission(YamlModel):
         "prediction's own {folder} and {suffix}.",
     )
     ids: Literal["native", "train"] = "native"
+    copies: list[Pattern] = Field([], description="Further names under which the server wants the same PNG.")
+    confidence: Pattern | None = Field(
+        None, description="The name of a 16-bit confidence map, if the server demands one. It is 65535 throughout."
+    )
+    note: str = Field("", description="What someone should know before uploading. `export` prints it.")
 
 
 class PanopticSubmission(YamlModel):
@@ -57,11 +62,15 @@ class PanopticSubmission(YamlModel):
     size: tuple[Annotated[int, Field(gt=0)], Annotated[int, Field(gt=0)]] | None = Field(
         None, description="Width and height, if the evaluator has one size for all frames."
     )
+    max_segments: Annotated[int, Field(gt=0)] | None = Field(
+        None, description="How many segments of a frame the evaluator reads. The smallest of any more become void."
+    )
+    note: str = Field("", description="What someone should know before uploading. `export` prints it.")
 
 
 class Submission(YamlModel):
-    """What `labelmerge export` writes for this dataset."""
+    """What `labelmerge export` writes for this dataset. A task that is left out has no known form."""
 
     labels: Name | None = Field(None, description="A built-in policy, if the evaluator has other labels than this one.")
-    semantic: SemanticSubmission = Field(default_factory=SemanticSubmission)
-    panoptic: PanopticSubmission = Field(default_factory=PanopticSubmission)
+    semantic: SemanticSubmission | None = None
+    panoptic: PanopticSubmission | None = None

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import labelmerge
-from labelmerge import DataError, evaluate, export
+from labelmerge import DataError, UsageError, evaluate, export
 from tests.helpers import pixels, segment_ids
 from tests.submissions import write_masks, write_panoptic
 
@@ -37,6 +37,9 @@ def names(files, out):
         ("idd", "204/frame0149_leftImg8bit", "204/frame0149_gtFine_labellevel3Ids.png", [0, 9, 9, 0, 255]),
         ("mvd", "mvd--q3Z_t8", "-q3Z_t8.png", [13, 55, 55, 24, 65]),
         ("bdd100k", "val/7d3c9b1a-00000000_pred", "7d3c9b1a-00000000.png", [0, 13, 13, 0, 255]),
+        ("acdc", "fog/GP01_frame_000007_rgb_anon", "labelTrainIds/GP01_frame_000007_rgb_anon.png", [0, 13, 13, 0, 255]),
+        ("acdc", "acdc-GP01_frame_000007", "labelTrainIds/GP01_frame_000007.png", [0, 13, 13, 0, 255]),
+        ("muses", "REC01_frame_000007", "labelTrainIds/REC01_frame_000007.png", [0, 13, 13, 0, 255]),
         ("wilddash", "wilddash-de0001_100000", "de0001_100000.png", [7, 26, 35, 38, 0]),
     ],
 )
@@ -60,7 +63,7 @@ def test_wilddash_gets_the_betas_ids(tmp_path):
         ("cityscapes", "7_a", [7, 7, 26, 26, 7, None], (1, 6)),
         ("mvd", "7_a", [14, 14, 56, 56, 25, None], (1, 6)),
         ("wilddash", "7_a", [7, 7, 26, 35, 38, None], (1, 6)),
-        ("idd", "7_a_gtFine_instancelevel3Ids.png", [0, 0, 9, 9, 0, None], (720, 1280)),
+        ("idd", "7_a_gtFine_panopticlevel3Ids.png", [0, 0, 9, 9, 0, None], (720, 1280)),
     ],
 )
 def test_panoptic_ids(tmp_path, dst, image_id, categories, size):
@@ -82,6 +85,76 @@ def test_bdd100k_gets_bitmasks(tmp_path):
     category, flags, high, low = pixels(file)[0].T.tolist()
     assert (category, flags, high) == ([7, 7, 35, 35, 7, 0], [0] * 6, [0] * 6)
     assert (len({*low[1:4]}), low[4], low[5]) == (3, low[0], 0)
+
+
+def test_bdd100k_gets_the_hundred_largest_segments(tmp_path):
+    # Three cars of one pixel, 99 of two, and a road of three.
+    ids = [1, 2, 3, *np.repeat(range(4, 103), 2).tolist(), 103, 103, 103]
+    frame = ids, dict.fromkeys(range(1, 103), CAR) | {103: ROAD}
+    pred = write_panoptic(tmp_path / "pred.json", {"a": FRAME, "jam": frame}, CATEGORIES)
+    files = export(pred, tmp_path / "out", "wd2eval", "bdd100k")
+    category, _, high, low = pixels(tmp_path / "out/panoptic/jam.png")[0].T.tolist()
+    assert category == [0] * 3 + [35] * 198 + [7] * 3
+    assert (set(high), low[:3], set(low[3:])) == ({0}, [0] * 3, set(range(1, 101)))
+    assert files.notes == ["Left out 3 segments, the smallest of 1 frame with more than the evaluator reads: jam."]
+
+
+def test_a_frame_without_segments_is_bdd100ks_blank_bitmask(tmp_path):
+    pred = write_panoptic(tmp_path / "pred.json", {"a": FRAME, "b": ([0, 0], {})}, CATEGORIES)
+    assert pixels(export(pred, tmp_path / "out", "wd2eval", "bdd100k")[1]).tolist() == [[[0, 3, 0, 1]] * 2]
+
+
+def test_idds_image_ids_need_the_drive(tmp_path):
+    pred = write_panoptic(tmp_path / "pred.json", {"frame0149_leftImg8bit": FRAME}, CATEGORIES)
+    with pytest.raises(DataError, match="does not say which drive"):
+        export(pred, tmp_path / "out", "wd2eval", "idd")
+
+
+def test_an_export_to_idd_can_be_exported_again(tmp_path):
+    export(write_panoptic(tmp_path / "pred.json", {"7_a": FRAME}, CATEGORIES), tmp_path / "first", "wd2eval", "idd")
+    files = export(tmp_path / "first/panoptic.json", tmp_path / "second", "idd-level3", "idd")
+    assert names(files, tmp_path / "second") == ["panoptic.json", "panoptic/7_a_gtFine_panopticlevel3Ids.png"]
+
+
+def test_dark_zurich_gets_its_three_folders_at_the_photographs_size(tmp_path):
+    (folder := tmp_path / "zurich/rgb_anon/test/night/GP01").mkdir(parents=True)
+    Image.new("RGB", (4, 2)).save(folder / "GP01_frame_000007_rgb_anon.png")
+    pred = write_masks(tmp_path / "pred", {"GP01_frame_000007": [ROAD, VAN]})
+    export(pred, tmp_path / "up.zip", "wd2eval", "dark-zurich", pred_ids="train", root=tmp_path / "zurich")
+    with zipfile.ZipFile(tmp_path / "up.zip") as archive:
+        found = {name: np.array(Image.open(archive.open(name))).tolist() for name in archive.namelist()}
+    assert found == {
+        "labelTrainIds/GP01_frame_000007.png": [[0, 0, 13, 13]] * 2,
+        "labelTrainIds_invalid/GP01_frame_000007.png": [[0, 0, 13, 13]] * 2,
+        "confidence/GP01_frame_000007.png": [[65535] * 4] * 2,
+    }
+
+
+@pytest.mark.parametrize(("dst", "task"), [("kitti", "semantic"), ("camvid", "panoptic"), ("acdc", "panoptic")])
+def test_a_dataset_whose_form_is_unknown_gets_no_submission(tmp_path, dst, task):
+    pred = write_panoptic(tmp_path / "pred.json", {"a": FRAME}, CATEGORIES)
+    with pytest.raises(UsageError, match=f"does not know the form of a {task} submission to {dst}.*ids='native'"):
+        export(pred, tmp_path / "up.zip", "wd2eval", dst, task=task)
+    assert not (tmp_path / "up.zip").exists()
+    assert not export(pred, tmp_path / "plain", "wd2eval", dst, task=task, ids="train").is_submission
+
+
+@pytest.mark.parametrize(
+    ("options", "is_plain"),
+    [("cityscapes", False), ("cityscapes --ids native", False), ("cityscapes --ids train", True), ("wd2eval", True)],
+)
+def test_plain_files_are_called_so(cli, tmp_path, options, is_plain):
+    pred = write_masks(tmp_path / "pred", {"a": [ROAD, 255]})
+    paths = "--pred", pred, "--out", tmp_path / "out"
+    said = cli("export", *paths, "--pred-labels", "wd2eval", "--pred-ids", "train", "--dst", *options.split()).out
+    assert ("not a submission" in said) == is_plain
+
+
+def test_two_files_of_a_frame_cannot_share_a_name(tmp_path):
+    pred, policy = write_masks(tmp_path / "pred", {"a": [ROAD, 255]}), tmp_path / "own.yaml"
+    policy.write_text("name: own\nextends: acdc\nsubmission: {semantic: {confidence: '{key}.png'}}\n")
+    with pytest.raises(UsageError, match=r"names two files a\.png"):
+        export(pred, tmp_path / "out", "wd2eval", policy, pred_ids="train")
 
 
 def test_cityscapes_semantic_evaluator_takes_a_zip_of_scaled_predictions(mix, example_data, tmp_path, cli):

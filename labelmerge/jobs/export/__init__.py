@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 
 import msgspec
@@ -12,13 +14,14 @@ import msgspec
 from labelmerge.datasets.options import PathLike, as_list
 from labelmerge.datasets.parts import open_part
 from labelmerge.datasets.pipeline import Part
-from labelmerge.errors import DataError, UsageError, option, renamed, suggest
+from labelmerge.errors import DataError, UsageError, counted, listed, option, renamed, suggest
 from labelmerge.files.guard import guarding, result_files
 from labelmerge.files.inputs import user_path
-from labelmerge.jobs.export.encoders import Encoded, PanopticEncoder, SemanticEncoder
+from labelmerge.jobs.export.encoders import Encoded, PanopticEncoder, SemanticEncoder, full_confidence
+from labelmerge.jobs.export.form import choose_form
 from labelmerge.jobs.export.frames import ExportFrame, of_one_dataset, pair_with_dataset
 from labelmerge.policy import IGNORE, IdSpace, PolicyLike, Projection, load_policy
-from labelmerge.policy.submission import PanopticSubmission, SemanticSubmission, Submission
+from labelmerge.policy.submission import PanopticSubmission, SemanticSubmission
 from labelmerge.predictions.listing import list_label_files
 from labelmerge.predictions.matching import settle_ids
 from labelmerge.predictions.rule import IdRule, StatedIds
@@ -36,6 +39,8 @@ class Exported(list[Path]):
     frames: int
     ids: str
     """The ids that the files hold, in words."""
+    is_submission: bool
+    """Whether the files have the form that the dataset's evaluator wants. If not, they are plain files."""
     notes: list[str]
 
 
@@ -71,10 +76,8 @@ def export(
         raise UsageError("holds masks but no JSON file, which a panoptic submission needs", file=pred)
     if splits and not (root or files.frames[0].split):
         raise UsageError(f"{option('split')} needs {option('root')}, which says what frames a split has")
-    panoptic = (task or files.kind) == "panoptic"
-    submission = _submission(dataset.spec.submission or Submission(), ids, panoptic)
-    convention = submission.panoptic if panoptic else submission.semantic
-    space = IdSpace(submission.labels or dataset, "train" if convention.ids == "train" else "native")
+    task = task or files.kind
+    convention, space, is_submission = choose_form(dataset, task, ids)
 
     files = of_one_dataset(files, dataset, files.info or stated.trained_on, notes)
     part, frames = None, [ExportFrame(ref) for ref in files.frames]
@@ -85,36 +88,31 @@ def export(
     predicted = settle_ids(rule, dict(enumerate(frame.prediction for frame in frames)), _truth(part, frames), notes)
     reader = SemanticEncoder(predicted, Projection(predicted.taxonomy, space), part.pipeline if part else None)
 
-    names = _file_names(frames, convention)
     encoder: SemanticEncoder | PanopticEncoder = reader
     index = None
     if isinstance(convention, PanopticSubmission):
         encoder = _panoptic_encoder(replace(reader, size=convention.size), convention)
         index = f"{convention.name}.json" if convention.encoding == "coco" else None
-    written, described = [*names, *filter(None, [index])], []
+    contents = _contents(convention)
+    names = _file_names(frames, [pattern for pattern, _ in contents])
+    written, described = [*chain.from_iterable(names), *filter(None, [index])], []
     with (
         guarding(inputs=[pred, pred_labels, pred_masks, dst, root], overwrite=overwrite, command="labelmerge export"),
         result_files(target, written, others="refuse") as write,
     ):
         # A bad frame is left out of the results and raises at their end, so nothing misnamed is ever kept.
-        for name, encoded in zip(names, Workers(workers, executor, progress).map_all(encoder, frames), strict=True):
-            write(name, encoded.png)
+        results = Workers(workers, executor, progress).map_all(encoder, frames)
+        for its_names, encoded in zip(names, results, strict=True):
+            for name, (_, content) in zip(its_names, contents, strict=True):
+                write(name, content(encoded))
             described.append(encoded._replace(png=b""))
         if index and isinstance(encoder, PanopticEncoder) and isinstance(convention, PanopticSubmission):
             write(index, _coco_json(frames, described, encoder, convention))
     result = Exported(target / name for name in written)
-    result.task, result.frames, result.notes = "panoptic" if panoptic else "semantic", len(frames), notes
+    result.task, result.frames, result.is_submission = task, len(frames), is_submission
+    result.notes = [*notes, *_surplus_notes(frames, described), *filter(None, [convention.note])]
     result.ids = f"{space.name}'s {convention.ids if isinstance(convention.ids, str) else 'panoptic'} ids"
     return result
-
-
-def _submission(stated: Submission, ids: str | None, panoptic: bool) -> Submission:
-    """The conventions to write in. With other `ids` than the evaluator's: the policy's labels, and plain names."""
-    if ids not in (None, "train", "native"):
-        raise UsageError(f"unknown id space '{ids}'. Choose train or native.")
-    if ids is None or (ids == (stated.panoptic if panoptic else stated.semantic).ids and not stated.labels):
-        return stated
-    return Submission.model_validate({"semantic": {"ids": ids}, "panoptic": {"ids": ids}})
 
 
 def _truth(part: Part | None, frames: Sequence[ExportFrame]) -> Truth | None:
@@ -125,15 +123,41 @@ def _truth(part: Part | None, frames: Sequence[ExportFrame]) -> Truth | None:
     return Truth.of_parts(part.name, [replace(part, refs=refs)], instances=False)
 
 
-def _file_names(frames: Sequence[ExportFrame], convention: SemanticSubmission | PanopticSubmission) -> list[str]:
-    folder = f"{convention.name}/" if isinstance(convention, PanopticSubmission) else ""
-    names: dict[str, ExportFrame] = {}
-    for frame in frames:
-        if (other := names.setdefault(name := folder + frame.named(convention.file), frame)) is not frame:
-            raise DataError(
-                f"{other.prediction.file} and {frame.prediction.file} would both be written as {name}. Keep one."
-            )
-    return list(names)
+def _contents(convention: SemanticSubmission | PanopticSubmission) -> list[tuple[str, Callable[[Encoded], bytes]]]:
+    """Returns the pattern of each file that a frame has, and what gives that file's bytes."""
+    mask: Callable[[Encoded], bytes] = attrgetter("png")
+    if isinstance(convention, PanopticSubmission):
+        return [(f"{convention.name}/{convention.file}", mask)]
+    contents = [(pattern, mask) for pattern in (convention.file, *convention.copies)]
+    if convention.confidence:
+        contents.append((convention.confidence, lambda encoded: full_confidence(*encoded.size)))
+    return contents
+
+
+def _file_names(frames: Sequence[ExportFrame], patterns: Sequence[str]) -> list[list[str]]:
+    """Returns the names of each frame's files, and refuses a name that two files would share."""
+    names = [[frame.named(pattern) for pattern in patterns] for frame in frames]
+    owners: dict[str, ExportFrame] = {}
+    for frame, its_names in zip(frames, names, strict=True):
+        for name in its_names:
+            if (other := owners.get(name)) is frame:
+                raise UsageError(f"the policy's `submission` names two files {name}. Give each a pattern of its own.")
+            if other:
+                both = f"{other.prediction.file} and {frame.prediction.file}"
+                raise DataError(f"{both} would both be written as {name}. Keep one.")
+            owners[name] = frame
+    return names
+
+
+def _surplus_notes(frames: Sequence[ExportFrame], results: Sequence[Encoded]) -> list[str]:
+    keys = [frame.prediction.key for frame, result in zip(frames, results, strict=True) if result.surplus]
+    if not keys:
+        return []
+    segments = counted(sum(result.surplus for result in results), "segment")
+    return [
+        f"Left out {segments}, the smallest of {counted(len(keys), 'frame')} with more than the evaluator reads: "
+        f"{listed(keys, 3)}."
+    ]
 
 
 def _panoptic_encoder(reader: SemanticEncoder, convention: PanopticSubmission) -> PanopticEncoder:
@@ -144,17 +168,18 @@ def _panoptic_encoder(reader: SemanticEncoder, convention: PanopticSubmission) -
     else:
         ids = {c.id: number for name, number in convention.ids.items() if (c := space.category(name))}
     classes = Classes(space.name, [space.categories[value] for value in ids])
-    return PanopticEncoder(reader, classes, ids, convention.encoding == "bitmask")
+    return PanopticEncoder(reader, classes, ids, convention.encoding == "bitmask", convention.max_segments)
 
 
 def _coco_json(
     frames: Sequence[ExportFrame], results: Sequence[Encoded], encoder: PanopticEncoder, convention: PanopticSubmission
 ) -> bytes:
     images, annotations = [], []
-    for frame, (_, (width, height), segments) in zip(frames, results, strict=True):
+    for frame, result in zip(frames, results, strict=True):
+        width, height = result.size
         named = {"file_name": frame.named(convention.file)}
         images.append({"id": frame.named(convention.image_id), **named, "width": width, "height": height})
-        annotations.append({"image_id": images[-1]["id"], **named, "segments_info": segments})
+        annotations.append({"image_id": images[-1]["id"], **named, "segments_info": result.segments})
     categories = [
         {"id": encoder.category_ids[c.id], "name": c.name, "isthing": int(c.thing), "supercategory": c.supercategory}
         for c in encoder.classes.categories

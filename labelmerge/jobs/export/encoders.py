@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,11 +19,16 @@ from labelmerge.predictions.numbering import PredictedIds
 from labelmerge.scoring.classes import Classes, ScoredAs
 from labelmerge.scoring.overlaps import project_alone
 
+_IGNORED_CROWD = 3 << 8 | 1 << 24
+"""A bitmask's pixel of no category, with both flags set and the segment number 1."""
+
 
 class Encoded(NamedTuple):
     png: bytes
     size: tuple[int, int]
     segments: list[dict[str, Any]]
+    surplus: int = 0
+    """How many segments were left out because the evaluator reads no more."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class PanopticEncoder:
     category_ids: Mapping[int, int]
     """By the id of the class."""
     bitmask: bool
+    max_segments: int | None
 
     def __call__(self, frame: ExportFrame) -> Encoded:
         runs, labels = self.reader.read(frame)
@@ -71,17 +78,28 @@ class PanopticEncoder:
         positions, index = project_alone(np.array([label.id for label in labels]), classes, table)
         areas, boxes = runs.measure(len(positions), index)
         kept = ((areas > 0) & (positions != classes.void)).nonzero()[0]
+        surplus = max(len(kept) - self.max_segments, 0) if self.max_segments else 0
+        if surplus:
+            smallest_first = np.argsort(areas[kept], kind="stable")
+            kept = np.delete(kept, smallest_first[:surplus])
         numbers, categories = np.zeros((2, len(positions)), np.int64)
         numbers[kept] = range(1, len(kept) + 1)
         categories[kept] = [self.category_ids[classes.categories[position].id] for position in positions[kept]]
+        size = runs.width, runs.height
         if self.bitmask:
-            return Encoded(_bitmask(frame, runs.map(index), categories, numbers), (runs.width, runs.height), [])
+            return Encoded(_bitmask(frame, runs.map(index), categories, numbers), size, [], surplus)
         columns = (column[kept].tolist() for column in (numbers, categories, areas, boxes))
         segments = [
             {"id": number, "category_id": category, "iscrowd": 0, "area": area, "bbox": box}
             for number, category, area, box in zip(*columns, strict=True)
         ]
-        return Encoded(encode_png(runs, numbers[index], "rgb"), (runs.width, runs.height), segments)
+        return Encoded(encode_png(runs, numbers[index], "rgb"), size, segments, surplus)
+
+
+@lru_cache(maxsize=8)
+def full_confidence(width: int, height: int) -> bytes:
+    """Returns a 16-bit PNG in which every pixel has the highest value."""
+    return encode_png(Runs.from_array([[0]]).resize(width, height), [65535], "grey16")
 
 
 def _bitmask(frame: ExportFrame, runs: Runs, categories: Any, numbers: Any) -> bytes:
@@ -90,6 +108,8 @@ def _bitmask(frame: ExportFrame, runs: Runs, categories: Any, numbers: Any) -> b
     if numbers.max() > MAX_SEGMENTS:
         raise frame.prediction.file.error(f"has more than {MAX_SEGMENTS:,} segments, which a bitmask cannot number")
     table = (categories | numbers >> 8 << 16 | (numbers & 255) << 24).astype("<u4")
+    if not numbers.any():  # BDD100K's evaluator fails on a frame without segments, and skips an ignored one
+        table[:] = _IGNORED_CROWD
     encoded = io.BytesIO()
     Image.fromarray(runs.to_array(table)[..., None].view(np.uint8)).save(encoded, "PNG", compress_level=3)
     return encoded.getvalue()

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
-from labelmerge.core.keys import is_safe_key, split_name
+from labelmerge.core.keys import frame_key, is_safe_key, split_name
 from labelmerge.encodings.ids import SCHEME_IN_NAME
 from labelmerge.errors import DataError, listed, option
 from labelmerge.policy import Taxonomy
@@ -36,7 +36,7 @@ class ExportFrame(NamedTuple):
         )
         key = self.original.key if self.original else self.prediction.key
         if not self.original and not name.startswith(key):
-            key = name or "mask"
+            key = frame_key(name) or "mask"
         group = self.original.group if self.original else ""
         if not group and ("{group}" in pattern or "{stem}" in pattern):
             group = key.partition("_")[0] if "_" in key else posixpath.basename(folder)
