@@ -30,6 +30,26 @@ def deferring_small_files() -> Iterator[None]:
         _DEFERRED.reset(token)
 
 
+def link_target(path: str) -> str:
+    """Returns where a link leads, with `/` between its parts on every system."""
+    return _read_link(path).replace(os.sep, "/")
+
+
+def links_to(path: str, target: str) -> bool:
+    """Tells whether `path` is the link that `Store.link` makes for `target`."""
+    return os.path.islink(path) and _read_link(path) == _for_system(target)
+
+
+def _read_link(path: str) -> str:
+    """Returns a link's target as it was given, without the prefix that Windows adds to an absolute one."""
+    return os.readlink(path).replace("\\\\?\\UNC\\", "\\\\", 1).removeprefix("\\\\?\\")
+
+
+def _for_system(target: str) -> str:
+    """Returns a target with the system's separators. Windows makes a link with `/`, but cannot follow it."""
+    return target.replace("/", os.sep)
+
+
 def _write_deferred() -> None:
     if deferred := _DEFERRED.get():
         for relative, (store, data) in deferred.items():
@@ -88,7 +108,7 @@ class Store:
             _write_deferred()
         scratch = self._scratch()
         try:
-            os.symlink(target, scratch)
+            os.symlink(_for_system(target), scratch)
         except OSError:
             shutil.copyfile(self.linked(relative, target), scratch)
         self._publish(scratch, relative)

@@ -8,7 +8,7 @@ from pathlib import Path
 from zlib_ng.zlib_ng import crc32
 
 from labelmerge.core.frame import FrameRef, ProjectedFrame
-from labelmerge.files.store import Store
+from labelmerge.files.store import Store, links_to
 from labelmerge.outputs.base import Output, Settings
 
 _HEADER_BYTES = 1 << 14
@@ -64,7 +64,7 @@ class Images(Output):
         """Whether a link is outdated, because the source or the folder has moved without the other."""
         return ref.image is not None and any(
             os.path.islink(store.path(path))
-            and os.readlink(store.path(path)) != self._link_target(path, ref.image.path, store)
+            and not links_to(store.path(path), self._link_target(path, ref.image.path, store))
             for path in self.paths(ref)
         )
 

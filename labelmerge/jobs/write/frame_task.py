@@ -20,7 +20,7 @@ from labelmerge.core.journal import Done, checksum
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File, reading_once
-from labelmerge.files.store import Store
+from labelmerge.files.store import Store, link_target, links_to
 from labelmerge.jobs.write.integrity import is_damaged, is_link_checksum, stored_checksum
 from labelmerge.outputs.base import Output
 from labelmerge.outputs.images import Images
@@ -117,7 +117,7 @@ class FrameWriter:
             records.append(b"" if kept else output.write(frame, files))
         for repeat in todo.repeats:
             for path, target in zip(self.paths([repeat]), self.paths([ref]), strict=True):
-                files.link(path, os.path.relpath(target, os.path.dirname(path)))
+                files.link(path, posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}"))
         notes = dict(frame.notes)
         return Done(ref.key, stamp, *frame.size, frame.ignored_pixels, notes, records, photograph, files.checksums)
 
@@ -127,7 +127,7 @@ class FrameWriter:
         for path in (path for path, value in stored.items() if is_link_checksum(value)):
             if not os.path.exists(whole := self.store.path(path)):
                 continue
-            if posixpath.normpath(f"{path}/../{os.readlink(whole)}") in stored:
+            if posixpath.normpath(f"{path}/../{link_target(whole)}") in stored:
                 continue  # a repeat, or another format's way to the photograph
             if not (isinstance(images, Images) and path in images.paths(todo.ref)):
                 redirected.append(path)
@@ -223,7 +223,7 @@ class _FrameFiles(Store):
                 if not filecmp.cmp(path, self.linked(relative, target), shallow=False):
                     self.changed.append(relative)
             return
-        if not (relative in self._stored and os.path.islink(path) and os.readlink(path) == target):
+        if not (relative in self._stored and links_to(path, target)):
             self.changed.append(relative)
             super().link(relative, target)
         self.checksums.append(stored_checksum(path, relative) or 0)
