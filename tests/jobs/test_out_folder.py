@@ -6,6 +6,7 @@ import os
 import shutil
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 from filelock import FileLock
 from PIL import Image
@@ -395,3 +396,40 @@ def test_a_torn_journal_costs_no_file(convert, out, cut):
     journal.write_bytes(journal.read_bytes()[:-cut])
     assert convert().kept == 6
     assert as_if_clean(convert, out)
+
+
+def cache_on_disk(out):
+    """Does as Ultralytics' cache=disk."""
+    images = [*out.glob("images/*/*.png"), *out.glob("yolo-seg/images/*/*.png")]
+    for image in images:
+        np.save(image.with_suffix(".npy"), np.array(Image.open(image)))
+    return images
+
+
+def is_cache_used(image):
+    """Ultralytics' own rule."""
+    return image.with_suffix(".npy").stat().st_mtime >= image.stat().st_mtime
+
+
+def test_ultralytics_image_caches_block_no_rerun_and_stay_in_use(convert, out):
+    convert(formats="semantic,yolo-seg")
+    images = cache_on_disk(out)
+    assert convert(formats="semantic,yolo-seg").kept == 6
+    assert [is_cache_used(image) for image in images] == [True] * 12
+    (out / "semantic/val/depth.npy").write_bytes(b"someone's own")
+    with pytest.raises(DataError, match=r"did not write \(semantic/val/depth.npy\)"):
+        convert(formats="semantic,yolo-seg")
+
+
+def test_the_cache_of_a_replaced_image_is_not_used(convert, out):
+    convert(formats="yolo-seg", max_size=64)
+    images = cache_on_disk(out)
+    convert(formats="yolo-seg", overwrite=True)  # links to photographs that are older than the caches
+    assert [is_cache_used(image) for image in images] == [False] * 12
+
+
+def test_a_folder_with_image_caches_reads_as_before(convert, out):
+    convert()
+    before = labelmerge.convert(out, "cityscapes", None, out.with_name("before")).folder
+    cache_on_disk(out)
+    assert contents(labelmerge.convert(out, "cityscapes", None, out.with_name("after")).folder) == contents(before)

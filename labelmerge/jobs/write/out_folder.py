@@ -94,6 +94,7 @@ class OutFolder(Store):
         keep = {*frame_files, *self._written, FILE_NAME}
         if self._claimed - keep:
             self._remove_all_but(keep)
+        self._outdate_image_caches(keep)
         self._claimed = keep
         with self.open(_CLAIMS) as stream:
             _write_through(stream, "".join(f"{path}\n" for path in sorted(keep)).encode())
@@ -101,6 +102,18 @@ class OutFolder(Store):
         self.write(CHECKSUMS, "".join(f"{value}\n" for value in sorted(self._written.values())))
         self.write(FILE_NAME, description)
         shutil.rmtree(self.path(SCRATCH), ignore_errors=True)
+
+    def _outdate_image_caches(self, ours: set[str]) -> None:
+        """Dates a cache back if its image has changed since, so that Ultralytics makes it anew.
+
+        Ultralytics compares dates too, but with the photograph's own, and so misses a link that now leads elsewhere.
+        """
+        caches = {path.removesuffix(".npy"): self.path(path) for path in self._foreign if _is_image_cache(path)}
+        for image in ours if caches else ():
+            if (cache := caches.get(image.rpartition(".")[0])) and os.path.exists(self.path(image)):
+                with suppress(OSError):  # it may be another user's, or have gone
+                    if not os.path.islink(cache) and os.stat(cache).st_mtime_ns < _last_change(self.path(image)):
+                        os.utime(cache, (0, 0))
 
     def is_dated_as_edit(self, relative: str) -> bool:
         """Lets the date decide on a frame's changed file, where its content cannot."""
@@ -197,7 +210,20 @@ def _write_through(stream: IO[bytes], data: bytes) -> None:
 
 def _is_left_by_tools(path: str) -> bool:
     """Whether a file is one that file managers, Python or Ultralytics drop into a dataset by using it."""
-    return path.endswith((".cache", ".pyc")) or any(map(is_junk, path.split("/")))
+    return path.endswith((".cache", ".pyc")) or _is_image_cache(path) or any(map(is_junk, path.split("/")))
+
+
+def _is_image_cache(path: str) -> bool:
+    """Whether a file is a decoded image, as Ultralytics' `cache=disk` puts one beside each image."""
+    return path.endswith(".npy") and path.split("/")[-3:-2] == ["images"]
+
+
+def _last_change(path: str) -> int:
+    """Returns when a file, or any link on the way to it, was last written. The file must exist."""
+    changed = os.lstat(path).st_mtime_ns
+    if not os.path.islink(path):
+        return changed
+    return max(changed, _last_change(os.path.join(os.path.dirname(path), os.readlink(path))))
 
 
 @contextmanager
