@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -60,7 +61,13 @@ class Voc(Output):
         rows = [(_BACKGROUND, 0), *zip(self.names.values(), self.colors.values(), strict=True)]
         lines = (f"{name}:{','.join(map(str, unpacked(color)))}::\n" for name, color in rows)
         store.write("voc/labelmap.txt", "# label:color_rgb:parts:actions\n" + "".join(lines))
-        for subset in subsets:
-            if subset.name == subset.split:
-                keys = "".join(f"{entry.ref.key}\n" for entry in subset.entries())
-                store.write(f"voc/ImageSets/Segmentation/{subset.name}.txt", keys)
+        splits = [subset for subset in subsets if subset.name == subset.split]
+        has_images = any(self.settings.has_image(entry.ref) for subset in splits for entry in subset.entries())
+        lists: defaultdict[str, list[str]] = defaultdict(list)
+        for subset in splits:
+            for entry in subset.entries():
+                # CVAT rejects the whole upload if a list in Segmentation/ names a frame whose image it lacks.
+                apart = has_images and not entry.ref.image
+                lists[f"{subset.name}-without-image" if apart else f"Segmentation/{subset.name}"].append(entry.ref.key)
+        for name, keys in lists.items():
+            store.write(f"voc/ImageSets/{name}.txt", "".join(f"{key}\n" for key in keys))

@@ -44,6 +44,26 @@ def test_classes_objects_splits_and_images_come_back(cli, example_data, tmp_path
         assert len(np.unique(ours)) == len(np.unique(theirs)) == len(np.unique(ours << 24 | theirs))
 
 
+@pytest.mark.parametrize(("images", "listed"), [("link", [[1, 2], [4]]), ("none", [[1, 2, 3], [4, 5]])])
+def test_the_lists_that_cvat_reads_name_no_frame_whose_image_it_would_miss(cli, convert_town, tmp_path, images, listed):
+    first = convert_town("semantic,voc", images=images)
+    lists = sorted((first / "voc/ImageSets/Segmentation").iterdir())
+    assert [path.name for path in lists] == ["train.txt", "val.txt"]
+    assert [[int(key[-6:]) for key in path.read_text().split()] for path in lists] == listed
+    second = read_back(cli, first / "voc", "wd2eval", tmp_path / "second")
+    assert contents(second / "semantic") == contents(first / "semantic")
+
+
+def test_an_export_without_images_takes_them_from_the_upload(cli, example_data, tmp_path):
+    root = example_data / "cityscapes"
+    first = labelmerge.convert("cityscapes", "wd2eval", root, tmp_path / "first", formats="semantic,voc").folder
+    bare = shutil.copytree(first / "voc", tmp_path / "cvat", ignore=shutil.ignore_patterns("JPEGImages"))
+    cli("policy", "new", bare, "--over", "wd2eval", "--out", policy := tmp_path / "corrected.yaml")
+    second = labelmerge.convert(policy, "wd2eval", [bare, first / "voc/JPEGImages"], tmp_path / "second").folder
+    for folder in "semantic", "images":
+        assert contents(second / folder) == contents(first / folder) != {}
+
+
 def test_a_correction_comes_back(cli, convert_town, tmp_path):
     voc = shutil.copytree(convert_town("voc") / "voc", tmp_path / "cvat")
     mask = pixels(path := voc / f"SegmentationClass/{KEY}.png")
