@@ -16,6 +16,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from labelmerge.errors import DataError, UsageError, option
 from labelmerge.files.file import File
+from labelmerge.files.photograph import DrawnOn, drawn_on
 from labelmerge.files.resample import Box, Pixels, Size, reach, resample
 from labelmerge.masks import MAX_PIXELS, read_header
 from labelmerge.masks.chunks import read_chunks, read_stream
@@ -98,10 +99,16 @@ def upright_size(file: File) -> Size:
         return _turned_size(image)
 
 
+def drawn_size(file: File) -> Size:
+    """The size at which the photograph lay under its labels, for labels that state none."""
+    with file.open() as stream, _opened(file, stream) as image:
+        return _turned_size(image) if _was_turned(image, drawn_on(file) or "upright") else image.size
+
+
 def check_image(file: File, mask_size: Size) -> bool:
     """Raises unless the image fits the mask. Returns whether it has a rotation tag, which loaders disagree on."""
     with file.open() as stream, _opened(file, stream) as image:
-        _needs_turning(image, mask_size)
+        _needs_turning(image, mask_size, drawn_on(file))
         return orientation(image) != 1
 
 
@@ -160,7 +167,7 @@ def _decoded(
         if mask_size is None:
             turn, mask_size = orientation(image) != 1, _turned_size(image)
         else:
-            turn = _needs_turning(image, mask_size)
+            turn = _needs_turning(image, mask_size, drawn_on(file))
         size, box = size or mask_size, box or (0, 0, *mask_size)
         source: Image.Image | Pixels = image
         if turn:
@@ -209,17 +216,35 @@ def _turned_size(image: Image.Image) -> Size:
     return image.size[::-1] if turns else image.size
 
 
-def _needs_turning(image: Image.Image, mask_size: Size) -> bool:
-    """Whether the mask was drawn on the rotated image. Only the sizes can tell."""
+def _needs_turning(image: Image.Image, mask_size: Size, rule: DrawnOn | None) -> bool:
+    """Whether the mask was drawn on the turned image. The sizes tell where they differ, and else the tool's rule."""
     if mask_size != image.size and mask_size != _turned_size(image):
         raise DataError(f"is {image.width}x{image.height} but its mask is {mask_size[0]}x{mask_size[1]}")
-    tag = orientation(image)
-    if tag != 1 and (tag not in _QUARTER_TURNS or image.width == image.height):
-        raise DataError(
-            f"has EXIF orientation {tag}, and nothing tells whether its mask was drawn before or after "
-            "that rotation. Save the image as it lies under the mask, without the tag."
-        )
-    return image.size != mask_size
+    if orientation(image) in _QUARTER_TURNS and image.width != image.height:
+        return image.size != mask_size
+    return _was_turned(image, rule)
+
+
+def _was_turned(image: Image.Image, rule: DrawnOn | None) -> bool:
+    """Whether a tool with this rule showed the image turned. Raises if the rule does not settle that."""
+    if (tag := orientation(image)) == 1:
+        return False
+    if rule == "upright" or (rule == "exif" and _has_usual_tag(image)):
+        return True
+    if rule == "stored" and image.format != "TIFF":  # Pillow cannot leave a TIFF as it is stored
+        return False
+    raise DataError(
+        f"has EXIF orientation {tag}, and nothing tells whether its mask was drawn before or after that rotation",
+        fix="Save the image as it lies under the mask, without the tag. "
+        "Or, for an annotation tool's export, add `drawn_on: upright` or `stored` to the `options` of its `layout`.",
+    )
+
+
+def _has_usual_tag(image: Image.Image) -> bool:
+    """Whether the orientation is in the EXIF of a JPEG or PNG, as opposed to XMP or another format."""
+    exif = Image.Exif()
+    exif.load(image.info.get("exif", b""))
+    return image.format in (*_JPEGS, "PNG") and _ORIENTATION_TAG in exif
 
 
 def _png_corner(data: bytes, image: Image.Image, size: Size) -> Image.Image | Pixels:

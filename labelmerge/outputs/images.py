@@ -8,6 +8,7 @@ from pathlib import Path
 from zlib_ng.zlib_ng import crc32
 
 from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.files.photograph import drawn_on
 from labelmerge.files.store import Store, links_to
 from labelmerge.outputs.base import Output, Settings
 
@@ -52,7 +53,8 @@ class Images(Output):
             # A link shows any edit by itself, and reading the whole would cost more than converting its labels.
             with image.open() as stream:
                 data = b"%d " % image.size() + stream.read(_HEADER_BYTES)
-        return int(crc32(data, crc32(f"{settings.images} {settings.image_format}".encode())))
+        unturned = " stored" if drawn_on(image) == "stored" else ""
+        return int(crc32(data, crc32(f"{settings.images} {settings.image_format}{unturned}".encode())))
 
     def is_comparable(self, ref: FrameRef, store: Store) -> bool:
         """Whether an earlier run had this photograph and took its checksum in the same way: not if it was zipped."""

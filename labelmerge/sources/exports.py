@@ -19,6 +19,7 @@ from labelmerge.errors import listed
 from labelmerge.files.file import File
 from labelmerge.files.folder import unpacked_paths
 from labelmerge.files.patterns import fits_glob
+from labelmerge.files.photograph import DrawnOn, with_drawn_on
 from labelmerge.files.tree import Tree
 from labelmerge.sources.groups import group_names
 from labelmerge.sources.listing import UNLABELLED, FoundFrames
@@ -80,6 +81,8 @@ class ExportedFrame(NamedTuple):
     """What tells the exports of one folder or file apart."""
     has_own_folder: bool = False
     """Whether its files lie in a folder of their own, which is then no group."""
+    drawn_on: DrawnOn | None = None
+    """How its photograph lay under the labels, where that differs between the files of a layout."""
 
 
 class ExportRules(NamedTuple):
@@ -105,7 +108,8 @@ def list_exports(frames: Sequence[ExportedFrame], files: ExportFiles, rules: Exp
         if not group and (copy := _ROBOFLOW_COPY.fullmatch(stem)):  # its augmented copies must stay together
             group = copy[1]
         names = "_".join([*folders[-1:], stem]), stem  # for the lists; the key itself may depend on the split
-        refs.append(FrameRef(names[0], "", frame.labels, files.get(image), group, frame.records, own_key=names[1]))
+        photograph = with_drawn_on(files[image], frame.drawn_on) if image else None
+        refs.append(FrameRef(names[0], "", frame.labels, photograph, group, frame.records, own_key=names[1]))
 
     annotations = {files[frame.path] for frame in frames}
     lists = [*rules.lists, *usual_split_lists(files.around, annotations, annotations | {x.file for x in rules.lists})]

@@ -14,7 +14,8 @@ from labelmerge.encodings.base import Labels
 from labelmerge.encodings.mistakes import other_train_ids, train_ids_error
 from labelmerge.encodings.panoptic import PanopticRows
 from labelmerge.files.file import File
-from labelmerge.files.images import verify_image
+from labelmerge.files.images import check_image, verify_image
+from labelmerge.files.photograph import drawn_on
 from labelmerge.jobs.check.panoptic import check_png
 from labelmerge.jobs.check.result import Check, Size
 from labelmerge.masks import intersect
@@ -103,7 +104,9 @@ def _check_photo(result: Check, file: File, mask_sizes: Container[Size]) -> Size
     result.files += 1
     with warnings.catch_warnings(action="ignore"):
         size, turned = verify_image(file)
-    if turned:
+    if turned and drawn_on(file):  # The tool's rule is followed, so only a tag that it leaves open is a fault.
+        check_image(file, size)
+    elif turned:
         result.report("rotation", file, "has an EXIF rotation, which some loaders apply and others do not")
     return size[::-1] if turned and size[::-1] in mask_sizes else size
 

@@ -20,6 +20,7 @@ from labelmerge.core.journal import Done, checksum
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File, reading_once
+from labelmerge.files.photograph import drawn_on, with_drawn_on
 from labelmerge.files.store import Store, link_target, links_to
 from labelmerge.jobs.write.integrity import is_damaged, is_link_checksum, stored_checksum
 from labelmerge.outputs.base import Output
@@ -132,7 +133,7 @@ class FrameWriter:
             if not (isinstance(images, Images) and path in images.paths(todo.ref)):
                 redirected.append(path)
             elif earlier and images.is_stale(todo.ref, self.store):
-                shown = images.checksum(todo.ref._replace(image=File(whole)))
+                shown = images.checksum(todo.ref._replace(image=with_drawn_on(File(whole), drawn_on(todo.ref.image))))
                 size = earlier.width, earlier.height
                 if shown != images.checksum(todo.ref) and _with_sizes(shown, size, size) != earlier.photograph:
                     redirected.append(path)

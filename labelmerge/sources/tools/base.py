@@ -13,6 +13,7 @@ from labelmerge.core.class_list import LABELME_IGNORE, ListedClass, may_be_class
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.photograph import DrawnOn
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Label, Taxonomy
 from labelmerge.policy.names import name_key
@@ -33,6 +34,8 @@ class Tool(Source):
     option_names: ClassVar[tuple[str, ...]] = COMMON_OPTIONS
     suffix: ClassVar[str] = ""
     """That of the annotation files, where they are told from others by their first bytes."""
+    drawn_on: ClassVar[DrawnOn | None] = None
+    """How the tool shows a photograph that has an orientation tag. A frame or the policy may say otherwise."""
 
     def __init__(self, taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
         super().__init__(taxonomy, asked_for, options)
@@ -65,7 +68,11 @@ class Tool(Source):
 
     def scan(self, tree: Tree) -> Listing:
         listing, files = Listing.of(self), ExportFiles(tree)
-        frames = list(self.frames(paths := self.chosen_files(files), files, listing))
+        paths = self.chosen_files(files)
+        frames = [
+            frame._replace(drawn_on=self.settings.drawn_on or frame.drawn_on or self.drawn_on)
+            for frame in self.frames(paths, files, listing)
+        ]
         if not self.only_files:
             self._account_for_others(set(paths), files, listing)
         images = files.matching(self.settings.images).items()

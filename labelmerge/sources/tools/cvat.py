@@ -21,6 +21,7 @@ from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
 from labelmerge.sources.splits.rules import NO_SUBSET
 from labelmerge.sources.tools.base import ROLE, beginning, plain_path
+from labelmerge.sources.tools.orientation import cvat_drawn_on
 from labelmerge.sources.tools.shapes import ShapeTool
 
 _Element = tuple[str, dict[str, str]]
@@ -68,7 +69,7 @@ class Cvat(ShapeTool):
 def _frames(path: str, file: File) -> list[ExportedFrame]:
     frames: list[ExportedFrame] = []
     elements: list[_Element] = []
-    of_task = {"subset": subset_of(file)}
+    of_task = {"subset": subset_of(file), "dumped": ""}
 
     def visit(tags: list[str], attributes: dict[str, str], text: str) -> None:
         if len(tags) == 3 and tags[1] == "image" and tags[2] != "tag":
@@ -84,11 +85,13 @@ def _frames(path: str, file: File) -> list[ExportedFrame]:
             elements.clear()
         elif len(tags) == 4 and tags[1::2] == ["meta", "subset"]:
             of_task["subset"] = text if text not in NO_SUBSET else of_task["subset"]
+        elif tags[1:] == ["meta", "dumped"]:
+            of_task["dumped"] = text
         elif tags[1:2] == ["track"]:
             raise DataError("this is 'CVAT for video'", fix="Export the task as 'CVAT for images 1.1'.")
 
     read_xml(file, visit)
-    return frames
+    return [frame._replace(drawn_on=cvat_drawn_on(of_task["dumped"])) for frame in frames]
 
 
 def _whole(attributes: dict[str, str], name: str) -> int:

@@ -107,6 +107,7 @@ class LabelStudio(ShapeTool):
     option_names = (*SHAPE_OPTIONS, "take")
     suffix = ".json"
     has_frame_files = False
+    drawn_on = "exif"  # The browser turns it.
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         return [path for path, file in files.items() if file.suffix == ".json" and _TASKS.match(beginning(file))]

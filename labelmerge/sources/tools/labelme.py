@@ -23,6 +23,7 @@ from labelmerge.files.json_file import read_json
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.tools.base import ROLE, beginning, nearest, plain_path
+from labelmerge.sources.tools.orientation import LabelmeOrigin
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
 _MARKS: dict[str, Marks] = {
@@ -43,9 +44,8 @@ class _LabelmeShape(msgspec.Struct, gc=False):
     score: float | None = None
 
 
-class _Head(msgspec.Struct, rename="camel"):
+class _Head(LabelmeOrigin):
     image_path: str | None = None
-    shapes: msgspec.Raw = msgspec.Raw()
 
 
 class _LabelmeFile(msgspec.Struct, rename="camel"):
@@ -68,9 +68,12 @@ class Labelme(ShapeTool):
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         for path in paths:
             with listing.collecting():
-                stated = plain_path(read_json(files[path], _Head).image_path or "")
+                head = read_json(files[path], _Head)
+                stated = plain_path(head.image_path or "")
                 name = posixpath.basename(path[: -len(".json")])
-                yield ExportedFrame(path, name, {ROLE: files[path]}, photographs=(stated, name))
+                yield ExportedFrame(
+                    path, name, {ROLE: files[path]}, photographs=(stated, name), drawn_on=head.drawn_on()
+                )
 
     def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
         lists = dict.fromkeys(nearest(files, files[path], ("labels.txt", "classes.txt")) for path in paths)

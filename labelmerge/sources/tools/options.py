@@ -28,9 +28,11 @@ class ToolOptions(msgspec.Struct, frozen=True):
     """Label Studio: which of a task's annotations to read."""
     size: tuple[int, int] | None = None
     """The width and height of frames for which neither the export nor a photograph tells."""
+    drawn_on: Literal["stored", "upright"] | None = None
+    """How photographs with an orientation tag lay under the labels. By default, as the tool shows them."""
 
 
-COMMON_OPTIONS = ("annotations", "images", "splits")
+COMMON_OPTIONS = ("annotations", "images", "splits", "drawn_on")
 SHAPE_OPTIONS = (*COMMON_OPTIONS, "overlap", "paint", "predicted", "size")
 _CHOICES = {
     "splits": "`{name: train}`, with train, val, test or null",
@@ -40,6 +42,7 @@ _CHOICES = {
     "iscrowd": "crowd or object",
     "take": "first or latest",
     "size": "[width, height]",
+    "drawn_on": "stored or upright",
 }
 
 

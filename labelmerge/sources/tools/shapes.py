@@ -11,7 +11,7 @@ from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.encodings.shapes import Drawing, Shape, stack_shapes
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
-from labelmerge.files.images import upright_size
+from labelmerge.files.images import drawn_size
 from labelmerge.policy import Label
 from labelmerge.sources.tools.base import Tool
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
@@ -73,11 +73,11 @@ class ShapeTool(Tool):
         return [(x.name, x.mark or ("predicted" if x.predicted else "areas")) for x in self.drawing(ref).shapes]
 
     def frame_size(self, ref: FrameRef, width: int | None = None, height: int | None = None) -> tuple[int, int]:
-        """The size that the export states, or else that of the photograph as a viewer shows it."""
+        """The size that the export states, or else that of the photograph as the tool showed it."""
         if width and height:
             return width, height
         if ref.image:
-            return upright_size(ref.image)
+            return drawn_size(ref.image)
         if self.settings.size:
             return self.settings.size
         fix = f"Put the photographs beside the labels, or {option_hint('size: [1920, 1080]')}."

@@ -91,6 +91,7 @@ class ClassShapes(Record, frozen=True):
 
 class Supervisely(ShapeTool):
     expects = "the folder with meta.json and <dataset>/ann"
+    drawn_on = "exif"  # Its SDK reads photographs with OpenCV.
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         return [

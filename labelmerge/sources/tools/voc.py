@@ -16,6 +16,7 @@ from labelmerge.encodings.ids import ids_of
 from labelmerge.encodings.pixels import decode_pixels, value_pairs
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.photograph import DrawnOn
 from labelmerge.masks import Runs
 from labelmerge.policy import IGNORE, Label
 from labelmerge.sources.base import Listing
@@ -46,6 +47,7 @@ class VocMasks(Tool):
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         lists, records = ClassLists(files.around), dict[File, MaskClasses]()
         by_folder: dict[str, MaskClasses | None] = {}
+        rules: dict[str, DrawnOn | None] = {}
         objects = _objects_apart(files)
         for path in paths:
             file = files[path]
@@ -54,10 +56,11 @@ class VocMasks(Tool):
                     by_folder[file.folder] = None
                     for list_file, classes in islice(lists.nearest(file).items(), 1):
                         by_folder[file.folder] = records.setdefault(list_file, _mask_classes(classes))
+                        rules[file.folder] = _drawn_on(list_file, classes)
             if frame := _frame(path, file, files, objects):
                 record = by_folder[file.folder]
                 listing.note(BY_POLICY_IDS, record is None)
-                yield frame._replace(records={ROLE: record} if record else {})
+                yield frame._replace(records={ROLE: record} if record else {}, drawn_on=rules.get(file.folder))
         if None in by_folder.values() and not listing.faults:
             with listing.collecting():
                 lists.refuse_unread(records, self.taxonomy)
@@ -136,6 +139,13 @@ def _frame(path: str, file: File, files: ExportFiles, apart: Mapping[str, File] 
         name = files.around.names(file)[0].removesuffix("_json")
         return ExportedFrame(path, name, labels, photographs=("img.png",), has_own_folder=True)
     return None
+
+
+def _drawn_on(list_file: File, classes: list[ListedClass]) -> DrawnOn | None:
+    """Tells CVAT's and Labelme's masks by their lists of classes. Both tools turn a photograph."""
+    if list_file.name.lower() == "labelmap.txt":
+        return "upright"
+    return "exif" if classes[0].name == "_background_" else None
 
 
 def _objects_apart(files: ExportFiles) -> dict[str, File]:

@@ -40,6 +40,7 @@ class YoloNames(Record, frozen=True):
 
 class YoloLabels(ShapeTool):
     expects = "the folder with data.yaml, images/ and labels/"
+    drawn_on = "exif"  # Ultralytics reads photographs with OpenCV.
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
         """Takes the text files in a folder `labels` or obj_*, and those in a folder where some lie beside images."""

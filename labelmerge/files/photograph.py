@@ -1,0 +1,38 @@
+"""A photograph's file, with how it lay under the labels that were drawn on it."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from labelmerge.files.container import Container
+from labelmerge.files.file import File
+
+DrawnOn = Literal["stored", "exif", "upright"]
+"""How a tool shows a photograph that has an orientation tag.
+
+`stored` ignores the tag, and `upright` follows it wherever it is kept, as Pillow does. `exif` is for browsers and
+OpenCV: they all follow the EXIF of a JPEG or PNG, but differ over XMP and other formats.
+"""
+
+
+class Photograph(File):
+    """Equals the plain file, and takes the tool's rule along to every place that decodes it."""
+
+    drawn_on: DrawnOn
+
+    def __new__(cls, path: str, container: Container, drawn_on: DrawnOn) -> Photograph:
+        photograph = super().__new__(cls, path, container)
+        photograph.drawn_on = drawn_on
+        return photograph
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Photograph, (*self, self.drawn_on)
+
+
+def with_drawn_on(file: File, rule: DrawnOn | None) -> File:
+    return Photograph(file.path, file.container, rule) if rule else file
+
+
+def drawn_on(file: File | None) -> DrawnOn | None:
+    """Returns how the photograph lay under its labels, or None if nothing states that."""
+    return file.drawn_on if isinstance(file, Photograph) else None
