@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 
@@ -62,6 +63,13 @@ class CocoCategory(msgspec.Struct):
         """Mapillary gives a readable `name`, and keeps the label's own, such as animal--bird, in `supercategory`."""
         full = self.supercategory or ""
         return [full, self.name] if "--" in full and "--" not in self.name else [self.name]
+
+
+def whole_polygons(segmentation: Sequence[Any]) -> list[Any]:
+    """Returns a `segmentation`'s polygons without a spare last number, which pycocotools passes over too."""
+    if len(segmentation) > 2 and all(isinstance(part, list) and len(part) == 2 for part in segmentation):
+        raise DataError("a `segmentation` is a list of points", fix="Write each polygon as [x1, y1, x2, y2, ...].")
+    return [part[:-1] if isinstance(part, list) and len(part) % 2 else part for part in segmentation]
 
 
 def class_names(categories: Iterable[CocoCategory]) -> dict[int, list[str]]:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.encodings.coco import CocoRle
+from labelmerge.encodings.coco import CocoRle, whole_polygons
 from labelmerge.encodings.outlines import coco_polygon_counts
 from labelmerge.encodings.rle import run_lengths
 from labelmerge.errors import DataError
@@ -66,7 +66,7 @@ def _lengths(segmentation: CocoRle | list[list[float]] | None, size: Size | None
     if size is None:
         raise DataError("there is a polygon, but no `images` entry gives the width and height")
     check_size(*size)
-    return run_lengths(coco_polygon_counts(segmentation, *size), *size)
+    return run_lengths(coco_polygon_counts(whole_polygons(segmentation), *size), *size)
 
 
 class _SegmentScore(msgspec.Struct):

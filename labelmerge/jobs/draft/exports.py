@@ -34,8 +34,9 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     paths = tool.chosen_files(files)
     listing = tool.scan(tree)
     unnamed = dict.fromkeys(listing.unclear_splits, "?")
-    if unnamed:
-        listing = _tool(layout, splits=dict.fromkeys(unnamed, "train")).scan(tree)
+    options = listing.drafted_options | ({"splits": unnamed} if unnamed else {})
+    if options:
+        listing = _tool(layout, **options | {"splits": dict.fromkeys(unnamed, "train")}).scan(tree)
     if not listing.refs:
         raise next(iter(listing.faults), DataError(f"has no {layout} labels", file=tree, fix=f"Give {tool.expects}."))
 
@@ -53,7 +54,7 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     problems = [f"Reading it will fail: {fault}" for fault in listing.faults[:3]]
     return Findings(
         classes,
-        {"reader": layout, "options": {"splits": unnamed}} if unnamed else layout,
+        {"reader": layout, "options": options} if options else layout,
         "\n".join([_summary(layout, listing), *problems]),
         list(_hints(layout, used)),
         {name: _remark(count) for name, count in counts.items() if used},

@@ -68,15 +68,15 @@ class Tool(Source):
 
     def scan(self, tree: Tree) -> Listing:
         listing, files = Listing.of(self), ExportFiles(tree)
-        paths = self.chosen_files(files)
+        chosen = set(paths := self.chosen_files(files))
         frames = [
             frame._replace(drawn_on=self.settings.drawn_on or frame.drawn_on or self.drawn_on)
             for frame in self.frames(paths, files, listing)
         ]
         if not self.only_files:
-            self._account_for_others(set(paths), files, listing)
+            self._account_for_others(chosen, files, listing)
         images = files.matching(self.settings.images).items()
-        photographs = [path for path, file in images if is_image(path) and is_photograph(tree.shown(file))]
+        photographs = [x for x, file in images if is_image(x) and x not in chosen and is_photograph(tree.shown(file))]
         rules = ExportRules(self.settings.splits, photographs, _keys, self.stated_splits(paths, files, listing))
         list_exports(frames, files, rules, listing)
         return listing

@@ -4,31 +4,38 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from labelmerge.core.class_list import JsonClass, ListedClass, json_classes
 from labelmerge.core.frame import FrameRef, Record
-from labelmerge.encodings.coco import CocoRle
-from labelmerge.encodings.coco_index import index_instances
-from labelmerge.encodings.outlines import coco_polygon_spans, corners, dot_spans, points_of
+from labelmerge.encodings.coco import CocoRle, whole_polygons
+from labelmerge.encodings.coco_index import CocoIndex, index_instances
+from labelmerge.encodings.outlines import coco_polygon_spans, corners, dot_spans, opencv_spans, points_of
 from labelmerge.encodings.rle import coco_spans
 from labelmerge.encodings.shapes import Drawing, Shape
-from labelmerge.encodings.spans import Spans
+from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
 from labelmerge.sources.tools.base import ROLE, beginning, plain_path
+from labelmerge.sources.tools.label_studio_project import CONTRIBUTOR, OriginalNames, path_of_address, require_choice
+from labelmerge.sources.tools.label_studio_tasks import is_single
 from labelmerge.sources.tools.options import SHAPE_OPTIONS
 from labelmerge.sources.tools.orientation import coco_contributor, coco_drawn_on
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
+_Fill = Callable[[list[Any], int, int], Spans]
 _CVAT_ATTRIBUTE = b'"occluded"'
+_TRACED = "frames whose brushes Label Studio traced as polygons, which fills their holes; its JSON export keeps them"
+_DATUMARO = re.compile(rb'"categories"\s*:\s*\{\s*"label"')
 _OTHER_TASKS = re.compile(r"(captions|person_keypoints|panoptic|image_info|labels)_")
 _TOP_KEY = re.compile(
     rb'\A(?:\xef\xbb\xbf)?\s*\{.*?"(images|annotations|categories|licenses|info)"\s*:\s*[\[{]', re.DOTALL
@@ -63,22 +70,54 @@ class StretchedCocoFrame(CocoFrame, frozen=True):
     """A frame of Label Studio, which may state a turned photograph's stored size and stretch its polygons to that."""
 
 
+class TracedCocoFrame(CocoFrame, frozen=True):
+    """A frame of Label Studio's brushes, whose polygons OpenCV traced through their outermost pixels."""
+
+
 class CocoInstances(ShapeTool):
     expects = "the folder with annotations/instances_*.json or */_annotations.coco.json"
-    option_names = (*SHAPE_OPTIONS, "iscrowd")
+    option_names = (*SHAPE_OPTIONS, "iscrowd", "take")
     suffix = ".json"
     has_frame_files = False
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
-        paths = [path for path, file in files.items() if file.suffix == ".json" and _TOP_KEY.match(beginning(file))]
+        heads = ((path, beginning(file)) for path, file in files.items() if file.suffix == ".json")
+        paths = [
+            path for path, head in heads if _TOP_KEY.match(head) and not (is_single(head) or _DATUMARO.search(head))
+        ]
         return [path for path in paths if not _OTHER_TASKS.match(files[path].name)] or paths
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        originals = OriginalNames(files)
         for path in paths:
             with listing.collecting():
-                frames = _frames(path, files[path])
-                listing.note(f"files passed over because they are not COCO instances, such as {path}", not frames)
-                yield from frames
+                index = index_instances(files[path])
+                if not index or not index.checked().lists_images:
+                    listing.note(f"files passed over because they are not COCO instances, such as {path}")
+                elif coco_contributor(index.info).startswith(CONTRIBUTOR):
+                    yield from self._label_studio_frames(path, index, originals, listing)
+                else:
+                    yield from _frames(path, index)
+
+    def _label_studio_frames(
+        self, path: str, index: CocoIndex, originals: OriginalNames, listing: Listing
+    ) -> Iterator[ExportedFrame]:
+        """Label Studio lists an image for each annotation of a task, the latest first, and one if it has none."""
+        is_traced = coco_contributor(index.info) != CONTRIBUTOR
+        listing.note(_TRACED, len({frame.name for frame in index.frames}) if is_traced else 0)
+        frames = _frames(path, index, TracedCocoFrame if is_traced else StretchedCocoFrame)
+        for name, same in groupby(zip(index.frames, frames, strict=True), lambda pair: pair[0].name):
+            entries = list(same)
+            annotated = [frame for entry, frame in entries if entry.objects]
+            with listing.collecting():
+                require_choice(len(annotated), self.settings.take, f"of {name}", index.file, listing)
+                # Nothing tells a frame that nobody has looked at from one without objects.
+                choices = annotated or [entries[0][1]._replace(labels={}, records={})]
+                frame = choices[-1 if self.settings.take == "first" else 0]
+                if "?" in name or "://" in name:  # It could not fetch the photograph, and left the address.
+                    own = path_of_address(name)
+                    frame = frame._replace(name=own, drive=posixpath.basename(posixpath.dirname(own)))
+                yield frame._replace(photographs=originals.of(frame.name))
 
     def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
         classes = []
@@ -92,16 +131,16 @@ class CocoInstances(ShapeTool):
     def parse(self, ref: FrameRef) -> Drawing:
         frame = ref.record(ROLE, CocoFrame)
         annotations = decode_json(b"[%b]" % b",".join(frame.annotations), list[_CocoObject])
-        size, stretch = self.frame_size(ref, frame.width, frame.height), 1.0
+        size = self.frame_size(ref, frame.width, frame.height)
+        fill: _Fill = _traced_spans if isinstance(frame, TracedCocoFrame) else coco_polygon_spans
         if isinstance(frame, StretchedCocoFrame) and ref.image and self.frame_size(ref) == size[::-1]:
-            size, stretch = size[::-1], size[0] / size[1]
-        return Drawing(*size, [self._shape(one, frame.names[one.category_id], stretch) for one in annotations])
+            size, fill = size[::-1], _stretched_spans
+        return Drawing(*size, [self._shape(one, frame.names[one.category_id], fill) for one in annotations])
 
     def inputs(self, ref: FrameRef, instances: bool) -> list[File]:
         return [ref.image] if ref.image and isinstance(ref.records.get(ROLE), StretchedCocoFrame) else []
 
-    def _shape(self, annotation: _CocoObject, name: str, stretch: float) -> Shape:
-        """Makes the shape of an annotation whose polygons are `stretch` times too wide, and as much too low."""
+    def _shape(self, annotation: _CocoObject, name: str, fill: _Fill) -> Shape:
         outline, number = annotation.segmentation, annotation.id if isinstance(annotation.id, int) else None
         crowd = bool(annotation.iscrowd)
         if crowd:  # CVAT, which gives every annotation `occluded`, uses the flag to say "this is a brush mask".
@@ -112,7 +151,7 @@ class CocoInstances(ShapeTool):
             return shape(partial(_rle_spans, outline))
         if outline and any(outline):
             parts = [outline] if isinstance(outline[0], float) else outline
-            return shape(partial(_polygon_spans, parts, stretch))
+            return shape(partial(fill, whole_polygons(parts)))
         if points := annotation.keypoints:
             seen = [points[at : at + 2] for at in range(0, len(points) - 2, 3) if points[at + 2]]
             return shape(partial(dot_spans, seen), "points")
@@ -123,10 +162,13 @@ class CocoInstances(ShapeTool):
         return shape(partial(coco_polygon_spans, [box]), "boxes")
 
 
-def _polygon_spans(parts: list[Any], stretch: float, width: int, height: int) -> Spans:
-    if stretch != 1:
-        parts = [points_of(part) * (1 / stretch, stretch) for part in parts]
-    return coco_polygon_spans(parts, width, height)
+def _stretched_spans(parts: list[Any], width: int, height: int) -> Spans:
+    """Fills polygons that were scaled to a frame whose width and height are swapped."""
+    return coco_polygon_spans([points_of(part) * (width / height, height / width) for part in parts], width, height)
+
+
+def _traced_spans(parts: list[Any], width: int, height: int) -> Spans:
+    return np.concatenate([NO_SPANS, *(opencv_spans(part, width, height) for part in parts)])
 
 
 def _rle_spans(rle: CocoRle, width: int, height: int) -> Spans:
@@ -135,15 +177,12 @@ def _rle_spans(rle: CocoRle, width: int, height: int) -> Spans:
     return coco_spans(rle.counts, width, height)
 
 
-def _frames(path: str, file: File) -> list[ExportedFrame]:
-    index = index_instances(file)
-    if not index or not index.checked().lists_images:
-        return []
+def _frames(path: str, index: CocoIndex, kind: type[CocoFrame] = CocoFrame) -> list[ExportedFrame]:
+    file = index.file
     names = {category.id: category.name for category in index.categories}
     subset, task, frames = subset_of(file), task_of(file), []
     first = next((frame.objects[0] for frame in index.frames if frame.objects), b"")
     drawn_on = coco_drawn_on(index.info, from_cvat=_CVAT_ATTRIBUTE in bytes(first))
-    kind = StretchedCocoFrame if coco_contributor(index.info) == "Label Studio" else CocoFrame
     for frame in index.frames:
         name = plain_path(frame.name or str(frame.image_id))
         if unknown := set(frame.category_ids) - names.keys():

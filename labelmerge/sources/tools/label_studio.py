@@ -1,15 +1,13 @@
-"""Label Studio's JSON export: a list of tasks, each with the annotations that people submitted."""
+"""Label Studio's own formats: tasks, each with the annotations that people submitted."""
 
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from itertools import pairwise
 from typing import Any
-from urllib.parse import parse_qs, unquote
 
 import msgspec
 import numpy as np
@@ -23,36 +21,20 @@ from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
-from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
+from labelmerge.files.json_file import decode_json
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
-from labelmerge.sources.stated_paths import is_image
-from labelmerge.sources.tools.base import ROLE, beginning, plain_path
-from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
+from labelmerge.sources.tools.base import ROLE
+from labelmerge.sources.tools.label_studio_brushes import brush_drawing
+from labelmerge.sources.tools.label_studio_export import find_tasks
+from labelmerge.sources.tools.label_studio_project import OriginalNames, require_choice
+from labelmerge.sources.tools.label_studio_tasks import Form, StudioTask, TaskAnnotation, form_of
+from labelmerge.sources.tools.options import SHAPE_OPTIONS
 from labelmerge.sources.tools.shapes import ShapeTool
 
-_TASKS = re.compile(rb'\A(?:\xef\xbb\xbf)?\s*\[\s*\{.*?"(annotations|completions|data)"\s*:\s*[\[{]', re.DOTALL)
-_UPLOADED = re.compile(r"^[0-9a-f]{8}-")
 _AREAS = ("polygon", "brush", "magicwand", "bitmask", "ellipse")
 _MARKS: dict[str, Marks] = {"rectangle": "boxes", "keypoint": "points", "vector": "lines"}
 _CURVE_STEPS = [step / 64 for step in range(1, 64)]
-
-
-class _TaskAnnotation(msgspec.Struct):
-    result: msgspec.Raw = msgspec.Raw(b"[]")
-    was_cancelled: bool = False
-    skipped: bool = False
-    ground_truth: bool = False
-    created_at: str | None = None
-    updated_at: str | None = None
-
-
-class _StudioTask(msgspec.Struct):
-    data: dict[str, Any]
-    id: int | str = ""
-    annotations: list[_TaskAnnotation] = []
-    completions: list[_TaskAnnotation] = []
-    """What releases before 1.0 called annotations."""
 
 
 class _Point(msgspec.Struct):
@@ -103,32 +85,40 @@ class LabelStudioFrame(Record, frozen=True):
 
 
 class LabelStudio(ShapeTool):
-    expects = "the folder with Label Studio's export in the format JSON (not JSON-MIN)"
+    expects = "the folder with Label Studio's JSON, JSON-MIN, CSV or brush files"
     option_names = (*SHAPE_OPTIONS, "take")
     suffix = ".json"
     has_frame_files = False
     drawn_on = "exif"  # The browser turns it.
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
-        return [path for path, file in files.items() if file.suffix == ".json" and _TASKS.match(beginning(file))]
+        return [path for path, file in files.items() if form_of(file) is not None]
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
-        for path in paths:
-            tasks: list[_StudioTask] = []
+        originals = OriginalNames(files)
+        for path, form, task, brushes in find_tasks(paths, files, listing):
             with listing.collecting():
-                tasks = read_json(files[path], list[_StudioTask], MAX_INDEX_BYTES)
-            subset, export = subset_of(files[path]), task_of(files[path])
-            for task in tasks:
-                with listing.collecting():
-                    name, chosen = _image_name(task), self._annotation(task, files[path], listing)
-                    folder, base = posixpath.split(name)
-                    labels = {ROLE: files[path]} if chosen else {}
-                    records = {ROLE: LabelStudioFrame(bytes(chosen.result))} if chosen else {}
-                    names = name, posixpath.join(folder, _UPLOADED.sub("", base))
-                    yield ExportedFrame(path, name, labels, records, names, subset, folder, export)
+                file, name = files[path], task.image_name()
+                frame = ExportedFrame(path, name, photographs=originals.of(name), drive=posixpath.dirname(name))
+                if form not in (Form.SINGLE, Form.BRUSH):  # The name of a file for one task says nothing.
+                    frame = frame._replace(subset=subset_of(file), task=task_of(file))
+                if not (chosen := self._annotation(task, file, listing)):
+                    yield frame
+                elif brushes:
+                    roles = {f"{ROLE} {n}" if n else ROLE: one for n, one in enumerate(brushes[chosen.id])}
+                    yield frame._replace(labels=roles)
+                else:
+                    yield frame._replace(labels={ROLE: file}, records={ROLE: LabelStudioFrame(bytes(chosen.result))})
+
+    def inputs(self, ref: FrameRef, instances: bool) -> list[File]:
+        return [] if ref.records else list(ref.labels.values())
 
     def parse(self, ref: FrameRef) -> Drawing:
+        if not ref.records:
+            return brush_drawing(ref.labels.values())
         results = decode_json(ref.record(ROLE, LabelStudioFrame).results, list[_Result])
+        if any(result.type.startswith("video") for result in results):
+            raise DataError("its shapes lie on a video", fix="Label its frames as images.")
         regions = [result for result in results if _kind(result) in (*_AREAS, *_MARKS)]
         if len({result.to_name for result in regions}) > 1 or any(result.item_index for result in regions):
             raise DataError("its shapes lie on several images", fix="Give each image a task of its own.")
@@ -152,32 +142,20 @@ class LabelStudio(ShapeTool):
         sized = next((result for result in results if result.original_width), _Result())
         return Drawing(*self.frame_size(ref, sized.original_width, sized.original_height), shapes, notes)
 
-    def _annotation(self, task: _StudioTask, file: File, listing: Listing) -> _TaskAnnotation | None:
+    def _annotation(self, task: StudioTask, file: File, listing: Listing) -> TaskAnnotation | None:
         submitted = task.annotations or task.completions
         kept = [one for one in submitted if not (one.was_cancelled or one.skipped)]
         listing.note("cancelled annotations left out", len(submitted) - len(kept))
-        kept = [one for one in kept if one.ground_truth] or kept
-        if len(kept) > 1 and not self.settings.take:
-            fix = f"Mark one as ground truth, or {option_hint('take: latest')}."
-            raise DataError(f"the task {task.id} has {len(kept)} annotations", file=file, fix=fix)
+        approved = [one for one in kept if one.ground_truth] or kept
+        listing.note("annotations left out for their task's ground truth", len(kept) - len(approved))
+        require_choice(len(approved), self.settings.take, str(task.id), file, listing)
         if self.settings.take == "first":
-            return min(kept, key=lambda one: one.created_at or "", default=None)
-        return max(reversed(kept), key=lambda one: one.updated_at or one.created_at or "", default=None)
+            return min(approved, key=lambda one: one.created_at or "", default=None)
+        return max(reversed(approved), key=lambda one: one.updated_at or one.created_at or "", default=None)
 
 
 def _kind(result: _Result) -> str:
     return result.type.removesuffix("labels")
-
-
-def _image_name(task: _StudioTask) -> str:
-    """The photograph's path, out of an upload's address, a local storage's or a URL."""
-    for value in (task.data.get("image"), *task.data.values()):
-        if isinstance(value, str):
-            address, _, query = value.partition("?")
-            path = parse_qs(query).get("d", [unquote(address)])[0]
-            if is_image(path := re.sub(r"^(\w+://[^/]*)?/*(data/upload/(\d+/)?)?", "", path)):
-                return plain_path(path)
-    return f"task-{task.id}"
 
 
 def _draw(kind: str, stated: dict[str, Any], width: int, height: int) -> Spans:

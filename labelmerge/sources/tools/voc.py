@@ -23,11 +23,12 @@ from labelmerge.sources.base import Listing
 from labelmerge.sources.class_lists import BY_POLICY_IDS, ClassLists
 from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.stated_paths import is_image, without_suffix
-from labelmerge.sources.tools.base import ROLE, Tool
+from labelmerge.sources.tools.base import ROLE, Tool, beginning, nearest
 
 OBJECTS = "instances"
 _IN_FOLDER = re.compile(r"(?P<home>(.*/)?)SegmentationClass(?P<png>(PNG)?)/(?P<name>.+)")
 _OBJECTS = re.compile(r"(?P<home>(.*/)?)SegmentationObject(PNG)?/(?P<name>.+)")
+_WITHOUT_POLYGONS = "frames of CVAT's 'PASCAL VOC', whose masks lack all polygons; 'CVAT for images' has them"
 _BORDER = packed(voc_color(IGNORE))
 
 
@@ -48,18 +49,23 @@ class VocMasks(Tool):
         lists, records = ClassLists(files.around), dict[File, MaskClasses]()
         by_folder: dict[str, MaskClasses | None] = {}
         rules: dict[str, DrawnOn | None] = {}
+        without_polygons = set[str]()
         objects = _objects_apart(files)
         for path in paths:
             file = files[path]
             with listing.collecting():
                 if file.folder not in by_folder:
                     by_folder[file.folder] = None
+                    _refuse_superviselys(nearest(files, file, ["colors.txt"]))
                     for list_file, classes in islice(lists.nearest(file).items(), 1):
                         by_folder[file.folder] = records.setdefault(list_file, _mask_classes(classes))
                         rules[file.folder] = _drawn_on(list_file, classes)
+                        if list_file.name == "labelmap.txt" and not any(one.color for one in classes):
+                            without_polygons.add(file.folder)
             if frame := _frame(path, file, files, objects):
                 record = by_folder[file.folder]
                 listing.note(BY_POLICY_IDS, record is None)
+                listing.note(_WITHOUT_POLYGONS, file.folder in without_polygons)
                 yield frame._replace(records={ROLE: record} if record else {}, drawn_on=rules.get(file.folder))
         if None in by_folder.values() and not listing.faults:
             with listing.collecting():
@@ -139,6 +145,12 @@ def _frame(path: str, file: File, files: ExportFiles, apart: Mapping[str, File] 
         name = files.around.names(file)[0].removesuffix("_json")
         return ExportedFrame(path, name, labels, photographs=("img.png",), has_own_folder=True)
     return None
+
+
+def _refuse_superviselys(colours: File | None) -> None:
+    if colours and beginning(colours).startswith(b"neutral 224 224 192"):
+        problem = "is of Supervisely's 'Pascal VOC' export, whose class masks give each object a colour of its own"
+        raise colours.error(problem, "layout", "Download the project in Supervisely's own format.")
 
 
 def _drawn_on(list_file: File, classes: list[ListedClass]) -> DrawnOn | None:

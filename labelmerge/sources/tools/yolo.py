@@ -24,6 +24,7 @@ from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.stated_paths import is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE, beginning
+from labelmerge.sources.tools.label_studio_project import OriginalNames
 from labelmerge.sources.tools.shapes import ShapeTool
 from labelmerge.sources.tools.yolo_config import YoloConfigs, image_of
 
@@ -59,14 +60,14 @@ class YoloLabels(ShapeTool):
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         names: dict[str, YoloNames | None] = {}
-        overruling = set[str]()
+        overruling, from_label_studio, originals = set[str](), set[str](), OriginalNames(files)
         with listing.collecting():
             configs = YoloConfigs(paths, files)
             names = {
                 folder: YoloNames({x.id: x.name for x in own}) if own else None
                 for folder, own in configs.classes.items()
             }
-            overruling = configs.overruling
+            overruling, from_label_studio = configs.overruling, configs.from_label_studio
             if None in names.values():
                 configs.lists.refuse_unread(configs.read, self.taxonomy)
         for path in paths:
@@ -77,8 +78,13 @@ class YoloLabels(ShapeTool):
             beside = posixpath.relpath(f"/{image}", f"/{posixpath.dirname(path)}")
             if os.path.basename(file.folder) == "labels" and image == path[:-4]:  # that folder is the root
                 beside = f"../images/{beside}"
-            yield ExportedFrame(
-                path, image.rpartition("images/")[2], {ROLE: file}, {ROLE: record} if record else {}, (beside,)
+            frame = ExportedFrame(path, image.rpartition("images/")[2], photographs=(beside,))
+            if file.folder in from_label_studio:
+                frame = frame._replace(photographs=originals.of(beside))
+            # Label Studio also writes an empty file for a task that nobody has looked at.
+            is_annotated = file.folder not in from_label_studio or file.size()
+            yield (
+                frame._replace(labels={ROLE: file}, records={ROLE: record} if record else {}) if is_annotated else frame
             )
 
     def stated_splits(self, paths: list[str], files: ExportFiles, listing: Listing) -> list[SplitList]:
@@ -135,7 +141,10 @@ def _shape(fields: list[str], names: Mapping[int, str], size: tuple[int, int]) -
     if index not in names:
         raise DataError(f"the class {fields[0]} is not in the list of names")
     if len(shares) < 4 or len(shares) % 2:
-        raise DataError(f"{len(shares)} numbers are neither a box nor a polygon", fix="Predictions are not labels.")
+        fix = "Predictions are not labels."
+        if len(shares) % 2 and fields[-1].isdecimal():
+            fix = "If the last is a track's id, as in CVAT's 'Detection Track', export the labels without tracks."
+        raise DataError(f"{len(shares)} numbers are neither a box nor a polygon", fix=fix)
     if not abs(shares).max() <= _MAX_SHARE:
         raise DataError(f"the coordinate {abs(shares).max():g} is not between 0 and 1")
     # Ultralytics holds them as 32-bit floats, which decides the pixel at a tie.

@@ -8,24 +8,32 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
+
 from labelmerge.core.class_list import (
     LABELME_IGNORE,
     MAX_TEXT_BYTES,
     ListedClass,
     agreed_classes,
+    may_be_class_list,
     read_class_list,
     read_yolo_yaml,
 )
 from labelmerge.core.keys import path_endings
 from labelmerge.core.split_words import is_part_of_dataset, split_words
+from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
+from labelmerge.files.json_file import read_json
 from labelmerge.sources.class_lists import ClassLists, Lists
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.splits.lists import SplitList, read_list
 from labelmerge.sources.stated_paths import is_image
 from labelmerge.sources.tools.base import plain_path
+from labelmerge.sources.tools.label_studio_project import CONTRIBUTOR
+from labelmerge.sources.tools.orientation import coco_contributor
 
+_POSES = "describes poses, whose lines would pass for polygons"
 _YAML = (".yaml", ".yml")
 _CONFIG_KEY = re.compile(rb"(^(\xef\xbb\xbf)?|[\r\n])(names|nc|classes) *[:=]")
 _OWN_LIST = re.compile(r"classes\.txt|notes\.json|.*\.(names|labels|ya?ml)", re.IGNORECASE)
@@ -50,12 +58,19 @@ class YoloConfigs:
         """The class lists that some labels are read by."""
         self.overruling: set[str] = set()
         """The folders whose nearest list differs from the names in a config above it."""
+        self._label_studio_homes: set[str] = set()
         homes = {folder.path: folder for file in self._samples for folder in files.around.folders(file)}
         self._configs: dict[str, list[_Config]] = {path: [] for path in homes}
         self._apart: list[_Config] = []
         self._place_configs(homes)
         self.classes = {file.folder: self._classes_of(file) for file in self._samples}
         """For each folder of labels, its classes. They are none where it has no list."""
+        self.from_label_studio = {
+            file.folder
+            for file in self._samples
+            if any(folder.path in self._label_studio_homes for folder in files.around.folders(file))
+        }
+        """The folders of labels that lie below its notes.json."""
 
     def _place_configs(self, homes: Mapping[str, Folder]) -> None:
         """Gives each config to the folder that its `path` names, or else to its own."""
@@ -76,7 +91,7 @@ class YoloConfigs:
             self._apart = elsewhere
         for config in self._all_configs():
             if "kpt_shape" in config.content:
-                raise config.file.error("describes poses, whose lines would pass for polygons")
+                raise config.file.error(_POSES)
 
     def _all_configs(self) -> list[_Config]:
         return [*(config for some in self._configs.values() for config in some), *self._apart]
@@ -99,9 +114,14 @@ class YoloConfigs:
         self.read.update(lists)
         classes = max(lists.values(), key=len, default=[])
         further = (pair for level in levels for pair in level.items() if pair[0].suffix in _YAML)
-        if any(x.name != y.name for _, other in further for x, y in zip(classes, other, strict=False)):
+        names = {one.id: one.name for one in classes}
+        if any(names.get(one.id, one.name) != one.name for _, other in further for one in other):
             self.overruling.add(label.folder)
         for file, listed in lists.items():
+            own_names = {one.id: one.name for one in listed}
+            if twice := next((one for one in listed if own_names[one.id] != one.name), None):
+                problem = f"gives the id {twice.id} to both '{twice.name}' and '{own_names[twice.id]}'"
+                raise file.error(problem, "layout", "Export the labels in a format that names their classes.")
             if any(one.name == LABELME_IGNORE or not one.in_masks for one in listed):
                 fix = "Put the export's classes.txt or data.yaml beside it."
                 raise file.error("is another tool's list, which does not say how YOLO numbers them", "layout", fix)
@@ -116,7 +136,13 @@ class YoloConfigs:
             ):
                 return {file: _read_names(file)}
         named = {config.file: _read_names(config.file) for config in configs if _names_classes(config)}
-        return named | {file: classes for file, classes in lists.items() if file.suffix not in _YAML}
+        lists = {file: classes for file, classes in lists.items() if file.suffix not in _YAML}
+        for notes in filter(_is_label_studios, list(lists)):
+            # Its classes.txt has the same names in the same order, but their lines need not be their ids.
+            self._label_studio_homes.add(folder.path)
+            names = [one.name for one in lists[notes]]
+            lists = {file: x for file, x in lists.items() if file == notes or [one.name for one in x] != names}
+        return named | lists
 
     def _split_list(self, config: _Config, name: str, entry: str) -> SplitList:
         """Resolves a folder of images, an image, or a list of them. Its path is often another machine's."""
@@ -201,6 +227,28 @@ def _starts(path: Sequence[str], stated: Sequence[str]) -> bool:
     return len(stated) <= len(path) and all(own == name or (own, name) == ("labels", "images") for own, name in pairs)
 
 
+class _NotedClass(msgspec.Struct):
+    keypoints: list[str] = []
+
+
+class _Notes(msgspec.Struct):
+    info: Any = None
+    categories: list[_NotedClass] = []
+
+
+def _is_label_studios(file: File) -> bool:
+    """Tells Label Studio's notes.json. Raises if its labels are poses."""
+    if file.name.lower() != "notes.json":
+        return False
+    try:
+        notes = read_json(file, _Notes)
+    except DataError:
+        return False
+    if any(one.keypoints for one in notes.categories):
+        raise file.error(_POSES)
+    return coco_contributor(notes.info) == CONTRIBUTOR
+
+
 def _is_config(file: File) -> bool:
     if file.suffix not in (*_YAML, ".data") or file.size() > MAX_TEXT_BYTES:
         return False
@@ -209,9 +257,15 @@ def _is_config(file: File) -> bool:
 
 def _stated_splits(config: _Config) -> list[tuple[str, str]]:
     """Returns each key such as train, valid or minival with each path that it has."""
-    stated = {key: paths for key, paths in config.content.items() if split_words(key).certain and key.isalpha()}
+    stated = {key: paths for key, paths in config.content.items() if _is_subset(key, paths)}
     pairs = ((key, path) for key, paths in stated.items() for path in (paths if isinstance(paths, list) else [paths]))
     return [(key, plain_path(path)) for key, path in pairs if isinstance(path, str) and path not in ("", "null", "~")]
+
+
+def _is_subset(key: str, paths: object) -> bool:
+    """Tells a split's key. CVAT also writes one for a subset of any other name, such as `night: night.txt`."""
+    is_cvats = paths in (f"{key}.txt", f"data/{key}.txt") and not may_be_class_list(f"{key}.txt")
+    return is_cvats or bool(split_words(key).certain and key.isalpha())
 
 
 def _named_home(config: _Config, by_name: Mapping[str, Sequence[Folder]]) -> Folder | None:

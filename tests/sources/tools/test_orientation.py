@@ -51,7 +51,8 @@ def shares(where, inclusive=False):
 
 def coco(where, contributor="", size=None, **more):
     width, height = size or where.shape[::-1]
-    shape = {"image_id": 1, "category_id": 1, "segmentation": [(shares(where) * (width, height)).ravel().tolist()]}
+    points = shares(where, inclusive=contributor == "Label Studio Converter") * (width, height)
+    shape = {"image_id": 1, "category_id": 1, "segmentation": [points.ravel().tolist()]}
     images = [{"id": 1, "file_name": "a.jpg", "width": width, "height": height}]
     content = {"images": images, "categories": [{"id": 1, "name": "car"}], "annotations": [shape | more]}
     return "coco-instances", {"a.json": content | {"info": {"contributor": contributor}}}
