@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
@@ -22,6 +23,7 @@ from labelmerge.encodings.spans import NO_SPANS, Spans
 from labelmerge.errors import DataError, listed
 from labelmerge.files.file import File
 from labelmerge.files.json_file import decode_json
+from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
 from labelmerge.sources.tools.base import ROLE
@@ -34,6 +36,7 @@ from labelmerge.sources.tools.shapes import ShapeTool
 
 _AREAS = ("polygon", "brush", "magicwand", "bitmask", "ellipse")
 _MARKS: dict[str, Marks] = {"rectangle": "boxes", "keypoint": "points", "vector": "lines"}
+_SHAPE = re.compile(rb'"(original_width|points|vertices|rle|imageDataURL|x)"')
 _CURVE_STEPS = [step / 64 for step in range(1, 64)]
 
 
@@ -110,6 +113,14 @@ class LabelStudio(ShapeTool):
                 else:
                     yield frame._replace(labels={ROLE: file}, records={ROLE: LabelStudioFrame(bytes(chosen.result))})
 
+    def scan(self, tree: Tree) -> Listing:
+        listing = super().scan(tree)
+        if not self.settings.size and (blank := list(filter(_is_blank, listing.refs))):
+            listing.refs = [ref for ref in listing.refs if not _is_blank(ref)]
+            listing.left_out += blank
+            listing.note("frames left out because they have no shapes, no photograph and so no size", len(blank))
+        return listing
+
     def inputs(self, ref: FrameRef, instances: bool) -> list[File]:
         return [] if ref.records else list(ref.labels.values())
 
@@ -152,6 +163,12 @@ class LabelStudio(ShapeTool):
         if self.settings.take == "first":
             return min(approved, key=lambda one: one.created_at or "", default=None)
         return max(reversed(approved), key=lambda one: one.updated_at or one.created_at or "", default=None)
+
+
+def _is_blank(ref: FrameRef) -> bool:
+    """Tells a frame without a photograph that was submitted with nothing drawn. Only shapes state a size."""
+    record = ref.records.get(ROLE)
+    return not ref.image and isinstance(record, LabelStudioFrame) and not _SHAPE.search(record.results)
 
 
 def _kind(result: _Result) -> str:

@@ -198,6 +198,14 @@ def test_a_cell_may_be_longer_than_csvs_usual_limit_but_not_cut_short(export):
         export("label-studio", {"a.csv": table(",", [row | {"label": json.dumps(row["label"])[:32767]}])})
 
 
+def test_an_empty_annotation_is_a_frame_only_if_something_tells_its_size(export):
+    files = {"a.json": [tasks()[0], tasks()[2] | {"annotations": [annotation(14, [])]}]}
+    opened = export("label-studio", files)
+    assert (list(opened.refs), [ref.key for ref in opened.listing.left_out]) == (["0a1b2c3d-a"], ["0a1b2c3d-c"])
+    assert export("label-studio", {}, size=[10, 8]).ids("0a1b2c3d-c").tolist() == filled()
+    assert export("label-studio", PHOTOGRAPHS).ids("0a1b2c3d-c").tolist() == filled()
+
+
 def test_a_video_is_refused(export):
     track = {"type": "videorectangle", "value": {"sequence": [], "labels": ["car"]}}
     with pytest.raises(DataError, match="lie on a video"):
