@@ -36,7 +36,7 @@ from labelmerge.sources.tools.shapes import ShapeTool
 
 _AREAS = ("polygon", "brush", "magicwand", "bitmask", "ellipse")
 _MARKS: dict[str, Marks] = {"rectangle": "boxes", "keypoint": "points", "vector": "lines"}
-_SHAPE = re.compile(rb'"(original_width|points|vertices|rle|imageDataURL|x)"')
+_SHAPE = re.compile(rb'"(original_width|points|vertices|rle|imageDataURL|x|sequence)"')
 _CURVE_STEPS = [step / 64 for step in range(1, 64)]
 
 

@@ -22,9 +22,9 @@ _START = rb"\A(?:\xef\xbb\xbf)?\s*"
 _LIST = re.compile(_START + rb"\[\s*\{")
 _TASKS = re.compile(rb'"(annotations|completions|data)"\s*:\s*[\[{]')
 _SINGLE = re.compile(_START + rb'\{\s*"id"\s*:\s*\d+\s*,.*?"result"\s*:\s*\[', re.DOTALL)
-_ROWS = re.compile(rb'"(lead_time|(polygon|brush|bitmask|ellipse|rectangle|vector)labels)"\s*:')
-_FIRST_ROW_BYTES = 16 << 20
-"""JSON-MIN writes its telling keys after the first shape, and a brush's is long."""
+_SHAPE = re.compile(rb'"(original_width|(polygon|brush|bitmask|ellipse|rectangle|vector)labels)"')
+_FIRST_SHAPE_BYTES = 16 << 20
+"""A shape's telling keys follow its outline, and a brush's is long."""
 _BRUSH_FILE = re.compile(
     r"task-(?P<task>\d{1,18})-annotation-(?P<annotation>\d{1,18})-by-[^-]*-[^-]+-(?P<label>.*)-(?P<number>\d{1,9})"
     r"\.(png|npy)",
@@ -91,7 +91,7 @@ class _StoredAnnotation(TaskAnnotation):
 
 
 class _RowHead(msgspec.Struct):
-    id: int | str = ""
+    id: int | str | None = None
     annotation_id: int | str | None = None
     created_at: str | None = None
     updated_at: str | None = None
@@ -117,7 +117,7 @@ def form_of(file: File) -> Form | None:
     name = file.name.lower()
     if name.endswith((".csv", ".tsv")):
         head = beginning(file)
-        return Form.TABLE if all(word in head for word in (b"annotation_id", b"annotator", b"lead_time")) else None
+        return Form.TABLE if b"annotation_id" in head.lower() and _has_shapes(file, head) else None
     if not name.endswith(".json") and not name.isdecimal():
         return Form.BRUSH if name.startswith("task-") and brush_of(file) else None
     if is_single(head := beginning(file)):
@@ -126,7 +126,11 @@ def form_of(file: File) -> Form | None:
         return None
     if _TASKS.search(head) and b'"annotation_id"' not in head:
         return Form.TASKS
-    return Form.ROWS if _ROWS.search(head) or _ROWS.search(beginning(file, _FIRST_ROW_BYTES)) else None
+    return Form.ROWS if _has_shapes(file, head) else None
+
+
+def _has_shapes(file: File, head: bytes) -> bool:
+    return bool(_SHAPE.search(head) or _SHAPE.search(beginning(file, _FIRST_SHAPE_BYTES)))
 
 
 def is_single(head: bytes) -> bool:
@@ -182,7 +186,7 @@ def _task_of_row(row: Mapping[str, Any]) -> StudioTask:
         head = msgspec.convert(row, _RowHead)
     except msgspec.ValidationError as error:
         raise DataError(f"a row is not as Label Studio writes it: {error}") from None
-    task = StudioTask({name: value for name, value in row.items() if isinstance(value, str)}, head.id)
+    task = StudioTask({name: value for name, value in row.items() if isinstance(value, str)}, head.id or "")
     results = list(_results(value for values in row.values() if isinstance(values, list) for value in values))
     if results or head.annotation_id is not None:
         text = msgspec.Raw(msgspec.json.encode(results))

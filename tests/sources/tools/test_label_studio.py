@@ -191,11 +191,11 @@ def test_json_min_joins_a_shape_and_its_labels(export):
 
 
 def test_a_cell_may_be_longer_than_csvs_usual_limit_but_not_cut_short(export):
-    [row, *_] = rows()
+    [row, other, *_] = rows()
     row["label"][0]["points"][:0] = [[20, 25]] * 20_000
     assert export("label-studio", {"a.csv": table(",", [row])}).ids().tolist() == EXPECTED["first"][0]
     with pytest.raises(DataError, match=r"a\.csv, line 2: .*cuts long cells"):
-        export("label-studio", {"a.csv": table(",", [row | {"label": json.dumps(row["label"])[:32767]}])})
+        export("label-studio", {"a.csv": table(",", [row | {"label": json.dumps(row["label"])[:32767]}, other])})
 
 
 def test_an_empty_annotation_is_a_frame_only_if_something_tells_its_size(export):
