@@ -70,8 +70,11 @@ class StretchedCocoFrame(CocoFrame, frozen=True):
     """A frame of Label Studio, which may state a turned photograph's stored size and stretch its polygons to that."""
 
 
-class TracedCocoFrame(CocoFrame, frozen=True):
-    """A frame of Label Studio's brushes, whose polygons OpenCV traced through their outermost pixels."""
+class TracedCocoFrame(CocoFrame, frozen=True, tag=True):
+    """A frame of Label Studio's brushes, whose polygons OpenCV traced through their outermost pixels.
+
+    The tag goes into the frame's stamp, so that a rerun redraws a mask that was filled as plain COCO.
+    """
 
 
 class CocoInstances(ShapeTool):
