@@ -1,6 +1,7 @@
-"""Fills a polygon with the pixels that OpenCV's `fillPoly` gives it, which spares users a library of 150 MB.
+"""Fills polygons of whole-number vertices as OpenCV and scikit-image do, which spares users those libraries.
 
-Those are the 8-connected lines between the vertices, and the pixels whose centres lie between two edges.
+Both fill the pixels whose centres lie between two edges. OpenCV's `fillPoly` adds the 8-connected lines between the
+vertices, and scikit-image's `polygon` only the pixels whose centres lie exactly on an edge.
 """
 
 from __future__ import annotations
@@ -17,11 +18,30 @@ _FRACTION = 16
 def fill_polygon(pixels: Array, left: int, top: int, width: int, height: int, vertices: Array, value: int) -> None:
     """Draws into `pixels`, the window at (left, top) of a frame of `width` by `height`. Vertices are int64."""
     if pixels.size and len(vertices):
-        room = int(np.abs(vertices[:, 1] - np.roll(vertices[:, 1], 1)).sum())
-        crossings = np.empty((2, room), np.int64)
-        rows, xs = crossings[:, : _trace(pixels, left, top, width, height, vertices, value, crossings)]
-        order = np.lexsort((xs, rows))
-        _fill_between(pixels, left, rows[order], xs[order], value)
+        crossings = _room_for_crossings(vertices)
+        count = _trace(pixels, left, top, width, height, vertices, value, crossings)
+        _fill_rows(pixels, left, crossings[:, :count], value)
+
+
+def fill_centres(pixels: Array, left: int, top: int, vertices: Array) -> None:
+    """Sets to 1 the pixels, of the window at (left, top), whose centres are vertices or touch the polygon's inside.
+
+    A centre touches it if it lies inside when it is moved a little down and right, or else a little up and left.
+    """
+    if pixels.size and len(vertices):
+        crossings, vertices = _room_for_crossings(vertices), vertices - (left, top)
+        for nudge in 1, -1:
+            _fill_rows(pixels, 0, crossings[:, : _trace_exactly(pixels, vertices, nudge, crossings)], 1)
+
+
+def _room_for_crossings(vertices: Array) -> Array:
+    return np.empty((2, int(np.abs(vertices[:, 1] - np.roll(vertices[:, 1], 1)).sum())), np.int64)
+
+
+def _fill_rows(pixels: Array, left: int, crossings: Array, value: int) -> None:
+    rows, xs = crossings
+    order = np.lexsort((xs, rows))
+    _fill_between(pixels, left, rows[order], xs[order], value)
 
 
 @kernel
@@ -75,6 +95,23 @@ def _trace(
         x, y = (x0, y0) if start < end else (x1, y1)
         for row in range(max(min(start, end), top), min(max(start, end), top + len(pixels))):
             crossings[0, count], crossings[1, count] = row - top, (x << _FRACTION) + (row - y) * slope
+            count += 1
+    return count
+
+
+@kernel
+def _trace_exactly(pixels: Array, vertices: Array, nudge: int, crossings: Array) -> int:
+    """As `_trace`, but draws only the vertices, and takes each centre to lie a little further in the `nudge`."""
+    count, skip = 0, int(nudge < 0)
+    for vertex in range(len(vertices)):
+        x0, y0, x1, y1 = vertices[vertex - 1, 0], vertices[vertex - 1, 1], vertices[vertex, 0], vertices[vertex, 1]
+        if 0 <= y1 < pixels.shape[0] and 0 <= x1 < pixels.shape[1]:
+            pixels[y1, x1] = 1
+        for row in range(max(min(y0, y1) + skip, 0), min(max(y0, y1) + skip, len(pixels))):
+            whole, rest = divmod((row - y0) * (x1 - x0), y1 - y0)
+            # It only matters whether a crossing lies on a centre or between two.
+            x = ((x0 + whole) << _FRACTION) + (1 << (_FRACTION - 1) if rest else 0)
+            crossings[0, count], crossings[1, count] = row, x - nudge
             count += 1
     return count
 

@@ -8,9 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from labelmerge.encodings.fill import fill_polygon
+from labelmerge.encodings.coverage import covered_spans, curve_points
+from labelmerge.encodings.fill import fill_centres, fill_polygon
 from labelmerge.encodings.rle import coco_spans
-from labelmerge.encodings.spans import NO_SPANS, Spans, bitmap_spans
+from labelmerge.encodings.spans import NO_SPANS, Spans, bitmap_spans, joined
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
 from labelmerge.masks.runs import Array
@@ -19,6 +20,7 @@ MAX_OUTLINE = 2_000_000
 """In pixels, of one shape, and also its distance from the frame. pycocotools takes 80 bytes for each."""
 LINE_WIDTH = 10
 POINT_RADIUS = 5
+_TYPES_FIX = "Give an L for each corner, and a C for both control points of each curve."
 
 
 def points_of(coordinates: ArrayLike) -> Array:
@@ -60,6 +62,44 @@ def opencv_spans(outline: ArrayLike, width: int, height: int, holes: Sequence[Ar
     return bitmap_spans(pixels, left, top)
 
 
+def skimage_spans(outline: ArrayLike, width: int, height: int) -> Spans:
+    """A polygon whose vertices are cut to whole numbers, as scikit-image draws it for ISAT."""
+    vertices = points_of(outline).astype(np.int64)
+    left, top, right, bottom = _window(vertices, 0, width, height)
+    pixels = np.zeros((bottom - top, right - left), np.uint8)
+    fill_centres(pixels, left, top, vertices)
+    return bitmap_spans(pixels, left, top)
+
+
+def matplotlib_spans(vertices: ArrayLike, types: str, width: int, height: int) -> Spans:
+    """The inside of a path, as Matplotlib draws it for Scalabel. It first moves each vertex to a corner of a pixel."""
+    return covered_spans(along_path(np.floor(points_of(vertices) + 0.5), types), width, height)
+
+
+def along_path(vertices: Array, types: str) -> Array:
+    """Returns the corners of a path that has the letter L or C for each vertex.
+
+    A C is the first control point of a Bezier curve. The next vertex is its second, and the one after that its end,
+    whatever their letters. A curve may end at the path's start.
+    """
+    if len(types) != len(vertices) or types.strip("LC"):
+        raise DataError(f"a path has {len(vertices)} vertices and the `types` '{types[:40]}'", fix=_TYPES_FIX)
+    if "C" not in types[1:]:
+        return vertices
+    stated = [complex(x, y) for x, y in vertices.tolist()]
+    stated.append(stated[0])
+    corners, at = stated[:1], 1
+    while at < len(types):
+        if types[at] == "C":
+            if at + 2 > len(types):
+                raise DataError("a path ends in a curve with one control point", fix=_TYPES_FIX)
+            corners += curve_points(*stated[at - 1 : at + 3])
+            at += 2
+        corners.append(stated[at])
+        at += 1
+    return np.array(corners).view(np.float64).reshape(-1, 2)
+
+
 def pillow_spans(form: str, coordinates: ArrayLike, width: int, height: int) -> Spans:
     """A `polygon`, `rectangle`, `ellipse` or `line`, as Pillow draws it for Labelme."""
     from PIL import Image, ImageDraw
@@ -78,9 +118,9 @@ def pillow_spans(form: str, coordinates: ArrayLike, width: int, height: int) -> 
 
 
 def dot_spans(coordinates: ArrayLike, width: int, height: int) -> Spans:
-    """A disc around each point. Discs that touch give spans that overlap, which changes only their area."""
+    """A disc around each point."""
     corners = [(point - POINT_RADIUS, point + POINT_RADIUS) for point in points_of(coordinates)]
-    return np.concatenate([NO_SPANS, *(pillow_spans("ellipse", box, width, height) for box in corners)])
+    return joined(pillow_spans("ellipse", box, width, height) for box in corners)
 
 
 def ellipse_spans(centre: Sequence[float], radii: Sequence[float], degrees: float, width: int, height: int) -> Spans:

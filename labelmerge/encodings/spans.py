@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,26 @@ MAX_SPANS = MAX_RUNS // 2
 
 def area(spans: Spans) -> int:
     return _area(spans)
+
+
+def joined(parts: Iterable[Spans]) -> Spans:
+    """Returns the spans of all parts. Where parts overlap, so do their spans, which changes only their `area`."""
+    return np.concatenate([NO_SPANS, *within_limit(parts)])
+
+
+def within_limit(parts: Iterable[Spans]) -> Iterator[Spans]:
+    """Passes the parts on as they are drawn, and raises as soon as they are more than a frame may have."""
+    room = MAX_SPANS
+    for part in parts:
+        if (room := room - len(part)) < 0:
+            raise too_many_runs()
+        yield part
+
+
+def reaches_into(spans: Spans, width: int, height: int) -> bool:
+    """Tells whether any of the pixels lies in a frame of this size."""
+    y, left, right = spans.T
+    return bool(((y >= 0) & (y < height) & (np.maximum(left, 0) < np.minimum(right, width))).any())
 
 
 def bitmap_spans(pixels: Array, left: int = 0, top: int = 0) -> Spans:

@@ -65,3 +65,59 @@ def test_a_window_gives_the_pixels_that_pillow_draws_in_the_whole_frame(form):
 def test_bad_points_are_refused(points):
     with pytest.raises(DataError):
         outlines.points_of(points)
+
+
+def matplotlib_mask(vertices, types):
+    """Draws a path with the settings of Scalabel's `poly_to_patch`."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+    from matplotlib.patches import PathPatch
+    from matplotlib.path import Path
+
+    canvas = FigureCanvasAgg(Figure((WIDTH, HEIGHT), dpi=1, facecolor="black"))
+    axes = canvas.figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(HEIGHT, 0))
+    axes.axis("off")
+    codes = [Path.MOVETO, *(Path.CURVE4 if letter == "C" else Path.LINETO for letter in types[1:]), Path.LINETO]
+    axes.add_patch(PathPatch(Path([*vertices, vertices[0]], codes), fc="white", lw=0, antialiased=False, snap=True))
+    canvas.draw()
+    return np.asarray(canvas.buffer_rgba())[..., 0] > 0
+
+
+@pytest.mark.parametrize("types", ["LLL", "LLLLLLL", "LCCL", "LLCC", "LCC", "LCCCLL", "LCCLCCLCC"])
+def test_paths_equal_matplotlib(types):
+    pytest.importorskip("matplotlib")
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        vertices = rng.uniform(0, (WIDTH, HEIGHT), (len(types), 2))
+        ours = pixels(outlines.matplotlib_spans(vertices, types, WIDTH, HEIGHT))
+        assert np.array_equal(ours, matplotlib_mask(vertices, types))
+
+
+def test_a_path_that_leaves_the_frame_is_cut_at_its_border():
+    for points in polygons():
+        moved = paint(300, 300, [outlines.matplotlib_spans(points + 100, "L" * len(points), 300, 300)]).to_array()
+        ours = pixels(outlines.matplotlib_spans(points, "L" * len(points), WIDTH, HEIGHT))
+        assert np.array_equal(ours, moved[100 : 100 + HEIGHT, 100 : 100 + WIDTH])
+
+
+@pytest.mark.parametrize("types", ["LL", "LLLL", "LXL", "LLC"])
+def test_letters_that_do_not_fit_a_path_are_refused(types):
+    with pytest.raises(DataError, match="Give an L for each corner"):
+        outlines.matplotlib_spans([[0, 0], [9, 0], [9, 9]], types, WIDTH, HEIGHT)
+
+
+def test_isat_polygons_have_the_centres_inside_them_or_on_one_edge():
+    y, x = np.indices((HEIGHT, WIDTH))
+    for points in polygons():
+        inside, edges = np.zeros((2, HEIGHT, WIDTH), int)
+        for (x0, y0), (x1, y1) in zip(whole := points.astype(int), np.roll(whole, 1, axis=0), strict=True):
+            side = (x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)
+            inside ^= ((y0 > y) != (y1 > y)) & (side * (y1 - y0) > 0)
+            edges += (side == 0) & ((x - x0) * (x - x1) <= 0) & ((y - y0) * (y - y1) <= 0)
+        ours = pixels(outlines.skimage_spans(points, WIDTH, HEIGHT))
+        assert np.array_equal(ours[edges < 2], (inside | edges)[edges < 2])
+
+
+def test_an_isat_spike_without_width_keeps_only_its_tip_as_in_scikit_image():
+    spiked = [[0, 0], [2, 0], [2, 1], [6, 1], [2, 1], [2, 2], [0, 2]]
+    assert pixels(outlines.skimage_spans(spiked, WIDTH, HEIGHT))[1, :8].tolist() == [1, 1, 1, 0, 0, 0, 1, 0]
