@@ -1,4 +1,4 @@
-"""Reads the small PNGs that Labelme, Supervisely and Label Studio embed in their JSON."""
+"""Reads the images that Labelme, Supervisely and Label Studio embed in their JSON."""
 
 from __future__ import annotations
 
@@ -37,3 +37,13 @@ def embedded_spans(text: str, left: int, top: int, width: int, height: int) -> S
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
         raise DataError(f"a bitmap is damaged: {error}") from None
     return bitmap_spans(np.atleast_3d(pixels).max(axis=2), left, top)
+
+
+def embedded_size(text: str) -> tuple[int, int]:
+    """Returns the width and height of a photograph in base64."""
+    from PIL import Image
+
+    try:
+        return Image.open(io.BytesIO(base64.b64decode(text)), formats=["JPEG", "PNG"]).size
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        raise DataError("its embedded photograph is not a JPEG or PNG in base64") from None

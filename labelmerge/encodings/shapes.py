@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Sequence
 from typing import Literal, NamedTuple
 
-from labelmerge.encodings.spans import MAX_SPANS, Spans, area, paint
+from labelmerge.encodings.spans import MAX_SPANS, Spans, area, paint, reaches_into
 from labelmerge.errors import DataError
 from labelmerge.masks.runs import Runs, check_size, too_many_runs
 
@@ -24,7 +24,7 @@ class Shape(NamedTuple):
     mark: Marks | None = None
     group: Hashable = None
     """Shapes of one class and one group are one object."""
-    level: int = 0
+    level: float = 0
     """A higher level covers a lower one, whatever their sizes."""
     crowd: bool = False
     id: int | None = None
@@ -47,6 +47,10 @@ class PaintedShapes(NamedTuple):
     objects: list[Shape]
     """The first shape of each object. Its `id` is the file's own, or else its place in the drawing, from 1."""
     unpainted: list[Shape]
+    covered: Sequence[Shape] = ()
+    """The `objects` that have no pixel left, because others lie on top."""
+    empty: Sequence[Shape] = ()
+    """The `objects` that never had a pixel: they lie outside the frame, or enclose nothing."""
 
 
 def stack_shapes(drawing: Drawing, file_order: bool, marks: Collection[Marks] = ()) -> PaintedShapes:
@@ -71,6 +75,11 @@ def stack_shapes(drawing: Drawing, file_order: bool, marks: Collection[Marks] = 
             raise too_many_runs()
         layers.append((shape.level, 0 if file_order else -area(spans), place, number, spans))
     layers.sort()
-    return PaintedShapes(
-        paint(width, height, [layer[4] for layer in layers], [layer[3] for layer in layers]), objects, unpainted
-    )
+    runs = paint(width, height, [layer[4] for layer in layers], [layer[3] for layer in layers])
+    areas = runs.areas(len(objects) + 1).tolist()
+    if all(areas[1:]):
+        return PaintedShapes(runs, objects, unpainted)
+    drawn = {number for *_, number, spans in layers if not areas[number] and reaches_into(spans, width, height)}
+    covered = [shape for number, shape in enumerate(objects, 1) if number in drawn]
+    empty = [shape for number, shape in enumerate(objects, 1) if not areas[number] and number not in drawn]
+    return PaintedShapes(runs, objects, unpainted, covered, empty)

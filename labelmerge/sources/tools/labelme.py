@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,15 +15,17 @@ import msgspec
 from labelmerge.core.class_list import LABELME_IGNORE, ListedClass, read_class_list
 from labelmerge.core.frame import FrameRef
 from labelmerge.encodings import outlines
-from labelmerge.encodings.bitmaps import embedded_spans
+from labelmerge.encodings.bitmaps import embedded_size, embedded_spans
 from labelmerge.encodings.shapes import Drawing, Marks, Shape
 from labelmerge.encodings.spans import Spans
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
-from labelmerge.files.json_file import read_json
+from labelmerge.files.json_file import decode_json, read_json
+from labelmerge.policy import Label
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.tools.base import ROLE, beginning, nearest, plain_path
+from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.orientation import LabelmeOrigin
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
@@ -33,13 +36,16 @@ _MARKS: dict[str, Marks] = {
 }
 _PROMPTS = ("AUTOLABEL_ADD", "AUTOLABEL_REMOVE", "AUTOLABEL_OBJECT")
 """AnyLabeling's clicks for its model, and the proposal that nobody has accepted yet."""
+_NUMBERED = re.compile(r"(?P<name>.+)-\d+")
+_FAILED = "frames left out because X-AnyLabeling marks them 'Check Failed'"
 
 
 class _LabelmeShape(msgspec.Struct, gc=False):
     label: str
     points: list[tuple[float, float]]
     shape_type: str | None = None
-    group_id: int | str | None = None
+    group_id: int | str | msgspec.UnsetType | None = msgspec.UNSET
+    """Labelme has written this key since release 4."""
     mask: str | None = None
     score: float | None = None
 
@@ -52,10 +58,14 @@ class _LabelmeFile(msgspec.Struct, rename="camel"):
     shapes: list[_LabelmeShape]
     image_width: int | None = None
     image_height: int | None = None
+    image_data: msgspec.Raw = msgspec.Raw(b"null")
+    checked: bool | str | None = None
+    """X-AnyLabeling: True once a person has passed the frame. Running a model on it sets this back."""
 
 
 class Labelme(ShapeTool):
     expects = "the folder with Labelme's JSON files"
+    option_names = (*SHAPE_OPTIONS, "join")
     suffix = ".json"
     overlap = "file-order"
 
@@ -69,6 +79,9 @@ class Labelme(ShapeTool):
         for path in paths:
             with listing.collecting():
                 head = read_json(files[path], _Head)
+                if bytes(head.checked) == b'"failed"':
+                    listing.note(_FAILED, 1)
+                    continue
                 stated = plain_path(head.image_path or "")
                 name = posixpath.basename(path[: -len(".json")])
                 yield ExportedFrame(
@@ -85,15 +98,46 @@ class Labelme(ShapeTool):
         content = read_json(ref.file, _LabelmeFile)
         kept = [shape for shape in content.shapes if shape.label not in _PROMPTS]
         notes = Counter({"prompts and proposals of AnyLabeling's model, left out": len(content.shapes) - len(kept)})
-        shapes = list(map(_shape, kept))
-        return Drawing(*self.frame_size(ref, content.image_width, content.image_height), shapes, notes)
+        shapes = [_shape(shape, is_checked=content.checked is True) for shape in kept]
+        if self._joins_by_names(kept):
+            shapes = list(map(self._joined_by_name, shapes))
+        return Drawing(*self._size(ref, content), shapes, notes)
+
+    def label_named(self, name: str, file: File) -> Label:
+        if (bare := self._without_number(name)) != name and self.taxonomy.find(bare):
+            fix = f"If its number tells objects of '{bare}' apart, {option_hint('join: names')}."
+            raise DataError(f"{self.taxonomy.name} has no label '{name}'", file=file, fix=fix)
+        return super().label_named(name, file)
+
+    def _size(self, ref: FrameRef, content: _LabelmeFile) -> tuple[int, int]:
+        """Early releases state no size, and X-AnyLabeling writes -1 for one that it does not know."""
+        width, height = max(content.image_width or 0, 0), max(content.image_height or 0, 0)
+        if not (width and height) and (embedded := decode_json(bytes(content.image_data), str | None)):  # type: ignore[arg-type]
+            return embedded_size(embedded)
+        return self.frame_size(ref, width, height)
+
+    def _joins_by_names(self, shapes: list[_LabelmeShape]) -> bool:
+        """Tells whether a file marks its objects as Labelme did before it had groups: `car-1`, `car-2`."""
+        if self.settings.join:
+            return self.settings.join == "names"
+        is_old = all(shape.group_id is msgspec.UNSET for shape in shapes)
+        return is_old and any(self._without_number(shape.label) != shape.label for shape in shapes)
+
+    def _joined_by_name(self, shape: Shape) -> Shape:
+        return shape._replace(name=self._without_number(shape.name), group=(shape.name, shape.group))
+
+    def _without_number(self, name: str) -> str:
+        """Returns `car` for `car-1`, unless the policy has a label of that whole name."""
+        numbered = _NUMBERED.fullmatch(name)
+        return numbered["name"] if numbered and not self.taxonomy.find(name) else name
 
 
-def _shape(stated: _LabelmeShape) -> Shape:
+def _shape(stated: _LabelmeShape, is_checked: bool) -> Shape:
     name = stated.label.strip() or LABELME_IGNORE
     # A box around what is to be ignored means all of the box.
     mark = None if name == LABELME_IGNORE else _MARKS.get(stated.shape_type or "")
-    return Shape(name, partial(_draw, stated), mark, stated.group_id, predicted=is_confidence(stated.score))
+    group = None if stated.group_id is msgspec.UNSET else stated.group_id
+    return Shape(name, partial(_draw, stated), mark, group, predicted=is_confidence(stated.score) and not is_checked)
 
 
 def _draw(shape: _LabelmeShape, width: int, height: int) -> Spans:
@@ -110,5 +154,6 @@ def _draw(shape: _LabelmeShape, width: int, height: int) -> Spans:
         radius = math.dist(*points)
         return outlines.pillow_spans("ellipse", [points[0] - radius, points[0] + radius], width, height)
     if kind == "mask" and len(points) == 2 and shape.mask:
-        return embedded_spans(shape.mask, int(points[0, 0]), int(points[0, 1]), width, height)
+        left, top = map(round, points[0].tolist())  # Dragging it leaves the corner between pixels.
+        return embedded_spans(shape.mask, left, top, width, height)
     raise DataError(f"a '{kind}' of '{shape.label}' with {len(points)} points is no shape that Labelme draws")

@@ -26,6 +26,10 @@ class ToolOptions(msgspec.Struct, frozen=True):
     """COCO: what a mask with `iscrowd` is. By default an object if CVAT wrote it."""
     take: Literal["first", "latest"] | None = None
     """Label Studio: which of a task's annotations to read."""
+    join: Literal["names", "groups"] | None = None
+    """Labelme: whether the shapes of one object share a name such as `car-1`, or only a `group_id`."""
+    paths: Literal["lines", "areas"] = "lines"
+    """Scalabel: what a path is that is not marked as closed."""
     size: tuple[int, int] | None = None
     """The width and height of frames for which neither the export nor a photograph tells."""
     drawn_on: Literal["stored", "upright"] | None = None
@@ -41,6 +45,8 @@ _CHOICES = {
     "predicted": "unknown or labels",
     "iscrowd": "crowd or object",
     "take": "first or latest",
+    "join": "names or groups",
+    "paths": "lines or areas",
     "size": "[width, height]",
     "drawn_on": "stored or upright",
 }

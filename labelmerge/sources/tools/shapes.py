@@ -17,6 +17,8 @@ from labelmerge.sources.tools.base import Tool
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 
 _PREDICTED = "shapes that a model drew, read as unknown since the layout does not say `predicted: labels`"
+_COVERED = "left out, since other shapes cover them wholly"
+_EMPTY = "not painted, since they enclose no pixel of the frame"
 
 
 def is_confidence(score: float | None) -> bool:
@@ -55,7 +57,7 @@ class ShapeTool(Tool):
             notes[_PREDICTED] = sum(doubted)
         file_order = (self.settings.overlap or self.overlap) == "file-order"
         try:
-            runs, objects, unpainted = stack_shapes(drawing, file_order, marks)
+            runs, objects, unpainted, covered, empty = stack_shapes(drawing, file_order, marks)
         except DataError as error:
             raise _placed(error, ref) from None
         labels = {name: self.label_named(name, ref.file) for name in {shape.name: None for shape in objects}}
@@ -64,6 +66,10 @@ class ShapeTool(Tool):
             label = labels[shape.name]
             segments.append(Segment(label.id, not shape.crowd and self.has_objects(label), shape.id or 0))
         notes += Counter(f"{shape.mark} not painted, since the layout has no `paint` for them" for shape in unpainted)
+        for lost, reason in (covered, _COVERED), (empty, _EMPTY):
+            for shape in lost:
+                if (label := labels[shape.name]) not in (self.taxonomy.void, self.taxonomy.unpainted):
+                    notes[f"objects of '{label.name}' {reason}"] += 1
         return Frame(ref, runs, tuple(segments), notes)
 
     def inputs(self, ref: FrameRef, instances: bool) -> list[File]:

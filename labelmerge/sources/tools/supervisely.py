@@ -6,6 +6,7 @@ import os
 import posixpath
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from typing import Any
 
 import msgspec
 
@@ -15,20 +16,21 @@ from labelmerge.core.keys import split_name
 from labelmerge.encodings import outlines
 from labelmerge.encodings.bitmaps import embedded_spans
 from labelmerge.encodings.shapes import Drawing, Marks, Shape
-from labelmerge.encodings.spans import NO_SPANS, Spans
+from labelmerge.encodings.spans import NO_SPANS, Spans, joined
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.tools.base import ROLE, nearest
-from labelmerge.sources.tools.shapes import ShapeTool
+from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
 _MARKS: dict[str, Marks] = {
     **dict.fromkeys(("rectangle", "oriented_bbox", "cuboid", "cuboid_2d"), "boxes"),
     **dict.fromkeys(("line", "polyline"), "lines"),
     **dict.fromkeys(("point", "graph"), "points"),
 }
+_OTHER_FIX = "Convert its class to bitmaps in Supervisely, or delete it there."
 
 
 class _Class(msgspec.Struct):
@@ -38,20 +40,21 @@ class _Class(msgspec.Struct):
 
 class _Tag(msgspec.Struct):
     name: str = ""
+    value: Any = None
 
 
 class _Tagged(msgspec.Struct):
-    tags: list[_Tag | str] = []
+    tags: list[_Tag | str] | None = None
 
     def splits(self) -> list[str]:
         """The splits that the tags name. Supervisely's training apps use tags named train and val."""
-        names = (tag if isinstance(tag, str) else tag.name for tag in self.tags)
+        names = (tag if isinstance(tag, str) else tag.name for tag in self.tags or ())
         return sorted(set(filter(None, map(split_name, names))))
 
 
 class _ProjectMeta(_Tagged, rename="camel", kw_only=True):
     classes: list[_Class]
-    project_type: str = "images"
+    project_type: str | None = None
 
 
 class _Points(msgspec.Struct):
@@ -64,18 +67,31 @@ class _Bitmap(msgspec.Struct):
     origin: tuple[int, int]
 
 
-class _ImageObject(msgspec.Struct, rename="camel"):
+class _ImageObject(_Tagged, rename="camel", kw_only=True):
     class_title: str
     geometry_type: str = ""
+    shape: str = ""
+    """Another name for `geometry_type`."""
     points: _Points | list[msgspec.Raw] | None = None
+    parts: list[_Points] = []
     bitmap: _Bitmap | None = None
     instance: str | None = None
     """Objects that were bound together share it."""
+    nn_created: bool | None = None
+    nn_updated: bool | None = None
+    """A person's correction of a model's shape makes this False."""
+
+    def is_predicted(self) -> bool:
+        """Tells whether a model drew it last. In files without the flags, a model leaves only a `confidence` tag."""
+        if self.nn_created is not None:
+            return self.nn_created and bool(self.nn_updated)
+        scores = (tag.value for tag in self.tags or () if isinstance(tag, _Tag) and tag.name == "confidence")
+        return any(isinstance(score, float) and is_confidence(score) for score in scores)
 
 
 class _ImageSize(msgspec.Struct):
-    width: int
-    height: int
+    width: int | None
+    height: int | None
 
 
 class _ImageAnnotation(msgspec.Struct):
@@ -106,7 +122,7 @@ class Supervisely(ShapeTool):
                 records[meta] = records[None]
                 with listing.collecting():
                     project = read_json(meta, _ProjectMeta)
-                    if project.project_type != "images":
+                    if project.project_type not in (None, "images"):
                         raise meta.error(f"is a project of {project.project_type}. Export it as images.")
                     records[meta] = ClassShapes({one.title: one.shape for one in project.classes})
                     split_by_tags |= {meta} if project.splits() else set()
@@ -128,14 +144,17 @@ class Supervisely(ShapeTool):
         annotation, of_class = read_json(ref.file, _ImageAnnotation), ref.record(ROLE, ClassShapes).by_title
         shapes = []
         for one in annotation.objects:
-            kind = one.geometry_type or ("bitmap" if one.bitmap else of_class.get(one.class_title, ""))
-            shapes.append(Shape(one.class_title, partial(_draw, kind, one), _MARKS.get(kind), one.instance))
-        return Drawing(annotation.size.width, annotation.size.height, shapes)
+            kind = one.geometry_type or one.shape or ("bitmap" if one.bitmap else of_class.get(one.class_title, ""))
+            draw = partial(_draw, kind, one)
+            shapes.append(Shape(one.class_title, draw, _MARKS.get(kind), one.instance, predicted=one.is_predicted()))
+        return Drawing(*self.frame_size(ref, annotation.size.width, annotation.size.height), shapes)
 
 
 def _draw(kind: str, shape: _ImageObject, width: int, height: int) -> Spans:
     if kind in ("bitmap", "alpha_mask") and shape.bitmap:
         return embedded_spans(shape.bitmap.data, *shape.bitmap.origin, width, height)
+    if kind == "multipolygon" and shape.parts:
+        return joined(outlines.opencv_spans(part.exterior, width, height, part.interior) for part in shape.parts)
     if isinstance(points := shape.points, _Points):
         if kind == "polygon":
             return outlines.opencv_spans(points.exterior, width, height, points.interior)
@@ -147,4 +166,4 @@ def _draw(kind: str, shape: _ImageObject, width: int, height: int) -> Spans:
         return NO_SPANS
     if not kind:
         raise DataError(f"nothing tells what shape '{shape.class_title}' has", fix="Give the folder with meta.json.")
-    raise DataError(f"a '{kind}' of '{shape.class_title}' is no polygon or bitmap")
+    raise DataError(f"a '{kind}' of '{shape.class_title}' is no polygon, multipolygon or bitmap", fix=_OTHER_FIX)
