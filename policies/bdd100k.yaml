@@ -4,8 +4,9 @@
 # are the ids here. The panoptic files have 21 more labels, which get 100 + their official id and no train id. As a
 # target it stays the 19 classes.
 # A frame is read from its panoptic labels, else from its semantic ones with any instances laid over them, else from its
-# instances alone. Each kind may be PNG or RLE; the polygons are not read. In a bitmask, green holds flags and alpha is
-# data.
+# instances alone. Each kind may be PNG, RLE or polygons. The masks were drawn from the polygons, so those are read only
+# where there are no masks. In a bitmask, green holds flags and alpha is data.
+# `names` are those of the publisher's config for instances. It scores neither `other person` nor `other vehicle`.
 format: 1
 name: bdd100k
 title: BDD100K
@@ -36,6 +37,14 @@ layout:
       index: "labels/pan_seg/rles/pan_seg_{split}.json"
       encoding: scalabel-panoptic
       only_here: *finer
+    panoptic_polygons:
+      masks: "{key}.jpg"
+      index: "labels/pan_seg/polygons/pan_seg_{split}.json"
+      encoding: scalabel-panoptic
+      size: &size [1280, 720]
+      only_here: *finer
+      yields: true
+      fallback: true
     instances:
       masks: &bitmasks "labels/ins_seg/bitmasks/{split}/{key}.png"
       encoding:
@@ -44,13 +53,22 @@ layout:
         crowd: G & 3
         ids: &things {0: unlabeled, 1: person, 2: rider, 3: car, 4: truck, 5: bus, 6: train, 7: motorcycle, 8: bicycle}
         only_instances: true
-      over: [labels, colormaps, labels_rle]
+      over: &classes [labels, colormaps, labels_rle, labels_polygons]
       yields: true
     instances_rle:
       masks: "{key}.jpg"
       index: &rles "labels/ins_seg/rles/ins_seg_{split}.json"
       encoding: scalabel-instances
-      over: [labels, colormaps, labels_rle]
+      names: &names {van: car, bike: bicycle, motor: motorcycle, other person: unlabeled, other vehicle: unlabeled}
+      over: *classes
+      yields: true
+    instances_polygons:
+      masks: "{key}.jpg"
+      index: &polygons "labels/ins_seg/polygons/ins_seg_{split}.json"
+      encoding: scalabel-instances
+      names: *names
+      size: *size
+      over: *classes
       yields: true
     labels:
       masks: ["labels/sem_seg/masks/{split}/{key}.png", "labels/{split}/{key}_train_id.png"]
@@ -62,11 +80,26 @@ layout:
       masks: "{key}.jpg"
       index: "labels/sem_seg/rles/sem_seg_{split}.json"
       encoding: scalabel-semantic
+    labels_polygons:
+      masks: "{key}.jpg"
+      index: "labels/sem_seg/polygons/sem_seg_{split}.json"
+      encoding: scalabel-semantic
+      size: *size
+      only_here: *finer
+      fallback: true
     instances_alone:
       masks: *bitmasks
       encoding: {class: R, instance: 256 * B + A, crowd: G & 3, ids: *things}
       fallback: true
-    instances_rle_alone: {masks: "{key}.jpg", index: *rles, encoding: scalabel-panoptic, fallback: true}
+    instances_rle_alone: {masks: "{key}.jpg", index: *rles, encoding: scalabel-panoptic, names: *names, fallback: true}
+    instances_polygons_alone:
+      masks: "{key}.jpg"
+      index: *polygons
+      encoding: scalabel-panoptic
+      names: *names
+      size: *size
+      yields: true
+      fallback: true
   images: ["images/10k/{split}/{key}.jpg", "10k/{split}/{key}.jpg", "images/{split}/{key}.jpg"]
 
 # BDD100K's evaluators pair masks by stem. Panoptic bitmasks hold the ids of its full label list.

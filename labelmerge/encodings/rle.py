@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from labelmerge.encodings.spans import MAX_SPANS, Spans, column_spans, paint, row_spans
+from labelmerge.encodings.spans import MAX_SPANS, Spans, column_spans, row_spans
 from labelmerge.errors import DataError
 from labelmerge.masks.jit import kernel
-from labelmerge.masks.runs import Array, Runs, check_size, too_many_runs
+from labelmerge.masks.runs import Array, check_size, too_many_runs
 
 Counts = str | bytes | Sequence[int]
 """The `counts` of a COCO mask: compressed text, or the lengths themselves."""
@@ -38,11 +38,6 @@ def run_lengths(counts: Counts | list[str], width: int, height: int) -> NDArray[
 
 def coco_spans(counts: Counts, width: int, height: int) -> Spans:
     return column_spans(run_lengths(counts, width, height), height)
-
-
-def coco_runs(masks: Sequence[Counts], width: int, height: int) -> Runs:
-    """Runs of i + 1 where mask i is the last to cover a pixel, and of 0 elsewhere."""
-    return paint(width, height, [coco_spans(counts, width, height) for counts in masks])
 
 
 def cvat_spans(counts: Sequence[int] | list[str], left: int, top: int, width: int, height: int) -> Spans:

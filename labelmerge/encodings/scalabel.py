@@ -1,8 +1,9 @@
-"""Reads Scalabel's JSON with run-length masks, as BDD100K and SHIFT publish it."""
+"""Reads Scalabel's JSON, with run-length masks or polygons. The tool exports it, and BDD100K and SHIFT publish it."""
 
 from __future__ import annotations
 
 import codecs
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,13 +12,17 @@ import numpy as np
 
 from labelmerge.core.frame import MAX_SEGMENTS, Record, Segment
 from labelmerge.encodings.base import UNSTATED, Encoding, Labels
-from labelmerge.encodings.rle import coco_runs
+from labelmerge.encodings.rle import coco_spans
+from labelmerge.encodings.spans import Spans, joined, paint, within_limit
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json
 from labelmerge.masks import Runs
-from labelmerge.policy import Taxonomy
+from labelmerge.masks.runs import check_size
+from labelmerge.policy import Label, Taxonomy
+from labelmerge.policy.names import name_key
 
+HIDDEN = "labels that have no pixel, since later ones cover them wholly or they enclose none"
 _NO_OBJECTS = msgspec.Raw(b"[]")
 
 
@@ -26,19 +31,27 @@ class _Size(msgspec.Struct):
     height: int
 
 
-class _Config(msgspec.Struct, rename="camel"):
-    image_size: _Size | None = None
+class _Config(msgspec.Struct):
+    image_size: _Size | None = msgspec.field(default=None, name="imageSize")
+    older_size: _Size | None = msgspec.field(default=None, name="image_size")
 
 
-class _FrameEntry(msgspec.Struct, rename="camel"):
-    name: str
+class FrameEntry(msgspec.Struct, rename="camel"):
+    name: str | int | None = None
+    url: str | None = None
     video_name: str | None = None
     size: _Size | None = None
     labels: msgspec.Raw = _NO_OBJECTS
+    objects: msgspec.Raw = msgspec.Raw()
+    """Only in BDD100K's first form of labels."""
+
+    @property
+    def stated_name(self) -> str:
+        return (self.url or "") if self.name in (None, "") else str(self.name)
 
 
 class _ScalabelFile(msgspec.Struct):
-    frames: list[_FrameEntry]
+    frames: list[FrameEntry]
     config: _Config | None = None
 
 
@@ -48,11 +61,41 @@ class _Rle(msgspec.Struct):
     """Height, then width."""
 
 
-class _Object(msgspec.Struct):
-    category: str
-    rle: _Rle | None = None
+class ScalabelPath(msgspec.Struct, gc=False):
+    vertices: list[tuple[float, float]]
+    types: str
+    closed: bool = True
+
+    def spans(self, width: int, height: int) -> Spans:
+        from labelmerge.encodings.outlines import matplotlib_spans  # Datasets of masks need not load the renderers.
+
+        return matplotlib_spans(self.vertices, self.types, width, height)
+
+
+class ScalabelLabel(msgspec.Struct, gc=False):
+    category: str | None = None
     id: str | int | None = None
     attributes: dict[str, Any] | None = None
+    rle: _Rle | None = None
+    poly2d: msgspec.Raw = _NO_OBJECTS
+    """It stays text, since a label that also has `rle` does not need it."""
+
+    def paths(self) -> list[ScalabelPath]:
+        return decode_json(bytes(self.poly2d), list[ScalabelPath] | None) or []  # type: ignore[arg-type]
+
+    def spans(self, width: int, height: int) -> Spans:
+        """Returns the pixels of its mask, or else of its paths. BDD100K's tools fill even those that are not closed."""
+        if self.rle:
+            return coco_spans(self.rle.counts, width, height)
+        return joined(path.spans(width, height) for path in self.paths())
+
+    @property
+    def is_crowd(self) -> bool:
+        return bool(self.attributes and (self.attributes.get("crowd") or self.attributes.get("ignored")))
+
+    @property
+    def number(self) -> int | None:
+        return int(text) if (text := str(self.id)).isdecimal() and len(text) < 10 else None
 
 
 class ScalabelFrame(Record, frozen=True):
@@ -62,12 +105,40 @@ class ScalabelFrame(Record, frozen=True):
     size: tuple[int, int] | None
     """Width and height, where the JSON states them apart from the masks."""
 
+    def stated_size(self, labels: Iterable[ScalabelLabel]) -> tuple[int, int] | None:
+        """Returns the one size that the frame and its masks state, if any does."""
+        sizes = {(one.rle.size[1], one.rle.size[0]) for one in labels if one.rle} | (
+            {self.size} if self.size else set()
+        )
+        if len(sizes) > 1:
+            raise DataError(f"has the sizes {' and '.join(f'{w}x{h}' for w, h in sorted(sizes)[:2])}", kind="size")
+        return sizes.pop() if sizes else None
+
+
+def scalabel_frames(file: File) -> Iterator[tuple[FrameEntry, ScalabelFrame]]:
+    """Yields each frame as the file lists it, and its record."""
+    dataset = file.parse(_decode_dataset, MAX_INDEX_BYTES)
+    usual_size = dataset.config and (dataset.config.image_size or dataset.config.older_size)
+    for number, frame in enumerate(dataset.frames, 1):
+        if frame.objects:
+            problem = "has BDD100K's first form of labels, with `objects` in one file for each photograph"
+            raise file.error(problem, "layout", "Download the labels in Scalabel's format, with `labels`.")
+        if not (name := frame.stated_name):
+            raise file.error(f"its frame {number} has neither a `name` nor a `url`", "layout")
+        size = frame.size or usual_size
+        name = f"{frame.video_name}/{name}" if frame.video_name else name
+        yield frame, ScalabelFrame(name, frame.labels, (size.width, size.height) if size else None)
+
 
 @dataclass(frozen=True)
 class Scalabel(Encoding):
     """A mask per class, per segment, or per object with nothing said of the rest. Later masks cover earlier ones."""
 
     content: Literal["semantic", "panoptic", "instances"]
+    size: tuple[int, int] | None = None
+    """The width and height of frames for which the file states none."""
+    names: tuple[tuple[str, str], ...] = ()
+    """The key of each further name that these files have, and the label that it is."""
     has_files = False
 
     @property
@@ -79,14 +150,10 @@ class Scalabel(Encoding):
         return self.content == "instances"
 
     def records(self, index: File, taxonomy: Taxonomy) -> dict[str, ScalabelFrame]:
-        dataset = index.parse(_decode_dataset, MAX_INDEX_BYTES)
         records: dict[str, ScalabelFrame] = {}
-        for frame in dataset.frames:
-            name = f"{frame.video_name}/{frame.name}" if frame.video_name else frame.name
-            if name in records:
-                raise index.error(f"lists the frame '{name}' twice", "duplicate", "Keep one.")
-            size = frame.size or (dataset.config.image_size if dataset.config else None)
-            records[name] = ScalabelFrame(name, frame.labels, (size.width, size.height) if size else None)
+        for _, record in scalabel_frames(index):
+            if records.setdefault(record.name, record) is not record:
+                raise index.error(f"lists the frame '{record.name}' twice", "duplicate", "Keep one.")
         return records
 
     def read(self, file: File, record: Record | None, taxonomy: Taxonomy) -> Labels:
@@ -98,36 +165,42 @@ class Scalabel(Encoding):
             raise file.error(f"frame '{record.name}': {error.problem}", error.kind, error.fix) from None
 
     def _paint(self, record: ScalabelFrame, taxonomy: Taxonomy) -> Labels:
-        objects: list[_Object] = decode_json(bytes(record.text), list[_Object] | None) or []  # type: ignore[arg-type]
+        objects: list[ScalabelLabel] = decode_json(bytes(record.text), list[ScalabelLabel] | None) or []  # type: ignore[arg-type]
         if len(objects) >= MAX_SEGMENTS:
             raise DataError(f"its {len(objects):,} masks are past the limit of {MAX_SEGMENTS:,}")
-        masks = [one.rle for one in objects if one.rle]
-        if len(masks) < len(objects):
-            raise DataError("has a label without `rle`", kind="layout", fix="Use the download with RLE or bitmasks.")
-        sizes = {(mask.size[1], mask.size[0]) for mask in masks} | ({record.size} if record.size else set())
-        if len(sizes) > 1:
-            raise DataError(f"has the sizes {' and '.join(f'{w}x{h}' for w, h in sorted(sizes)[:2])}", kind="size")
-        if not sizes and self.partial:
+        size = record.stated_size(objects)
+        if not size and not objects and self.partial:
             return Labels(Runs.from_array(np.zeros((1, 1), np.uint8)), ())
-        if not sizes:
+        if not (size := size or self.size):
             raise DataError("has no mask and no `size`", kind="size", fix="State `imageSize` in the file's `config`.")
-        runs, painted = coco_runs([mask.counts for mask in masks], *sizes.pop()).index()
-        rest = Segment(UNSTATED if self.partial else taxonomy.void.id)
-        segments = [rest, *(self._segment(one, number, taxonomy) for number, one in enumerate(objects, 1))]
-        return Labels(runs, tuple(segments[number] for number in painted.tolist()))
+        check_size(*size)
+        runs, painted = paint(*size, _layers(objects, *size)).index()
+        labels = {name: self._label(name or "", taxonomy) for name in {one.category: None for one in objects}}
+        segments = [Segment(UNSTATED if self.partial else taxonomy.void.id)]
+        for place, one in enumerate(objects, 1):
+            label, number = labels[one.category], one.number
+            is_single = self.instances and label.thing and not one.is_crowd
+            segments.append(Segment(label.id, is_single, place if number is None else number))
+        hidden = len(objects) - int(np.count_nonzero(painted))
+        return Labels(runs, tuple(segments[number] for number in painted.tolist()), {HIDDEN: hidden} if hidden else {})
 
-    def _segment(self, one: _Object, number: int, taxonomy: Taxonomy) -> Segment:
-        if not (label := taxonomy.find(one.category)):
+    def _label(self, name: str, taxonomy: Taxonomy) -> Label:
+        if not (label := taxonomy.find(dict(self.names).get(name_key(name), name))):
             fix = "Add it to the policy, or as an alias."
-            raise DataError(taxonomy.unknown(one.category), kind="unknown value", fix=fix)
-        attributes = one.attributes or {}
-        single = self.instances and label.thing and not attributes.get("crowd") and not attributes.get("ignored")
-        has_number = str(one.id).isdecimal() and len(str(one.id)) < 10
-        return Segment(label.id, single, int(str(one.id)) if has_number else number)
+            raise DataError(taxonomy.unknown(name), kind="unknown value", fix=fix)
+        return label
+
+
+def _layers(objects: list[ScalabelLabel], width: int, height: int) -> list[Spans]:
+    layers = list(within_limit(one.spans(width, height) for one in objects))
+    if any(not len(spans) and not one.rle and not one.paths() for one, spans in zip(objects, layers, strict=True)):
+        fix = "Use a download with masks or polygons."
+        raise DataError("has a label without `rle` or `poly2d`", kind="layout", fix=fix)
+    return layers
 
 
 def _decode_dataset(data: bytes) -> _ScalabelFile:
     """The file is an object with `frames`, or just their list."""
     if data[:1024].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
-        return _ScalabelFile(decode_json(data, list[_FrameEntry]))
+        return _ScalabelFile(decode_json(data, list[FrameEntry]))
     return decode_json(data, _ScalabelFile)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from labelmerge.encodings.base import AnyOf, Encoding, PixelEncoding
 from labelmerge.encodings.colours import Colours
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic
-from labelmerge.encodings.scalabel import Scalabel
+from labelmerge.encodings.scalabel import HIDDEN, Scalabel
 from labelmerge.files.patterns import or_resaved
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
 from labelmerge.policy.catalog import FOLDER
-from labelmerge.policy.layout import EncodingSpec, MaskLayout, PixelSpec
+from labelmerge.policy.layout import MaskLayout, PixelSpec, RoleSpec
 from labelmerge.policy.meanings import resolve
+from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Naming, Role, Source
 from labelmerge.sources.finder import find_frames
 from labelmerge.sources.known_faults import drop_known_faults
@@ -29,6 +31,8 @@ INDEXED_ENCODINGS: Mapping[str, Encoding] = {
 
 
 class MaskFolder(Source):
+    routine_notes = (HIDDEN,)
+
     def __init__(self, taxonomy: Taxonomy, asked_for: str = "", options: Mapping[str, Any] | None = None) -> None:
         super().__init__(taxonomy, asked_for, options)
         if not isinstance(layout := taxonomy.spec.layout, MaskLayout) or layout.reader:
@@ -38,7 +42,7 @@ class MaskFolder(Source):
         self.roles = {
             name: Role(
                 list(map(widened, role.masks)),
-                _encoding(role.encoding, taxonomy),
+                _encoding(role, taxonomy),
                 role.over,
                 role.index,
                 role.yields,
@@ -63,26 +67,32 @@ class MaskFolder(Source):
         self._known_faults = layout.known_faults
 
     def scan(self, tree: Tree) -> Listing:
-        listing = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)
-        at_hand = {role for ref in listing.refs for role in ref.labels}
+        listing, at_hand = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)
         # Files of instances alone give no frame, since they need a role to be read over.
-        if self._fallbacks and not listing.faults and all(map(self._is_partial, at_hand)):
-            listing, at_hand = self._scan_for(self._fallbacks, tree), self._fallbacks
+        if self._fallbacks and not listing.faults and all(map(self._is_partial, instances := at_hand)):
+            listing, at_hand = self._scan_for(self._fallbacks, tree)
+            if over_fallback := {name for name in instances if at_hand.intersection(self.roles[name].over)}:
+                listing, at_hand = self._scan_for(at_hand | over_fallback, tree)
         drop_known_faults(listing, self._known_faults)
         finer = frozenset[str]().union(*(role.only_here for role in self.roles.values()))
         listing.source.absent = self.absent | finer.difference(*(self.roles[role].only_here for role in at_hand))
         return listing
 
-    def _scan_for(self, names: Collection[str], tree: Tree) -> Listing:
+    def _scan_for(self, names: Collection[str], tree: Tree) -> tuple[Listing, set[str]]:
+        """Lists the frames that have these roles. Also returns the roles that were found."""
         source = self.with_roles({name: role for name, role in self.roles.items() if name in names})
-        return Listing.of(source, find_frames(source.patterns, tree))
+        listing = Listing.of(source, find_frames(source.patterns, tree))
+        return listing, {role for ref in listing.refs for role in ref.labels}
 
 
-def _encoding(spec: EncodingSpec, taxonomy: Taxonomy) -> Encoding:
+def _encoding(role: RoleSpec, taxonomy: Taxonomy) -> Encoding:
+    spec = role.encoding
     if isinstance(spec, list):
         return AnyOf(tuple(_pixel_encoding(one, taxonomy) for one in spec))
     if isinstance(spec, str) and spec != "index" and spec != "color":
-        return INDEXED_ENCODINGS[spec]
+        encoding = INDEXED_ENCODINGS[spec]
+        names = tuple((name_key(name), resolve(label, taxonomy, role).name) for name, label in role.names.items())
+        return replace(encoding, size=role.size, names=names) if isinstance(encoding, Scalabel) else encoding
     return _pixel_encoding(spec, taxonomy)
 
 

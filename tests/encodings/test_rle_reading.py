@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as coco
 
-from labelmerge.encodings.rle import brush_spans, coco_runs, coco_spans, cvat_spans, run_lengths
+from labelmerge.encodings.rle import brush_spans, coco_spans, cvat_spans, run_lengths
 from labelmerge.encodings.spans import area, bitmap_spans, paint
 from labelmerge.errors import DataError
 
@@ -37,9 +37,9 @@ def test_every_kind_of_rle_gives_the_mask_back(seed):
     height, width = masks[0].shape
     expected = (masks * np.arange(1, 5)[:, None, None]).max(0)
     texts = [coco.encode(np.asfortranarray(mask))["counts"] for mask in masks]
-    for counts in (texts, [text.decode() for text in texts], [lengths_of(mask.T.ravel()) for mask in masks]):
-        assert np.array_equal(coco_runs(counts, width, height).to_array(), expected)
+    forms = texts, [text.decode() for text in texts], [lengths_of(mask.T.ravel()) for mask in masks]
     for layers in (
+        *([coco_spans(counts, width, height) for counts in form] for form in forms),
         [cvat_spans(lengths_of(mask.ravel()), 0, 0, width, height) for mask in masks],
         [bitmap_spans(mask) for mask in masks],
         [brush_spans(brush(mask.repeat(4) * 9), width, height) for mask in masks],
@@ -54,7 +54,7 @@ def test_a_mask_may_reach_outside_the_frame():
 
 
 def test_empty_runs_change_nothing():
-    assert coco_runs([[1, 0, 0, 1, 0, 1, 1]], 2, 2).to_array().tolist() == [[0, 1], [1, 0]]
+    assert paint(2, 2, [coco_spans([1, 0, 0, 1, 0, 1, 1], 2, 2)]).to_array().tolist() == [[0, 1], [1, 0]]
 
 
 @pytest.mark.parametrize("counts", [[3], [2, 3], [5, -1], [2**62, 2**62, 4], [2**70], "é", "o" * 20, "4o", ""])

@@ -187,7 +187,7 @@ def test_rle_crowds_and_frames_without_objects(tmp_path, objects):
     ("change", "message"),
     [
         ({"category": "cra"}, "no label 'cra'"),
-        ({"rle": None, "poly2d": []}, "without `rle`"),
+        ({"rle": None, "poly2d": []}, "without `rle` or `poly2d`"),
         ({"rle": {"counts": "0", "size": [12, 20]}}, "cover 0 pixels"),
         ({"rle": {"counts": "4", "size": [2, 2]}}, "sizes 2x2 and 20x12"),
     ],
