@@ -8,7 +8,7 @@ from labelmerge.policy.meanings import resolve
 from labelmerge.policy.schema import IGNORE
 from labelmerge.policy.taxonomy import UNPAINTED, Label, Taxonomy
 
-TOOL_LAYOUTS = ("coco-instances", "cvat", "labelme", "label-studio", "supervisely", "yolo", "voc")
+TOOL_LAYOUTS = ("coco-instances", "cvat", "isat", "labelme", "label-studio", "scalabel", "supervisely", "yolo", "voc")
 
 
 def is_tool_export(taxonomy: Taxonomy) -> bool:

@@ -102,6 +102,24 @@ def labelme(folder, shots, order):
         put(folder / f"{shot.name}.json", {"shapes": shapes, "imagePath": f"{shot.name}.jpg", **size})
 
 
+def isat(folder, shots, order):
+    for shot in shots:
+        photograph(folder / f"{shot.name}.jpg", shot)
+        objects = [{"category": name, "segmentation": corners(box)} for name, box in shot.shapes]
+        info = {"description": "ISAT", "name": f"{shot.name}.jpg", "width": WIDTH, "height": HEIGHT}
+        put(folder / f"{shot.name}.json", {"info": info, "objects": objects})
+
+
+def scalabel(folder, shots, order):
+    frames = []
+    for shot in shots:
+        photograph(folder / f"images/{shot.name}.jpg", shot)
+        labels = [{"category": x, "poly2d": [{"vertices": corners(box), "types": "LLLL"}]} for x, box in shot.shapes]
+        frames.append({"name": f"http://localhost:8686/items/{shot.name}.jpg", "labels": labels})
+    config = {"imageSize": {"width": WIDTH, "height": HEIGHT}, "categories": order}
+    put(folder / "export.json", {"frames": frames, "config": config})
+
+
 def label_studio(folder, shots, order):
     tasks = []
     for shot in shots:
@@ -141,7 +159,19 @@ def voc(folder, shots, order):
 
 WRITERS = {
     writer.__name__.replace("_", "-"): writer
-    for writer in (masks, coco_panoptic, coco_instances, cvat, labelme, label_studio, supervisely, yolo, voc)
+    for writer in (
+        masks,
+        coco_panoptic,
+        coco_instances,
+        cvat,
+        isat,
+        labelme,
+        label_studio,
+        scalabel,
+        supervisely,
+        yolo,
+        voc,
+    )
 }
 
 

@@ -19,7 +19,7 @@ from labelmerge.policy.names import name_key
 from labelmerge.policy.unpainted import TOOL_LAYOUTS
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
-from labelmerge.sources.registry import LAYOUTS
+from labelmerge.sources.registry import LAYOUTS, built_in_datasets
 from labelmerge.sources.tools.base import Tool
 
 
@@ -97,6 +97,8 @@ def _recognise(tree: Tree, files: ExportFiles) -> str | None:
         raise DataError(
             f"has files of {listed(nearest)}", file=tree, fix=f"Choose with {option('layout', nearest[0])}."
         )
+    if nearest == ["scalabel"] and built_in_datasets(tree):  # BDD100K and SHIFT are published in its format.
+        return None
     return nearest[0] if nearest else None
 
 

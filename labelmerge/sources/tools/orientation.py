@@ -31,6 +31,8 @@ class LabelmeOrigin(msgspec.Struct, rename="camel"):
     def drawn_on(self) -> DrawnOn | None:
         """Labelme and AnyLabeling turn a photograph, and X-AnyLabeling does not. Their early releases differ."""
         version = tuple(map(int, re.findall(r"\d{1,9}", str(self.version))[:3]))
+        if "ISAT" in str(self.version):
+            return "stored"
         if self.line_color:
             return "exif" if version >= (3, 10) else None
         if self.checked or b'"kie_linking"' in bytes(self.shapes) or (1,) <= version < (4,):
@@ -44,6 +46,8 @@ def coco_contributor(info: Any) -> str:
 
 
 def coco_drawn_on(info: Any, from_cvat: bool) -> DrawnOn | None:
+    if isinstance(info, dict) and info.get("description") == "coco from ISAT":
+        return "stored"
     return "upright" if from_cvat else _BY_CONTRIBUTOR.get(coco_contributor(info))
 
 

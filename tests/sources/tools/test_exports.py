@@ -62,6 +62,22 @@ def labelme(*shapes, image="a.jpg"):
     return {"shapes": list(shapes), "imagePath": image, "imageWidth": 10, "imageHeight": 8}
 
 
+def isat(*polygons, name="a.jpg"):
+    return {"info": {"description": "ISAT", "name": name, "width": 10, "height": 8}, "objects": list(polygons)}
+
+
+def isat_polygon(category, a, b, **more):
+    return {"category": category, "segmentation": square(a, b), **more}
+
+
+def scalabel(*labels, **more):
+    return [{"name": "a.jpg", "size": {"width": 10, "height": 8}, "labels": list(labels), **more}]
+
+
+def poly2d(vertices, types="LLLL", closed=True):
+    return {"vertices": vertices, "types": types, "closed": closed}
+
+
 def studio_result(label, a, b):
     value = {"points": (np.array(square(a, b)) * (10, 12.5)).tolist(), "polygonlabels": [label]}
     return {"type": "polygonlabels", "value": value, "original_width": 10, "original_height": 8}
@@ -181,7 +197,7 @@ def test_bad_cvat_files_are_refused(export, text, message):
 def test_labelme_groups_masks_and_prompts(export):
     shapes = [
         {"label": "car", "points": square(0, 1), "group_id": 0},
-        {"label": "car", "points": [[4.7, 4.7], [5.7, 5.7]], "shape_type": "mask", "mask": png_text([[1, 1], [1, 1]])},
+        {"label": "car", "points": [[3.7, 4.3], [4.7, 5.3]], "shape_type": "mask", "mask": png_text([[1, 1], [1, 1]])},
         {"label": "car", "points": square(2, 3), "group_id": 0},
         {"label": "AUTOLABEL_OBJECT", "points": square(0, 7)},
         {"label": "__ignore__", "points": [[3, 3], [3, 3]], "shape_type": "rectangle"},
@@ -466,6 +482,17 @@ SAMPLES = {
             '<box label="car" xtl="1" ytl="1" xbr="3" ybr="3"/><points label="car" points="1,2"/>',
         ),
     ),
+    "isat": ("a.json", isat(isat_polygon("car", 1, 4, group=1, layer=1.0), isat_polygon("road", 0, 7, iscrowd=1))),
+    "scalabel": (
+        "a.json",
+        scalabel(
+            {"id": "7", "category": "car", "score": 0.5, "poly2d": [poly2d(square(1, 6), "LCCL")]},
+            {"category": "road", "poly2d": [poly2d(square(2, 7), "LCCL", closed=False)], "attributes": {"crowd": 1}},
+            {"category": "car", "rle": rle(2, 5)["segmentation"], "manualShape": True},
+            {"category": "car", "box2d": {"x1": 1, "y1": 1, "x2": 3, "y2": 4}},
+            {"category": "person", "graph": {"nodes": [{"location": [2, 3]}]}},
+        ),
+    ),
     "labelme": (
         "a.json",
         labelme(
@@ -479,6 +506,7 @@ SAMPLES = {
         supervisely(
             {"geometryType": "polygon", "points": {"exterior": square(0, 5), "interior": [square(2, 3)]}},
             {"bitmap": {"data": png_text([[9]], zlib.compress), "origin": [7, 7]}},
+            {"geometryType": "multipolygon", "parts": [{"exterior": square(0, 5), "interior": [square(2, 3)]}]},
         ),
     ),
     "yolo": ("labels/a.txt", "1 0.1 0.1 0.9 0.2 0.5 0.9\n2 0.5 0.5 0.2 0.2"),

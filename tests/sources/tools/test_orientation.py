@@ -73,6 +73,22 @@ def labelme(where, version, more={}, **of_shape):  # noqa: B006
     return "labelme", {"a.json": {"version": version, "shapes": [shape], "imagePath": "a.jpg", **size, **more}}
 
 
+def isat(where):
+    info = {"description": "ISAT", "name": "a.jpg", "width": where.shape[1], "height": where.shape[0]}
+    polygon = {"category": "car", "segmentation": outline(where, True).tolist()}
+    return "isat", {"a.json": {"info": info, "objects": [polygon]}}
+
+
+def isat_as_coco(where):
+    layout, files = coco(where)
+    return layout, {"a.json": files["a.json"] | {"info": {"description": "coco from ISAT", "contributor": None}}}
+
+
+def scalabel(where):
+    label = {"category": "car", "poly2d": [{"vertices": outline(where).tolist(), "types": "LLLL", "closed": True}]}
+    return "scalabel", {"a.json": [{"name": "a.jpg", "labels": [label]}]}
+
+
 def label_studio(where):
     value = {"points": (shares(where) * 100).tolist(), "polygonlabels": ["car"]}
     size = {"original_width": where.shape[1], "original_height": where.shape[0]}
@@ -100,6 +116,10 @@ FORMATS = {
     "CVAT's XML of 2021": lambda shown, stored: cvat(stored, "2021-05-05 10:00:00"),
     "CVAT's COCO": lambda shown, stored: coco(shown, attributes={"occluded": False}),
     "CVAT's masks": lambda shown, stored: voc(shown, "labelmap.txt", "background:0,0,0::\ncar:9,0,0::"),
+    "ISAT": lambda shown, stored: isat(stored),
+    "ISAT's COCO": lambda shown, stored: isat_as_coco(stored),
+    "ISAT's Labelme": lambda shown, stored: labelme(stored, "5.2.0.post4 | ISAT to LabelMe"),
+    "Scalabel": lambda shown, stored: scalabel(shown),
     "Labelme": lambda shown, stored: labelme(shown, "5.5.0"),
     "Labelme 3": lambda shown, stored: labelme(shown, "3.16.7", {"lineColor": [0, 255, 0, 128]}),
     "Labelme's masks": lambda shown, stored: voc(shown, "class_names.txt", "_background_\ncar"),

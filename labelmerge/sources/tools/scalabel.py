@@ -1,0 +1,170 @@
+"""Scalabel's export: one JSON file for a project, or for each video."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from urllib.parse import unquote
+
+import msgspec
+
+from labelmerge.core.class_list import LABELME_IGNORE, ListedClass
+from labelmerge.core.frame import FrameRef
+from labelmerge.encodings import outlines
+from labelmerge.encodings.scalabel import ScalabelFrame, ScalabelLabel, ScalabelPath, scalabel_frames
+from labelmerge.encodings.shapes import Drawing, Shape
+from labelmerge.encodings.spans import NO_SPANS, Spans
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.files.json_file import MAX_INDEX_BYTES, decode_json, read_json
+from labelmerge.sources.base import Listing
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, subset_of, task_of
+from labelmerge.sources.tools.base import ROLE, beginning, plain_path
+from labelmerge.sources.tools.options import SHAPE_OPTIONS
+from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
+
+_FRAME_KEYS = rb"name|url|videoName|attributes|labels|timestamp|frameIndex|index|size|sensor|(in|ex)trinsics"
+_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*\{\s*"(%b)"|\{\s*"(frames|config|groups|name)")' % _FRAME_KEYS)
+_FRAMES = re.compile(rb'\A(\xef\xbb\xbf)?\s*\[|"frames"\s*:\s*\[')
+_LABELS = re.compile(rb'"labels"\s*:\s*(\[\s*[]{]|null)|"objects"\s*:\s*\[\s*\{\s*"category"')
+_SEARCHED_BYTES = 1 << 16
+_ADDRESS = re.compile(r"[a-z][a-z0-9+]+://[^/]*/(?P<path>[^?#]*)", re.IGNORECASE)
+_POINT_CLOUDS = (".ply", ".pcd", ".bin")
+
+
+class _Box(msgspec.Struct, gc=False):
+    """Both corners are pixels of the box."""
+
+    x1: float
+    y1: float
+    x2: float
+    y2: float
+
+
+class _Node(msgspec.Struct, gc=False):
+    location: list[float]
+
+
+class _Graph(msgspec.Struct, gc=False):
+    nodes: list[_Node] = []
+
+
+class _DrawnLabel(ScalabelLabel):
+    box2d: _Box | None = None
+    box3d: dict[str, msgspec.Raw] | None = None
+    graph: _Graph | None = None
+    score: float | None = None
+    manual_shape: bool | None = msgspec.field(default=None, name="manualShape")
+    """False for a shape that was imported or interpolated, until a person edits it."""
+
+    @property
+    def is_predicted(self) -> bool:
+        return is_confidence(self.score) if self.manual_shape is None else not self.manual_shape
+
+
+class _Category(msgspec.Struct, rename="camel"):
+    name: str
+    subcategories: list[_Category] | None = None
+    is_thing: bool | None = None
+    color: tuple[float, float, float] | None = None
+
+
+class _Config(msgspec.Struct):
+    categories: list[_Category | str] = []
+
+
+class _Configured(msgspec.Struct):
+    config: _Config | None = None
+
+
+class ScalabelExport(ShapeTool):
+    expects = "the folder with Scalabel's JSON export"
+    option_names = (*SHAPE_OPTIONS, "paths")
+    suffix = ".json"
+    overlap = "file-order"
+    has_frame_files = False
+    drawn_on = "exif"  # The browser turns it.
+
+    def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
+        return (path for path, file in files.items() if file.suffix == ".json" and _is_export(file))
+
+    def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
+        for path in paths:
+            file = files[path]
+            subset, task = subset_of(file), task_of(file)
+            with listing.collecting():
+                for entry, record in scalabel_frames(file):
+                    name, address = _local_path(entry.stated_name), _local_path(entry.url or entry.stated_name)
+                    if address.lower().endswith(_POINT_CLOUDS):
+                        listing.note("frames left out because they are point clouds", 1)
+                        continue
+                    video = _local_path(entry.video_name) if entry.video_name else ""
+                    drive = video or posixpath.basename(posixpath.dirname(name))
+                    name = name if "/" in name else posixpath.join(video, name)
+                    yield ExportedFrame(path, name, {ROLE: file}, {ROLE: record}, (name, address), subset, drive, task)
+
+    def listed_classes(self, paths: list[str], files: ExportFiles) -> list[ListedClass]:
+        leaves: list[_Category] = []
+        for path in paths:
+            with suppress(DataError):  # A bare list of frames has no config, and the labels name their classes anyway.
+                config = read_json(files[path], _Configured, MAX_INDEX_BYTES).config
+                leaves += _leaves(config.categories if config else [])
+        return [_listed(leaf) for leaf in leaves if leaf.name.strip()]
+
+    def parse(self, ref: FrameRef) -> Drawing:
+        frame = ref.record(ROLE, ScalabelFrame)
+        labels: list[_DrawnLabel] = decode_json(bytes(frame.text), list[_DrawnLabel] | None) or []  # type: ignore[arg-type]
+        if all(label.score is not None for label in labels):  # As in BDD100K's tools, the surest lies on top.
+            labels.sort(key=lambda label: label.score or 0)
+        by_label = [self._shapes(label, place) for place, label in enumerate(labels)]
+        notes = Counter({"labels left out because they have no shape in the photograph": by_label.count([])})
+        shapes = [shape for some in by_label for shape in some]
+        return Drawing(*self.frame_size(ref, *frame.stated_size(labels) or ()), shapes, notes)
+
+    def _shapes(self, label: _DrawnLabel, place: int) -> list[Shape]:
+        """Returns the parts of a label, in the most exact form that it has."""
+        name = (label.category or "").strip() or LABELME_IGNORE
+        shape = partial(Shape, name, group=place, crowd=label.is_crowd, id=label.number, predicted=label.is_predicted)
+        if label.rle:
+            return [shape(label.spans)]
+        if paths := label.paths():
+            fills_all = self.settings.paths == "areas"
+            return [shape(x.spans) if x.closed or fills_all else shape(partial(_line, x), "lines") for x in paths]
+        if box := label.box2d:
+            return [shape(partial(outlines.pillow_spans, "rectangle", [box.x1, box.y1, box.x2, box.y2]), "boxes")]
+        if label.graph:
+            return [shape(partial(outlines.dot_spans, [node.location[:2] for node in label.graph.nodes]), "points")]
+        return [shape(lambda width, height: NO_SPANS, "boxes")] if label.box3d else []
+
+
+def _is_export(file: File) -> bool:
+    head = beginning(file, _SEARCHED_BYTES)
+    return bool(_START.match(head) and _FRAMES.search(head) and _LABELS.search(head))
+
+
+def _local_path(stated: str) -> str:
+    """Returns the path within an address, by which Scalabel names a frame that was given no name."""
+    address = _ADDRESS.match(stated)
+    return plain_path(unquote(address["path"]) if address else stated).lstrip("/")
+
+
+def _line(path: ScalabelPath, width: int, height: int) -> Spans:
+    points = outlines.along_path(outlines.points_of(path.vertices), path.types)
+    return outlines.pillow_spans("line", points, width, height)
+
+
+def _leaves(categories: Iterable[_Category | str]) -> Iterator[_Category]:
+    for category in categories:
+        if isinstance(category, str):
+            yield _Category(category)
+        else:
+            yield from _leaves(category.subcategories) if category.subcategories else [category]
+
+
+def _listed(category: _Category) -> ListedClass:
+    colour = category.color if category.color and all(0 <= part <= 255 for part in category.color) else None
+    return ListedClass(0, category.name, colour and tuple(map(round, colour)), category.is_thing, in_masks=False)
