@@ -29,7 +29,8 @@ labels:
   - {id:  8, name: sidewalk,     color: [244,  35, 232]}
   - {id:  9, name: vegetation,   color: [107, 142,  35], may_also_hold: [terrain]}
   - {id: 10, name: car,          color: [  0,   0, 142], holds: [truck, bus, motorcycle, bicycle],
-     may_also_hold: [rider, egovehicle], judgement: "Vehicles of every kind, the ego vehicle too; most are cars."}
+     may_also_hold: [rider], may_be_ego: true,
+     judgement: "Vehicles of every kind, the ego vehicle too; most are cars."}
   - {id: 11, name: wall,         color: [102, 102, 156]}
   - {id: 12, name: traffic sign, color: [220, 220,   0], thing: false, holds: [trafficlight],
      judgement: "There is no tag for traffic lights, so they are here."}

@@ -37,9 +37,9 @@ labels:
   - {id: 11, name: Sky,          color: [ 70, 130, 180]}
   - {id: 12, name: Pedestrians,  color: [220,  20,  60], means: person}
   - {id: 13, name: Rider,        color: [255,   0,   0]}
-  - {id: 14, name: Car,          color: [  0,   0, 142], may_also_hold: [egovehicle]}
-  - {id: 15, name: Truck,        color: [  0,   0,  70]}
-  - {id: 16, name: Bus,          color: [  0,  60, 100]}
+  - {id: 14, name: Car,          color: [  0,   0, 142], may_be_ego: true}
+  - {id: 15, name: Truck,        color: [  0,   0,  70], may_be_ego: true}
+  - {id: 16, name: Bus,          color: [  0,  60, 100], may_be_ego: true}
   - {id: 17, name: Train,        color: [  0,  80, 100], means: onrails}
   - {id: 18, name: Motorcycle,   color: [  0,   0, 230]}
   - {id: 19, name: Bicycle,      color: [119,  11,  32]}

@@ -29,7 +29,7 @@ layout:
   splits: {minival: null, minitest: null}
 
 labels:
-  - {name: vehicle, may_also_hold: [truck, bus, motorcycle, bicycle, rider, egovehicle],
+  - {name: vehicle, may_also_hold: [truck, bus, motorcycle, bicycle, rider], may_be_ego: true,
      judgement: "Vehicles without an instance: distant ones and the ego vehicle's bonnet, or all if there is no JSON."}
   - {id: 23, name: car}
   - {id: 24, name: truck}

@@ -47,7 +47,7 @@ labels:
   - {id: 21, name: animal,         color: [255,   0,   0], thing: false, means: groundanimal, holds: [bird]}
   - {id: 22, name: bicycle,        color: [119,  11,  32], thing: false}
   - {id: 23, name: motorcycle,     color: [  0,   0, 230]}
-  - {id: 24, name: car,            color: [  0,   0, 142], may_also_hold: [egovehicle],
+  - {id: 24, name: car,            color: [  0,   0, 142], may_be_ego: true,
      judgement: "The bonnet of the ego vehicle is labelled car too."}
   - {id: 25, name: van,            color: [  0,  80, 100],
      judgement: "The usual mapping to Cityscapes ignores it, but Cityscapes calls vans cars."}

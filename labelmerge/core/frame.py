@@ -103,6 +103,8 @@ class Segment(NamedTuple):
     """The id of the target's class that a model chose, or `UNDECIDED` where it was unsure."""
     among: frozenset[int] = frozenset()
     """For ignored pixels of a converted folder, the labels of which they are known to have one."""
+    may_be_ego: bool = False
+    """Whether it lies where the ego vehicle would, in a dataset that labels that like any other vehicle."""
 
 
 @dataclass(frozen=True)

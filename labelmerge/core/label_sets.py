@@ -9,6 +9,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
+from labelmerge.core.ego import ego_routes
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.errors import UsageError
 from labelmerge.policy import IGNORE, Projection, Route
@@ -54,6 +55,7 @@ class LabelSets:
                 whole += [route.candidates] if route.candidates else []
                 if label.thing and route.category and len(route.candidates) <= MAX_NARROWED:
                     narrowed += _narrowed(route)
+            whole += [route.candidates for route in ego_routes(projection) if route.candidates]
         sets = dict.fromkeys([*(frozenset([value]) for value in self._classes), *sorted(whole, key=sorted)])
         if len(sets) > IGNORE:
             raise UsageError(f"{len(sets)} label sets are past the limit of {IGNORE}. Choose a coarser target.")

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.dataset_info import SourceInfo, policy_info
+from labelmerge.core.ego import ego_labels
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.keys import chosen_split
@@ -28,6 +29,7 @@ from labelmerge.policy import IdSpace, PolicyLike, Projection
 from labelmerge.policy.misnamed import refuse_misnamed
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.registry import check_keys, choose_splits, list_frames
+from labelmerge.transforms.ego import MarkEgo
 from labelmerge.transforms.relabel import ApplyRelabels
 from labelmerge.transforms.relabel_plan import RelabelPlan, count_relabels
 from labelmerge.transforms.resize import Shrink, check_max_size
@@ -118,6 +120,7 @@ def _pipeline(
     steps = (
         ApplyRelabels(source.objects, skip=reading.on_mismatch == "skip") if reading.relabels else None,
         split_resolver(projection, reading.resolve),
+        MarkEgo(vehicles, source.has_instances) if (vehicles := ego_labels(projection)) else None,
         Shrink(max_size) if max_size else None,
     )
     return Pipeline(source, projection, tuple(filter(None, steps)), ignoring if ignoring.ignore else None)

@@ -15,6 +15,7 @@ from labelmerge.core.leaks import Leak
 from labelmerge.datasets.origins import reconverted_info
 from labelmerge.policy import IdSpace, Projection
 from labelmerge.sources.base import Source
+from labelmerge.transforms.ego import MarkEgo
 from labelmerge.transforms.project import project
 from labelmerge.transforms.relabel_plan import count_relabels
 from labelmerge.transforms.resize import Shrink
@@ -49,7 +50,9 @@ class Pipeline:
         return next((step.max_size for step in self.steps if isinstance(step, Shrink)), None)
 
     def reads_instances(self, ref: FrameRef, instances: bool) -> bool:
-        return instances or bool(ref.relabels)
+        if instances or ref.relabels:
+            return True
+        return any(isinstance(step, MarkEgo) for step in self.steps) and self.source.has_instances(ref)
 
 
 @dataclass(frozen=True)

@@ -52,6 +52,7 @@ class LabelSpec(YamlModel):
     )
     catch_all: bool = Field(False, description="Too mixed to teach: ignored when train ids are written.")
     single: bool | None = Field(None, description="A thing of which a frame has one, such as the ego vehicle.")
+    may_be_ego: bool = Field(False, description="Its region at the bottom centre of a frame may be the ego vehicle.")
     judgement: str | None = Field(None, description="Why it means what it does, where no official table says so.")
 
 

@@ -96,7 +96,7 @@ def legend_entries(shown: Sequence[ShownFrame]) -> list[LegendEntry]:
 def _cause(segment: Segment, by_model: bool) -> str:
     if by_model:
         return "model unsure" if segment.completed == UNDECIDED else "model"
-    return "relabel" if segment.relabel else "split rule"
+    return "relabel" if segment.relabel else "ego rule" if segment.may_be_ego else "split rule"
 
 
 def _tiles(item: ShownFrame, cell: tuple[int, int], photos: bool, target: bool) -> list[Tile]:

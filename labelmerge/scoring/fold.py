@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from labelmerge.core.dataset_info import SourceInfo
+from labelmerge.core.ego import ego_routes
 from labelmerge.errors import UsageError
 from labelmerge.policy import IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, between_labels, value_table
@@ -44,7 +45,8 @@ class TruthLimits:
     @property
     def has_sets(self) -> bool:
         """Whether some of its labels say only "one of these classes"."""
-        return any(route.candidates and not route.category for route in map(self._route, self.projection.source))
+        routes = [*map(self._route, self.projection.source), *ego_routes(self.projection)]
+        return any(route.candidates and not route.category for route in routes)
 
     def fold(self, taxonomy: Taxonomy, space: IdSpace, classes: Classes) -> dict[str, ScoredAs]:
         """What each predicted label of `taxonomy` is scored as, by name. `classes` have the ids of `space`.

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from labelmerge.core.ego import ego_labels, segment_route
+from labelmerge.core.frame import Frame, FrameRef, Segment
 from labelmerge.encodings.colours import colour_table
 from labelmerge.encodings.ids import check_scheme, ids_among, read_ids, stored_space
 from labelmerge.encodings.mistakes import could_be_train_ids, looks_like_train_ids, other_train_ids, train_ids_error
@@ -20,6 +22,7 @@ from labelmerge.masks import Runs, lookup
 from labelmerge.policy import IGNORE, Category, IdSpace, PolicyLike, Projection, load_policy
 from labelmerge.policy.misnamed import refuse_misnamed
 from labelmerge.training.nested import is_instance, is_nested, with_mask_mapped
+from labelmerge.transforms.ego import mark_ego
 
 Mask = TypeVar("Mask")
 
@@ -40,6 +43,12 @@ class Remapper:
         refuse_misnamed(self.target.policy, source.taxonomy)
         self._mapped = {value: projection.route(label.id).value for value, label in source.labels.items()}
         self._known = {*self._mapped, IGNORE}
+        vehicles = ego_labels(projection)
+        self._ego_values = {
+            value: segment_route(Segment(label.id, may_be_ego=True), projection).value
+            for value, label in source.labels.items()
+            if label.id in vehicles
+        }
         # Unless the caller vouches for native ids, a 255 among them is more likely the void of train ids.
         self._doubts = src_ids is None and bool(other_train_ids(source.taxonomy))
         if not self._doubts:
@@ -82,6 +91,7 @@ class Remapper:
         """A mask file in target ids, several times faster than opening it first.
 
         A mask in a folder that labelmerge wrote is read as that folder's dataset.json says, whatever `src` is.
+        A file is a whole frame, so a region that may be the ego vehicle is treated as `convert` does.
         """
         file = File(os.fspath(path))
         if (own := stored_space(file)) and (own.policy, own.ids) != (self.source.policy, self.source.ids):
@@ -90,7 +100,7 @@ class Remapper:
             check_scheme(file, self.source)
         runs, ids = read_ids(file, self._known, self._colours)
         with file.blamed():
-            return self._paint(runs, ids, self._doubts and not own)
+            return self._paint(runs, ids, self._doubts and not own, is_whole_frame=True)
 
     def _map_image(self, image: Any) -> NDArray[np.uint8]:
         if image.mode in ("L", "I", "I;16"):
@@ -100,14 +110,19 @@ class Remapper:
         runs, ids = ids_among(pixels_of_image(image), self._known, self._colours)
         return self._paint(runs, ids, self._doubts and IGNORE in ids)  # it may be a crop, whose areas tell nothing
 
-    def _paint(self, runs: Runs, ids: list[int], doubts: bool) -> NDArray[np.uint8]:
+    def _paint(self, runs: Runs, ids: list[int], doubts: bool, is_whole_frame: bool = False) -> NDArray[np.uint8]:
         if unknown := [value for value in ids if value not in self._known]:
             raise self._unknown(unknown[0])
         if doubts and could_be_train_ids(ids, taxonomy := self.source.taxonomy):
             areas = dict(zip(ids, runs.areas(len(ids)).tolist(), strict=True))
             if IGNORE in ids or looks_like_train_ids(areas, taxonomy, fewest=5):
                 raise train_ids_error(taxonomy, f"Say which: {option('src_ids', 'train')} or 'native'.")
-        return runs.to_array(np.array([self._mapped.get(value, self.ignore) for value in ids], np.uint8))
+        table = [self._mapped.get(value, self.ignore) for value in ids]
+        if is_whole_frame and self._ego_values:
+            frame = mark_ego(Frame(FrameRef("", "", {}), runs, tuple(map(Segment, ids))), frozenset(self._ego_values))
+            runs = frame.runs
+            table += [self._ego_values[segment.label] for segment in frame.segments[len(ids) :]]
+        return runs.to_array(np.array(table, np.uint8))
 
     def _look_up(self, array: NDArray[Any]) -> NDArray[np.uint8]:
         mapped, unknown = lookup(array, self.table, _UNKNOWN)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from labelmerge.core.completions import AS_LABELLED, FIRST_CLASS, FRAME_SUFFIX, RUN_AGAIN, UNSURE, FrameCompletion
+from labelmerge.core.ego import EGO, segment_route
 from labelmerge.core.frame import UNDECIDED, Frame, Segment
 from labelmerge.core.mask_hashes import label_hash
 from labelmerge.encodings.pixels import value_pairs
@@ -20,14 +21,19 @@ def open_route(segment: Segment, projection: Projection) -> Route | None:
     """The route of a segment that a teacher may decide. What a person has relabelled or set aside has none."""
     if segment.relabel or projection.source.by_id[segment.label].name in projection.ignore:
         return None
-    return projection.route(segment.label, None, segment.guess, segment.lacks)
+    route = segment_route(segment, projection)
+    if segment.may_be_ego and route.category is None:
+        # A teacher may confirm the ego vehicle. Its `car` proves nothing: one that knows no bonnet calls it that too.
+        ego = projection.route(segment.label, relabel=EGO)
+        return replace(route, candidates=frozenset(), possible=ego.candidates)
+    return route
 
 
 def is_model_labelled(segment: Segment, route: Route, projection: Projection) -> bool:
     """Whether a teacher gave the segment another value than it would have had. Otherwise people's label stands."""
     if segment.completed is None:
         return False
-    return route.value != projection.route(segment.label, None, segment.guess, segment.lacks).value
+    return route.value != segment_route(segment, projection).value
 
 
 @dataclass(frozen=True)

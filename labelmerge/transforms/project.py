@@ -4,23 +4,32 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from labelmerge.core.ego import EGO, segment_route
 from labelmerge.core.frame import UNDECIDED, Frame, ProjectedFrame
 from labelmerge.policy import IdSpace, Projection, Route
 
 
 def project(frame: Frame, projection: Projection) -> ProjectedFrame:
-    routes = [projection.route(s.label, s.relabel, s.guess, s.lacks) for s in frame.segments]
+    routes = [segment_route(segment, projection) for segment in frame.segments]
     sets: dict[int, frozenset[int]] = {}
     for index, segment in enumerate(frame.segments):
         if segment.completed is not None:
             routes[index] = _completed(routes[index], segment.completed, projection.target)
         if routes[index].category is None:
             members = routes[index].candidates
-            for label in segment.among:
-                members |= projection.route(label).candidates
+            if segment.among:
+                members |= _onward(segment.among, projection)
             if members:
                 sets[index] = members
     return ProjectedFrame(frame.ref, frame.runs, frame.segments, frame.notes, frame.scaled_from, tuple(routes), sets)
+
+
+def _onward(labels: frozenset[int], projection: Projection) -> frozenset[int]:
+    """Returns the set that a converted folder's set becomes. As in `segment_route`, it needs the ego vehicle's class."""
+    routes = list(map(projection.route, labels))
+    if any(route.default == EGO and not route.candidates for route in routes):
+        return frozenset()
+    return frozenset().union(*(route.candidates for route in routes))
 
 
 def _completed(route: Route, value: int, target: IdSpace) -> Route:

@@ -52,6 +52,7 @@ class CountFrame:
             if not area and not segment.box:
                 continue
             step: Step = "relabel" if segment.relabel else "split rule" if segment.guess else "policy"
+            step = "ego rule" if segment.may_be_ego else step
             step = "model" if is_model_labelled(segment, route, self.pipeline.projection) else step
             path = (segment.label, route.value, route.candidates, step)
             flow[path] = flow.get(path, 0) + area

@@ -17,7 +17,7 @@ SIZE_EDGES = (8, 16, 32, 64, 96, 128, 256, 512)
 """Instances are binned by the square root of their area. COCO's small ends at 32 and its medium at 96."""
 
 Status = Literal["present", "absent", "cannot label"]
-Step = Literal["policy", "relabel", "split rule", "model"]
+Step = Literal["policy", "relabel", "split rule", "ego rule", "model"]
 
 
 class ClassCounts(Struct, kw_only=True):

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.completions import CompletedSource
+from labelmerge.core.ego import ego_labels
 from labelmerge.core.frame import FrameRef, ProjectedFrame, Segment
 from labelmerge.datasets.notes import warn
 from labelmerge.datasets.options import PathLike
@@ -16,6 +17,7 @@ from labelmerge.jobs.complete.choices import Choices
 from labelmerge.jobs.complete.teacher import Teacher
 from labelmerge.mixing.locking import record_draw
 from labelmerge.mixing.parts import open_recipe
+from labelmerge.transforms.complete import open_route
 from labelmerge.transforms.resize import Shrink
 from labelmerge.workers.pool import Workers
 
@@ -52,11 +54,13 @@ def plan_source(part: Part, teacher: Teacher) -> CompletedSource | None:
     offered = Choices(part.pipeline, teacher)
     projection, has_instances = offered.projection, any(map(part.pipeline.source.has_instances, part.refs))
     labels = [label for label in projection.source if label.name not in part.pipeline.source.absent]
-    if not any(offered[Segment(label.id)].codes.any() for label in labels):
+    segments = [Segment(label.id, label.thing and has_instances) for label in labels]
+    segments += [Segment(label, may_be_ego=True) for label in ego_labels(projection)]
+    if not any(offered[segment].codes.any() for segment in segments):
         return None
-    routes = [(x.thing and has_instances, projection.route(x.id), offered[Segment(x.id)].classes) for x in labels]
+    routes = [(x.instance, open_route(x, projection), offered[x].classes) for x in segments]
     found = {value for *_, choices in routes for value in choices}
-    still_hidden = {value for _, route, choices in routes for value in route.candidates - choices - {route.value}}
+    still_hidden = {x for _, route, choices in routes if route for x in route.candidates - choices - {route.value}}
     as_objects = {value for is_object, _, choices in routes if is_object for value in choices}
     settled = [c for c in projection.target.categories.values() if c.id in found - still_hidden]
     crowds = [c.name for c in settled if c.thing and not c.single and c.id not in as_objects]

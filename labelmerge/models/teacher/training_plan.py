@@ -60,12 +60,12 @@ def answers(frame: ProjectedFrame, pipeline: Pipeline) -> list[Answer | None]:
     projection = pipeline.taught
     found: list[Answer | None] = []
     for segment, route in zip(frame.segments, frame.routes, strict=True):
-        label = projection.source.by_id[segment.label]
+        label, is_set_aside = projection.source.by_id[segment.label], segment.guess == VOID or segment.may_be_ego
         if route.category:
             found.append(Answer(route.value, route.candidates))
         elif route.candidates:
             found.append(Answer(None, route.candidates))
-        elif label.id == projection.source.void.id or label.name in projection.ignore or segment.guess == VOID:
+        elif label.id == projection.source.void.id or label.name in projection.ignore or is_set_aside:
             found.append(None)
         else:
             found.append(Answer(OTHER, route.possible | {OTHER}))
