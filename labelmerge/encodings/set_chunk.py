@@ -1,6 +1,7 @@
 """Keeps, in a private chunk of our PNG masks, which ignored pixels are known to be one of several classes.
 
 Other programs skip the chunk. With it a converted folder, or any copy of its masks, scores as its origin does.
+An editor drops it, so `outputs/set_archives` keeps a copy, which `kept_sets` finds.
 It holds a line of JSON, the class ids of each set, and then a PNG of set numbers, where 0 is none.
 """
 
@@ -14,14 +15,21 @@ import msgspec
 import numpy as np
 
 from labelmerge.core.frame import ProjectedFrame
+from labelmerge.core.open_sets import require_open_sets
 from labelmerge.errors import DataError
 from labelmerge.files.json_file import decode_json
 from labelmerge.masks import Runs, decode_png, encode_png, intersect
 
+MASK_FORMATS = ("semantic", "panoptic")
+"""The formats whose masks have the chunk."""
+MEMBER_SUFFIX = ".sets"
+"""In an archive, a chunk's body is named by its frame's key and this."""
 _NAME = b"lmST"
 """By its letters' case: optional, private, and to be dropped by an editor that changes the pixels."""
 _START = 33
 """It follows the header."""
+_OUR_STREAM = b"IDAT" + bytes.fromhex("7801ede20ba46ddbb66ddb")
+"""Our encoder starts every stream with one fixed code for the code widths. zlib and its kin work one out."""
 
 
 class SetMask(NamedTuple):
@@ -31,6 +39,9 @@ class SetMask(NamedTuple):
 
     def cut_from(self, runs: Runs, ignored: Sequence[bool]) -> tuple[Runs, Mapping[int, frozenset[int]]]:
         """Gives each set a new segment, out of those that are `ignored`. Returns all runs, and the sets by segment."""
+        if (runs.width, runs.height) != (self.runs.width, self.runs.height):
+            problem = f"is {runs.width}x{runs.height}, but its label sets are {self.runs.width}x{self.runs.height}"
+            raise DataError(problem, kind="size", fix="Restore its size.")
         pieces, numbers = intersect(runs, self.runs)
         in_set = np.asarray(ignored)[pieces.values] & (numbers > 0)
         values = np.where(in_set, len(ignored) + numbers - 1, pieces.values)
@@ -38,6 +49,7 @@ class SetMask(NamedTuple):
 
 
 def add_sets(png: bytes, frame: ProjectedFrame) -> bytes:
+    require_open_sets(frame)
     present = {index: members for index, members in frame.sets.items() if frame.areas[index]}
     if not (sets := sorted(set(present.values()), key=sorted)):
         return png
@@ -49,9 +61,23 @@ def add_sets(png: bytes, frame: ProjectedFrame) -> bytes:
 
 def read_sets(data: bytes) -> SetMask | None:
     """Reads a PNG's label sets. Returns None for a mask without the chunk."""
+    return decode_sets(body) if (body := chunk_body(data)) else None
+
+
+def chunk_body(data: bytes) -> bytes:
+    """Returns what a PNG's chunk holds, or no bytes if it has none."""
     if data[_START + 4 : _START + 8] != _NAME:
-        return None
-    text, _, png = data[_START + 8 : _START + 8 + int.from_bytes(data[_START : _START + 4])].partition(b"\n")
+        return b""
+    return data[_START + 8 : _START + 8 + int.from_bytes(data[_START : _START + 4])]
+
+
+def is_our_encoding(data: bytes) -> bool:
+    """Tells whether a mask without the chunk was encoded by labelmerge, and so never had one."""
+    return data.startswith(_OUR_STREAM, _START + 4)
+
+
+def decode_sets(body: bytes) -> SetMask:
+    text, _, png = body.partition(b"\n")
     found = SetMask(decode_png(png), decode_json(text, list[frozenset[int]]))
     if found.runs.values.max() > len(found.sets):
         raise DataError("its chunk of label sets is damaged", fix="Write the folder again.")

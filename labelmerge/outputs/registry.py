@@ -9,6 +9,7 @@ from labelmerge.errors import UsageError, suggest
 from labelmerge.outputs.base import Output, Settings
 from labelmerge.outputs.frame_lists import FrameLists
 from labelmerge.outputs.images import Images
+from labelmerge.outputs.set_archives import SetArchives
 from labelmerge.outputs.trainers import Trainers
 
 # Imported on demand, so that each format pays only for its own libraries. They finish in this order.
@@ -50,5 +51,5 @@ def make_outputs(settings: Settings) -> list[Output]:
     """Makes a job's outputs. Images come first, so that a frame whose image does not fit leaves no masks behind."""
     kinds: list[type[Output]] = [] if settings.images == "none" else [Images]
     kinds += map(format_class, settings.formats)
-    kinds += [FrameLists, Trainers]
+    kinds += [FrameLists, Trainers, SetArchives]
     return [kind(settings) for kind in kinds]

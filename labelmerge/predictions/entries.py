@@ -11,10 +11,10 @@ from labelmerge.encodings.coco import decode_segments
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.encodings.colours import colours_of, packed
 from labelmerge.encodings.ids import decode_ids, ids_of
+from labelmerge.encodings.kept_sets import KeptSets
 from labelmerge.encodings.panoptic import decode_segment_ids
 from labelmerge.encodings.pixels import decode_pixels, has_colour, is_plain_grey
-from labelmerge.encodings.set_chunk import read_sets
-from labelmerge.files.file import File
+from labelmerge.files.file import File, reading_once
 from labelmerge.policy import IGNORE
 from labelmerge.scoring.masks import indexed_mask, panoptic_mask, semantic_mask, with_sets
 from labelmerge.scoring.overlaps import Mask
@@ -50,18 +50,17 @@ class ListedReader:
 
     known: Collection[int] = ()
     """The ids and colours that may occur, which settle a file that can be read in two ways."""
-    ignore: int | None = None
-    """For a converted ground truth, its ignore value, under which its label sets are read."""
+    sets: KeptSets | None = None
+    ignore: int = IGNORE
+    """For a converted ground truth: its label sets, and the ignore value under which they lie."""
 
     def __call__(self, ref: FrameRef) -> Mask:
         record = record_of(ref)
-        mask = ref.file.parse(lambda data: self._with_sets(self._decode(data, record), data))
-        if (size := record.size) and size != mask.size:
-            raise ref.file.error(f"is {mask.size[0]}x{mask.size[1]} but its JSON says {size[0]}x{size[1]}")
-        return mask
-
-    def _with_sets(self, mask: Mask, data: bytes) -> Mask:
-        return with_sets(mask, sets, self.ignore) if self.ignore is not None and (sets := read_sets(data)) else mask
+        with reading_once():
+            mask = ref.file.parse(lambda data: self._decode(data, record))
+            if (size := record.size) and size != mask.size:
+                raise ref.file.error(f"is {mask.size[0]}x{mask.size[1]} but its JSON says {size[0]}x{size[1]}")
+            return with_sets(mask, ref, self.sets, self.ignore) if self.sets else mask
 
     def _decode(self, data: bytes, record: ListedFrame) -> Mask:
         if record.segments is not None:

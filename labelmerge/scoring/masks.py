@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from labelmerge.core.frame import ProjectedFrame
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.open_sets import require_open_sets
 from labelmerge.encodings.coco import CocoSegment
+from labelmerge.encodings.kept_sets import KeptSets
 from labelmerge.encodings.panoptic import join_segments
-from labelmerge.encodings.set_chunk import SetMask
 from labelmerge.errors import DataError, listed
 from labelmerge.masks import Runs, index_values
 from labelmerge.masks.runs import frozen
@@ -49,14 +50,19 @@ def compact(ids: Array) -> Runs | Array:
 
 def frame_mask(frame: ProjectedFrame, runs: Runs | None = None) -> Mask:
     """A source's frame, or the `runs` of a crop, where the index after the last segment is padding."""
+    require_open_sets(frame)
     labels = [*(route.value for route in frame.routes), VOID]
     crowd = [*(not segment.instance for segment in frame.segments), True]
     return Mask(runs or frame.runs, np.array(labels), np.array(crowd), frame.sets)
 
 
-def with_sets(mask: Mask, found: SetMask, ignore: int) -> Mask:
-    """Gives each label set a segment, out of the ignored pixels."""
-    runs, sets = found.cut_from(as_runs(mask.pixels), np.isin(mask.labels, (VOID, ignore)).tolist())
+def with_sets(mask: Mask, ref: FrameRef, kept: KeptSets, ignore: int) -> Mask:
+    """Gives each label set of a converted frame a segment, out of the ignored pixels."""
+    ignored = np.isin(mask.labels, (VOID, ignore))
+    if not (found := kept.read(ref, lambda: bool(ignored[as_runs(mask.pixels).values].any()))):
+        return mask
+    with ref.file.blamed():
+        runs, sets = found.cut_from(as_runs(mask.pixels), ignored.tolist())
     return Mask(runs, np.append(mask.labels, [VOID] * len(sets)), np.append(mask.crowd, [True] * len(sets)), sets)
 
 

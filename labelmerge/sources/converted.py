@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, ClassVar
 
 from labelmerge.core.converted_folder import ConvertedFolder
@@ -12,10 +13,12 @@ from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Record, Segment
 from labelmerge.core.journal import checksum
 from labelmerge.core.keys import SPLITS
+from labelmerge.core.open_sets import LOST_SETS, LostSetsError
 from labelmerge.encodings.coco_index import ListedFrame
+from labelmerge.encodings.kept_sets import KeptSets
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic, PanopticRows
-from labelmerge.encodings.set_chunk import read_sets
+from labelmerge.encodings.set_chunk import MASK_FORMATS
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File, reading_once
 from labelmerge.files.folder import Folder
@@ -24,7 +27,6 @@ from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing, Role, Source
 from labelmerge.sources.converted_lists import corrected_rows, edited_objects, panoptic_rows
 
-MASK_FORMATS = ("semantic", "panoptic")
 _RUN_AGAIN = "Run the command that made it again."
 
 
@@ -49,7 +51,7 @@ class Converted(Source):
             fix = f"Write it with {option('formats', 'semantic')} or panoptic."
             raise DataError(f"has only {listed(info.formats)}", file=folder.path, fix=fix)
         super().__init__(space.taxonomy, asked_for or space.name, options)
-        self.converted = folder
+        self.converted, self._sets = folder, KeptSets(info, folder)
         self.absent = frozenset.intersection(*(frozenset(source.unsupplied) for source in info.sources))
         self.meanings = {value: (space.labels[value].id, c.thing) for value, c in space.categories.items()}
         classes = Ids(ids=tuple((value, label.name) for value, label in space.labels.items()))
@@ -81,11 +83,20 @@ class Converted(Source):
                 frame = Frame(ref, *self.read_role(ref, "panoptic" if instances else "semantic"))
             else:
                 frame = super().read(ref, instances)
-            found = ref.file.parse(read_sets)
+            return self._with_sets(frame)
+
+    def _with_sets(self, frame: Frame) -> Frame:
+        """Gives each open set a segment. A frame whose sets are lost gets a note, since training does without them."""
+        ref, void, labels = frame.ref, self.taxonomy.void.id, self.converted.space.labels
+        ignored = [segment.label == void for segment in frame.segments]
+        try:
+            found = self._sets.read(ref, lambda: any(compress(frame.areas, ignored)))
+        except LostSetsError:
+            return replace(frame, notes={**frame.notes, LOST_SETS: 1})
         if not found:
             return frame
-        void, labels = self.taxonomy.void.id, self.converted.space.labels
-        runs, sets = found.cut_from(frame.runs, [segment.label == void for segment in frame.segments])
+        with ref.file.blamed():
+            runs, sets = found.cut_from(frame.runs, ignored)
         added = (frozenset(labels[value].id for value in members if value in labels) for members in sets.values())
         return replace(frame, runs=runs, segments=(*frame.segments, *(Segment(void, among=ids) for ids in added)))
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameOrigin, FrameRef
+from labelmerge.core.keys import SPLITS
 from labelmerge.encodings.coco import class_names
+from labelmerge.encodings.kept_sets import KeptSets
 from labelmerge.errors import DataError, UsageError, listed, option
+from labelmerge.files.file import File
 from labelmerge.policy import IdSpace, PolicyLike, Projection, Taxonomy, load_policy
 from labelmerge.policy.names import name_key
 from labelmerge.policy.recognition import Recognised, by_ids, policies
@@ -51,19 +56,28 @@ def _open_ours(files: LabelFiles, info: DatasetInfo, src: PolicyLike | None, dst
     """Opens a file that labelmerge wrote, which says what its classes and sources are."""
     stored = info.space()
     check_stated_source(src, info, files.origin)
+    folder, split = _place_of(files.frames[0].file)
     frames: dict[str, list[FrameRef]] = {source.name: [] for source in info.sources}
     for frame in with_keys(files):
         origin = frame.origin or _origin_in_key(frame.key, list(frames), files.origin)
-        frames[origin.source].append(frame._replace(origin=origin))
+        frames[origin.source].append(frame._replace(origin=origin, split=frame.split or split))
     space, own, reader = (
         scored_space(stored, dst),
         as_stored(stored),
-        ListedReader(frozenset(stored.labels), stored.ignore),
+        ListedReader(frozenset(stored.labels), KeptSets(info, folder), stored.ignore),
     )
     classes, present = Classes.of(space), [source for source in info.sources if frames[source.name]]
     parts = [TruthPart(one.name, frames[one.name], reader, TruthLimits.of_source(one, stored)) for one in present]
     table, others = truth_table(stored, space, classes), [name for name in frames if not frames[name]]
     return Truth(files.origin, classes, space, table, parts, files.kind != "semantic", files.splits, own, (), others)
+
+
+def _place_of(mask: File) -> tuple[ConvertedFolder | None, str]:
+    """Returns the converted folder and the split of a panoptic mask, if it still lies where it was written."""
+    mask = File(os.path.abspath(mask.path), mask.container)
+    split = os.path.basename(mask.folder)
+    folder = ConvertedFolder.above(mask, 3) if split in SPLITS and mask.beside("..").name == "panoptic" else None
+    return folder, split if split in SPLITS else ""
 
 
 def check_stated_source(src: PolicyLike | None, info: DatasetInfo, origin: str) -> None:
