@@ -20,7 +20,7 @@ from labelmerge.policy import IGNORE, Category, IdSpace, PolicyLike, Projection
 from labelmerge.scoring import panoptic, semantic
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, frame_table, scored_space, truth_table, value_table
 from labelmerge.scoring.fold import TruthLimits, by_id
-from labelmerge.scoring.masks import compact, frame_mask, panoptic_mask, semantic_mask
+from labelmerge.scoring.masks import compact, panoptic_mask, semantic_mask
 from labelmerge.scoring.overlaps import Array, Mask, OverlapTable, join, project, tabulate
 
 Scores = TypeVar("Scores")
@@ -213,7 +213,7 @@ class SemanticScorer(_Scorer[semantic.SemanticScores]):
         """Returns the source's index and the confusion matrix."""
         index, table = self._source(gt.source if (is_sample := _is_sample(gt)) else source)
         if is_sample:
-            if (mask := frame_mask(*gt.segment_runs(instances=False))).sets:
+            if (mask := gt.truth(instances=False)).sets:
                 return index, self._count_with_sets(_array(pred), mask, table)
             gt = gt.semantic
         elif self._with_sets:
@@ -290,7 +290,7 @@ class PanopticScorer(_Scorer[panoptic.PanopticScores]):
             pred, pred_segments = pred["segmentation"], pred["segments_info"]
         index, table = self._source(gt.source if _is_sample(gt) else source)
         if _is_sample(gt):
-            truth, true_table = frame_mask(*gt.segment_runs(instances=True)), frame_table(self._truth)
+            truth, true_table = gt.truth(instances=True), frame_table(self._truth)
         else:
             self._warn_of_sets(index)
             truth, true_table = _panoptic("gt", gt, gt_segments, self._truth), self._truth

@@ -87,9 +87,10 @@ class Collate:
         self._check(samples)
         width, height = np.max([sample.size for sample in samples], 0).tolist()
         samples = [one if one.size == (width, height) else one.crop((0, 0, width, height)) for one in samples]
+        originals, samples = samples, [sample.snapshot() for sample in samples]  # which raise for a stale field
         batch = Batch(pixel_values=_zeros((len(samples), 3, height, width), torch.float32))
         insides = [sample.unpadded() for sample in samples]
-        for sample, (rows, columns), planes in zip(samples, insides, batch["pixel_values"].numpy(), strict=True):
+        for sample, (rows, columns), planes in zip(originals, insides, batch["pixel_values"].numpy(), strict=True):
             lines = np.require(sample.image, requirements=["C", "W"]).reshape(height, -1)
             _normalise(lines, rows.start, rows.stop, columns.start, columns.stop, self._factors, self._offsets, planes)
         if self.labels in ("semantic", "sets"):
@@ -106,7 +107,9 @@ class Collate:
         """A sample's masks, the class of each, and the pixels that should carry no loss."""
         groups: dict[tuple[int, int], list[int]] = {}
         unknown = [0]  # void
-        for segment in sample.segments:
+        for segment in (one for one in sample.segments if one["area"]):
+            if segment["category_id"] not in sample.target.categories:
+                raise UsageError(f"{sample.key} has an object of the class {segment['category_id']}, which is none")
             category = sample.target.categories[segment["category_id"]]
             if self.labels == "class-masks":
                 groups.setdefault((category.id, 0), []).append(segment["id"])

@@ -11,6 +11,7 @@ import numpy as np
 
 from labelmerge.errors import UsageError
 from labelmerge.files.resample import Size
+from labelmerge.training.objects import StaleFieldError
 from labelmerge.training.sample import Sample
 from labelmerge.training.window import checked_size
 
@@ -52,6 +53,7 @@ class RandomCrop:
     def __call__(self, sample: Sample, random: np.random.Generator | None = None) -> Sample:
         """The crop. It has read the mask, and not yet the photograph."""
         random = random or _generator(sample)
+        sample = sample.snapshot()
         width, height = sample.size
         factor = random.uniform(self.scale[0], self.scale[1])
         if self.fit:
@@ -61,7 +63,10 @@ class RandomCrop:
         has_choice = sample.has_labels and self.max_share < 1 and any(np.greater(scaled, self.size))
         for _ in range(TRIES - 1 if has_choice else 0):
             crop = self._at_random_place(sample, scaled, flip, random)
-            areas = crop.class_areas().values()
+            try:
+                areas = crop.class_areas().values()
+            except StaleFieldError:  # only `sets` or the objects were augmented, and there are no classes to count
+                return crop
             if max(areas, default=0) < self.max_share * sum(areas):
                 return crop
         return self._at_random_place(sample, scaled, flip, random)

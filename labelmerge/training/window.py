@@ -69,6 +69,16 @@ class Window:
         pixels[top:bottom, left:right] = read((right - left, bottom - top), box, self.flip)
         return pixels
 
+    def boxes(self, boxes: Array, frame_size: Size) -> Array:
+        """The window on boxes (left, top, right, bottom), which are cut at its edges and at the frame's."""
+        start, end = np.reshape(self.box, (2, 2))
+        corners = boxes.reshape(-1, 2, 2).clip(0, frame_size)
+        corners = ((corners - start) * self.size / (end - start)).clip(0, self.size)
+        if self.flip:
+            corners[:, :, 0] = self.size[0] - corners[:, ::-1, 0]
+        result: Array = corners.reshape(-1, 4).astype(np.float32)
+        return result
+
     def _inside(self, frame_size: Size) -> list[list[int]]:
         """The first and the stop column, before any flip, and row that lie on the frame."""
         return [

@@ -24,7 +24,7 @@ class MarkEgo:
     has_instances: Callable[[FrameRef], bool]
 
     def __call__(self, frame: Frame) -> Frame:
-        # With a file of instances, every near vehicle has one but the ego vehicle, which an oblique view has off centre.
+        # In a file of instances, only the ego vehicle is near and has none. An oblique view has it off centre.
         anywhere = len(frame.ref.labels) > 1 and self.has_instances(frame.ref)
         return mark_ego(frame, self.labels, anywhere)
 

@@ -25,7 +25,7 @@ def project(frame: Frame, projection: Projection) -> ProjectedFrame:
 
 
 def _onward(labels: frozenset[int], projection: Projection) -> frozenset[int]:
-    """Returns the set that a converted folder's set becomes. As in `segment_route`, it needs the ego vehicle's class."""
+    """Returns what a converted folder's set becomes. As in `segment_route`, an ignored ego vehicle leaves none."""
     routes = list(map(projection.route, labels))
     if any(route.default == EGO and not route.candidates for route in routes):
         return frozenset()

@@ -1,0 +1,223 @@
+"""What a sample shows: a frame's files, or a window on other content. It is read on demand and never changes."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Generic, NamedTuple, TypeVar, cast
+
+import numpy as np
+
+from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.label_sets import LabelSets
+from labelmerge.datasets.notes import warn
+from labelmerge.datasets.pipeline import Pipeline
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.files.resample import Box, Pixels, Size, resample
+from labelmerge.masks.runs import Array, Runs
+from labelmerge.policy import IGNORE
+from labelmerge.training.objects import Objects
+from labelmerge.training.stored_sets import StoredSets
+from labelmerge.training.window import Window
+from labelmerge.transforms.resize import shrunk_size
+
+Value = TypeVar("Value")
+
+
+class Kept(Generic[Value]):
+    """Like `cached_property`, which before Python 3.12 lets only one thread at a time read any sample's field."""
+
+    def __init__(self, read: Callable[[Any], Value]) -> None:
+        self._read, self.__doc__ = read, read.__doc__
+
+    def __get__(self, owner: object, _: type) -> Value:
+        if owner is None:
+            return cast(Value, self)
+        value = owner.__dict__[self._read.__name__] = self._read(owner)
+        return value
+
+
+class ByteMask(NamedTuple):
+    """A mask of bytes before it is painted: runs, and the byte for each of their values."""
+
+    runs: Runs
+    table: Array
+
+    @classmethod
+    def of(cls, runs: Runs) -> ByteMask:
+        return cls(runs, np.arange(256, dtype=np.uint8))
+
+    def painted(self) -> Array:
+        return self.runs.to_array(self.table)
+
+    def cropped(self, window: Window, padding: int) -> ByteMask:
+        return ByteMask(window.runs(self.runs, len(self.table)), np.append(self.table, np.uint8(padding)))
+
+
+class Content(ABC):
+    """A photograph and its labels. Every array that it returns is new, so whoever gets one may change it."""
+
+    labels_are_edited = False
+
+    @abstractmethod
+    def size(self) -> Size: ...
+
+    @abstractmethod
+    def pixels(self, size: Size, box: Box, flip: bool) -> Pixels:
+        """Returns the `box` of the photograph at `size`."""
+
+    def image(self) -> Pixels:
+        return self.pixels(self.size(), (0, 0, *self.size()), False)
+
+    @abstractmethod
+    def semantic(self) -> ByteMask: ...
+
+    @abstractmethod
+    def sets(self) -> ByteMask: ...
+
+    @abstractmethod
+    def objects(self) -> Objects: ...
+
+    @abstractmethod
+    def view(self, runs: Runs, padding: int) -> Runs:
+        """Returns its part of a mask of the whole frame."""
+
+    @abstractmethod
+    def inside(self) -> Runs:
+        """Returns a mask that is 0 on padding, and 1 elsewhere."""
+
+    def unpadded(self) -> tuple[slice, slice]:
+        left, top, across, down = self.inside().measure(2)[1][1].tolist()
+        return slice(top, top + down), slice(left, left + across)
+
+
+def all_ones(width: int, height: int) -> Runs:
+    return Runs(width, height, np.arange(width, width * height + 1, width, dtype=np.int32), np.ones(height, np.int64))
+
+
+class FrameContent(Content):
+    """A whole frame, as its files have it."""
+
+    def __init__(self, ref: FrameRef, pipeline: Pipeline, sets: LabelSets | StoredSets) -> None:
+        self.ref, self.pipeline, self._sets = ref, pipeline, sets
+        self._frame: ProjectedFrame | None = None
+        self._has_instances = False
+
+    def read(self, instances: bool) -> ProjectedFrame:
+        ref, pipeline = self.ref, self.pipeline
+        if not ref.labels:
+            raise DataError(
+                f"the frame {ref.key} of the split {ref.split} has an image and no labels. See `has_labels`."
+            )
+        if self._frame is None or (instances and not self._has_instances):
+            self._frame = pipeline.frame(ref, instances)
+            # Without the key and the count, Python shows each kind once.
+            warn([f"{pipeline.source.asked_for}: {what}" for what in pipeline.source.warnings(self._frame)])
+            # Most sources give their instances unasked, which saves a second reading.
+            unasked = any(segment.instance for segment in self._frame.segments)
+            self._has_instances = unasked or pipeline.reads_instances(ref, instances)
+        return self._frame
+
+    def size(self) -> Size:
+        return self._sizes[1]
+
+    def image(self) -> Pixels:
+        self._image_file()  # a missing image is reported before any mask is read
+        return super().image()
+
+    def pixels(self, size: Size, box: Box, flip: bool) -> Pixels:
+        from labelmerge.files.images import read_pixels  # reading labels needs no Pillow
+
+        file, (stored, shown) = self._image_file(), self._sizes
+        across, down = stored[0] / shown[0], stored[1] / shown[1]
+        in_file = (
+            (0, 0, *stored)
+            if box == (0, 0, *shown)
+            else (box[0] * across, box[1] * down, box[2] * across, box[3] * down)
+        )
+        return read_pixels(file, stored if self.ref.labels else None, size, in_file, flip)
+
+    def semantic(self) -> ByteMask:
+        frame = self.read(instances=False)
+        return ByteMask(frame.runs, frame.semantic_table)
+
+    def sets(self) -> ByteMask:
+        frame = self.read(instances=False)
+        if isinstance(self._sets, StoredSets):
+            prefer_masks = bool(self.pipeline.source.options.get("prefer"))
+            return ByteMask.of(self._sets.read(self.ref, frame.runs.map(frame.semantic_table), prefer_masks))
+        return ByteMask(frame.runs, self._sets.table(frame))
+
+    def objects(self) -> Objects:
+        return self._objects
+
+    def view(self, runs: Runs, padding: int) -> Runs:
+        return runs
+
+    def inside(self) -> Runs:
+        return all_ones(*self.size())
+
+    @Kept
+    def _objects(self) -> Objects:
+        return Objects.of_frame(self.read(instances=True))
+
+    @Kept
+    def _sizes(self) -> tuple[Size, Size]:
+        """The frame's size in its files, and after `max_size`."""
+        if self.ref.labels:
+            frame = self.read(instances=False)
+            return frame.source_size, frame.size
+        from labelmerge.files.images import upright_size
+
+        size = upright_size(self._image_file())
+        return size, shrunk_size(size, self.pipeline.max_size)
+
+    def _image_file(self) -> File:
+        if self.ref.image is None:
+            raise DataError(f"the frame {self.ref.key} has no image. Add the folder or archive of images to the root.")
+        return self.ref.image
+
+
+class CroppedContent(Content):
+    """A window on other content. Segments keep their ids, and those that have no pixel in it are left out."""
+
+    def __init__(self, whole: Content, window: Window, ignore: int) -> None:
+        self._whole, self._window, self._ignore = whole, window, ignore
+        self.labels_are_edited = whole.labels_are_edited
+
+    def size(self) -> Size:
+        return self._window.size
+
+    def image(self) -> Pixels:
+        return self._window.pixels(self._whole.size(), self._whole.pixels)
+
+    def pixels(self, size: Size, box: Box, flip: bool) -> Pixels:
+        return resample(self._photograph, size, box, flip)
+
+    def semantic(self) -> ByteMask:
+        return self._semantic
+
+    def sets(self) -> ByteMask:
+        return self._whole.sets().cropped(self._window, IGNORE)
+
+    def objects(self) -> Objects:
+        return self._objects
+
+    def view(self, runs: Runs, padding: int) -> Runs:
+        return self._window.runs(self._whole.view(runs, padding), padding)
+
+    def inside(self) -> Runs:
+        return self._window.runs(self._whole.inside(), 0)
+
+    @Kept
+    def _photograph(self) -> Pixels:
+        return self.image()
+
+    @Kept
+    def _semantic(self) -> ByteMask:
+        return self._whole.semantic().cropped(self._window, self._ignore)
+
+    @Kept
+    def _objects(self) -> Objects:
+        return self._whole.objects().cropped(self._window, self._whole.size())
