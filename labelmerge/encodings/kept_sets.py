@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cached_property
 
 from labelmerge.core.converted_folder import ConvertedFolder
@@ -36,12 +35,13 @@ class KeptSets:
             member = File(f"{archive.path}/{key}{MEMBER_SUFFIX}", zip_archive(*archive))
             # Not `exists`, which would take a damaged archive for an empty one.
             return member.parse(decode_sets) if member.container.is_file(member.path) else None
-        if not self._is_possible(ref):
+        if ref.file.parse(is_our_encoding) and not self._is_possible(ref):
             return None
         masks = self._masks(ref, key)
         if found := next(filter(None, (file.parse(read_sets) for file in masks.values())), None):
             return found
-        if ignores_pixels() and not any(self._is_as_written(key, *mask) for mask in masks.items()):
+        needs_proof = self._is_possible(ref) and ignores_pixels()
+        if needs_proof and not any(self._is_as_written(key, *mask) for mask in masks.items()):
             raise lost_sets_error(ref.file)
         return None
 
@@ -67,9 +67,9 @@ class KeptSets:
         return {path: file for path in paths if (file := self._folder.file(path)).exists()}
 
     def _is_as_written(self, key: str, path: str, file: File) -> bool:
-        with suppress(KeyError):  # the journal is hidden, and a copy may have left it out
+        if key in self._checksums:
             return checksum(path, [file.read_bytes()]) in self._checksums[key]
-        return is_our_encoding(file.read_bytes())
+        return file.parse(is_our_encoding)  # the journal is hidden, and a copy may have left it out
 
     @cached_property
     def _checksums(self) -> dict[str, list[int]]:

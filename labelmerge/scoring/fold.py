@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from labelmerge.core.dataset_info import SourceInfo
-from labelmerge.core.ego import ego_routes
+from labelmerge.core.ego import EGO, ego_labels, ego_routes
 from labelmerge.errors import UsageError
 from labelmerge.policy import IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, between_labels, value_table
@@ -69,6 +69,8 @@ class TruthLimits:
         for label in source:
             for value in forth.route(label.id).candidates:
                 holders[forth.target.labels[value].name].add(position(self._route(label)))
+        for label_id in ego_labels(forth) - ego_labels(self.projection):  # in its own labels, a bonnet stays a car
+            holders[forth.route(label_id, relabel=EGO).label.name].add(position(self.projection.route(label_id)))
 
         folded = {}
         for label in taxonomy:
