@@ -63,7 +63,7 @@ class KeptSets:
         """Returns the frame's masks that are at hand, by their paths in the folder."""
         if not self._folder:
             return {"": ref.file}
-        paths = (f"{kind}/{ref.split}/{key}.png" for kind in MASK_FORMATS if kind in self._info.formats)
+        paths = (f"{kind}/{ref.split}/{key}.png" for kind in MASK_FORMATS if kind in self._folder.info.formats)
         return {path: file for path in paths if (file := self._folder.file(path)).exists()}
 
     def _is_as_written(self, key: str, path: str, file: File) -> bool:
