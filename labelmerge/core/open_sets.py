@@ -42,6 +42,12 @@ def may_have_open_sets(source: SourceInfo, steps: Sequence[Projection], split: s
     return any(route.candidates and not route.category for route in routes)
 
 
+def once_had_open_sets(steps: Sequence[Projection]) -> bool:
+    """Tells whether release 0.2 may have stored sets here. It gave one to every wide label, as we no longer do."""
+    routes = (step.route(label.id) for step in steps for label in step.source if label.wide)
+    return any(len(route.possible) > 1 and not route.category for route in routes)
+
+
 def _routes(projection: Projection, relabelled: Iterable[str]) -> list[Route]:
     routes = [projection.route(label.id) for label in projection.source] + ego_routes(projection)
     routes += [projection.route(label.id, guess=rule.into) for label, rule in projection.open_splits()]

@@ -9,7 +9,7 @@ from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.journal import checksum
-from labelmerge.core.open_sets import archive_path, lost_sets_error, may_have_open_sets
+from labelmerge.core.open_sets import archive_path, lost_sets_error, may_have_open_sets, once_had_open_sets
 from labelmerge.encodings.set_chunk import MASK_FORMATS, MEMBER_SUFFIX, SetMask, decode_sets, is_our_encoding, read_sets
 from labelmerge.files.archive import zip_archive
 from labelmerge.files.file import File
@@ -56,7 +56,10 @@ class KeptSets:
         if (name, split) not in self._possible:
             sources = [source for source in self._info.sources if name in ("", source.name)]
             target = self._folder.space if self._folder else self._info.space()
-            self._possible[name, split] = any(may_have_open_sets(x, x.history(target).steps, split) for x in sources)
+            histories = [(source, source.history(target).steps) for source in sources]
+            self._possible[name, split] = any(
+                may_have_open_sets(source, steps, split) or once_had_open_sets(steps) for source, steps in histories
+            )
         return self._possible[name, split]
 
     def _masks(self, ref: FrameRef, key: str) -> dict[str, File]:

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Sequence
 
 from labelmerge.core.dataset_info import DatasetInfo
-from labelmerge.core.open_sets import archive_path, may_have_open_sets
+from labelmerge.core.open_sets import archive_path, may_have_open_sets, once_had_open_sets
 from labelmerge.encodings.set_chunk import MASK_FORMATS, MEMBER_SUFFIX, chunk_body
 from labelmerge.files.file import File
 from labelmerge.files.store import Store
@@ -25,7 +25,8 @@ class SetArchives(Output):
         ]
         for subset in (one for one in subsets if one.name == one.split):
             pairs = zip(info.sources, steps, strict=True)
-            if names := {source.name for source, own in pairs if may_have_open_sets(source, own, subset.split)}:
+            names = {source.name for source, own in pairs if may_have_open_sets(source, own, subset.split)}
+            if names or any(map(once_had_open_sets, steps)):  # an empty archive says that no set was lost
                 keys = [entry.ref.key for entry in subset.entries() if entry.source in names]
                 _pack(store, kind, subset.split, keys)
 

@@ -136,3 +136,13 @@ def test_our_encoding_is_told_from_zlibs(tmp_path_factory, seed, side, level):
     assert all(is_our_encoding(encode_png(Runs.from_array(array), None, kind)) for kind in ("grey8", "rgb"))
     Image.fromarray(array).save(path := tmp_path_factory.getbasetemp() / "mask.png", compress_level=level)
     assert not is_our_encoding(path.read_bytes())
+
+
+def test_a_wide_label_had_a_set_in_earlier_releases_so_only_a_new_folder_scores(tmp_path):
+    save(tmp_path / "viper/val/cls/001/a.png", [[3, 10]])  # road and infrastructure
+    gt = labelmerge.convert("viper", "cityscapes", tmp_path / "viper", tmp_path / "gt", formats="semantic").folder
+    resave(gt / "semantic/val/val_a.png")
+    assert labelmerge.evaluate(gt, gt, "semantic", workers=1).as_json()["miou"] == 1
+    as_released(gt)
+    with pytest.raises(labelmerge.DataError, match="drops the label sets"):
+        labelmerge.evaluate(gt, gt, "semantic", workers=1)
