@@ -141,7 +141,7 @@ def test_our_encoding_is_told_from_zlibs(tmp_path_factory, seed, side, level):
 def test_a_wide_label_had_a_set_in_earlier_releases_so_only_a_new_folder_scores(tmp_path):
     save(tmp_path / "viper/val/cls/001/a.png", [[3, 10]])  # road and infrastructure
     gt = labelmerge.convert("viper", "cityscapes", tmp_path / "viper", tmp_path / "gt", formats="semantic").folder
-    resave(gt / "semantic/val/val_a.png")
+    resave(*gt.glob("semantic/val/*.png"))
     assert labelmerge.evaluate(gt, gt, "semantic", workers=1).as_json()["miou"] == 1
     as_released(gt)
     with pytest.raises(labelmerge.DataError, match="drops the label sets"):
