@@ -20,7 +20,6 @@ class KeptSets:
 
     def __init__(self, info: DatasetInfo, folder: ConvertedFolder | None) -> None:
         self._info, self._folder = info, folder
-        self._archives: dict[str, File | None] = {}
         self._possible: dict[tuple[str, str], bool] = {}
 
     def read(self, ref: FrameRef, ignores_pixels: Callable[[], bool]) -> SetMask | None:
@@ -31,7 +30,7 @@ class KeptSets:
         if found := ref.file.parse(read_sets):
             return found
         key = ref.file.name.removesuffix(".png")  # a mix of the folder changes `ref.key`
-        if archive := self._archive(ref.split):
+        if self._folder and (archive := self._folder.file(archive_path(ref.split))).exists():
             member = File(f"{archive.path}/{key}{MEMBER_SUFFIX}", zip_archive(*archive))
             # Not `exists`, which would take a damaged archive for an empty one.
             return member.parse(decode_sets) if member.container.is_file(member.path) else None
@@ -44,12 +43,6 @@ class KeptSets:
         if needs_proof and not any(self._is_as_written(key, *mask) for mask in masks.items()):
             raise lost_sets_error(ref.file)
         return None
-
-    def _archive(self, split: str) -> File | None:
-        if split not in self._archives:
-            file = self._folder.file(archive_path(split)) if self._folder else None
-            self._archives[split] = file if file and file.exists() else None
-        return self._archives[split]
 
     def _is_possible(self, ref: FrameRef) -> bool:
         name, split = ref.origin.source if ref.origin else "", ref.split
