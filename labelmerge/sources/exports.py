@@ -16,6 +16,7 @@ from typing import NamedTuple
 from labelmerge.core.frame import FrameRef, Record
 from labelmerge.core.split_words import certain_split, split_words
 from labelmerge.errors import listed
+from labelmerge.files.drives import shared_folder
 from labelmerge.files.file import File
 from labelmerge.files.folder import unpacked_paths
 from labelmerge.files.patterns import fits_glob
@@ -41,11 +42,12 @@ class ExportFiles(dict[str, File]):
 
     def __init__(self, tree: Tree) -> None:
         self.tree, self.around = tree, Surroundings(tree)
-        top = len(os.path.join(os.path.commonpath([root.path for root in tree.roots]), ""))
+        top = len(shared_folder([root.path for root in tree.roots]))
         folders = {folder.path: folder for root in tree.roots for _, folder in root.below(_MAX_DEPTH)}
         unpacked: dict[str, File] = {}
         for folder in sorted(folders.values(), key=lambda folder: (len(folder.container.archives), folder.path)):
-            place = _ARCHIVE.sub("", os.path.join(folder.path, "")[top:].replace(os.sep, "/"))
+            # Where the roots share no drive, a network share's path would begin with two slashes.
+            place = _ARCHIVE.sub("", os.path.join(folder.path, "")[top:].replace(os.sep, "/")).lstrip("/")
             twins = unpacked_paths(folder) if folder.container.archives else []
             for name, file in folder.files.items():
                 if twin := next(filter(None, (unpacked.get(os.path.join(path, name)) for path in twins)), None):

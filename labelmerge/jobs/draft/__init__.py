@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
 from labelmerge.core.class_list import ListedClass, read_class_list
 from labelmerge.errors import DataError, option
+from labelmerge.files.drives import path_from
 from labelmerge.files.guard import write_result
 from labelmerge.files.inputs import user_path
 from labelmerge.files.tree import Tree
@@ -22,7 +22,7 @@ def write_draft(source: Path, out: Path, over: str = "street", layout: str | Non
     parent = load_policy(over)
     findings = examine(source, layout)
     findings = findings._replace(classes=distinct_names(findings.classes))
-    reference = parent.name if parent.built_in else Path(os.path.relpath(over, out.parent)).as_posix()
+    reference = parent.name if parent.built_in else path_from(out.parent, over)
     draft = draft_policy(out.stem, findings, parent, reference)
     write_result(out, draft.text)
     return findings, draft

@@ -1,0 +1,22 @@
+"""Relates paths that may lie on two of Windows' drives, for which `os.path` raises."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+
+def shared_folder(paths: Sequence[str]) -> str:
+    """Returns the folder that holds all of these absolute paths, with a separator at its end. There may be none."""
+    try:
+        return os.path.join(os.path.commonpath(paths), "")
+    except ValueError:
+        return ""
+
+
+def path_from(folder: str | os.PathLike[str], path: str | os.PathLike[str]) -> str:
+    """Returns a path as seen from a folder, with `/`. It is absolute only where it cannot be relative."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path).replace(os.sep, "/")
