@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from labelmerge.core.ego import ego_labels
 from labelmerge.errors import listed
 from labelmerge.policy import IGNORE, IdSpace, Label, Projection, Taxonomy
 from labelmerge.policy.catalog import UNIFIED, as_over_street, class_origins
@@ -160,6 +161,8 @@ def _lost(projection: Projection, label: Label, merged: list[str]) -> str:
         named = [short_name(name) for name in merged[:4] if name != label.name][:3]
         more = len(merged) - 1 - len(named)
         losses.append(f"merges with {', '.join(named)}" + (f" and {more} more" if more else ""))
+    if label.id in ego_labels(projection):
+        losses.append("at the bottom centre, it may be the ego vehicle")
     if label.thing and not route.category.thing:
         losses.append("its instances")
     elif route.category.thing and not label.thing and not route.category.single:
