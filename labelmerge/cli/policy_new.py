@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Context, Option
 
+from labelmerge.cli import options as o
 from labelmerge.cli.result_files import Overwrite, protect
-from labelmerge.errors import listed
+from labelmerge.errors import DataError, listed
 
 
 def new(
@@ -19,21 +20,32 @@ def new(
     out: Annotated[Path, Option(help="The policy file to write.")],
     over: Annotated[str, Option(metavar="NAME", help="The policy whose labels the names are matched to.")] = "street",
     layout: Annotated[
-        str | None, Option(metavar="NAME", help="Which tool's files to read, if there are several.")
+        str | None, Option(metavar="NAME", help="Which tool's files to read, or `masks`, if there are several.")
     ] = None,
+    workers: o.Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Draft a policy for a dataset, so that only the meanings of its labels are left to decide.
 
+    It reads the data with the draft, and prints the frames and the share of each label.
+
     labelmerge policy new examples/data/campus --out campus.yaml
     """
     from labelmerge.jobs.draft import write_draft
+    from labelmerge.report.draft import faults_text, print_proof
+    from labelmerge.workers.pool import Workers
 
     protect(context, out)
-    findings, draft = write_draft(root, out, over, layout)
-    if findings.summary:
+    findings, draft, proof = write_draft(root, out, over, layout, Workers(workers, progress=True))
+    if proof:
         print(findings.summary)
+        print_proof(proof, [one.name for one in findings.classes])
     total = len(findings.classes)
     print(f"Wrote {out}. {total - len(draft.undecided)} of {total} labels match {Path(over).stem} by name.")
-    if draft.undecided:
-        print(f"Still to decide: {listed(draft.undecided, 20)}")
+    if undecided := [
+        *draft.undecided,
+        *(f"the split of '{name}' (counted as train above)" for name in findings.open_splits),
+    ]:
+        print(f"Still to decide: {listed(undecided, 20)}")
+    if proof and proof.faults:
+        raise DataError(faults_text(proof), file=out)

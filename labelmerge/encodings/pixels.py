@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _LOSSLESS_FORMATS = ("TIFF", "BMP", "GIF", "WEBP", "PPM", "TGA", "PCX", "QOI")
 MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".ppm", ".pgm", ".tga")
+JPEG_SIGNATURE = b"\xff\xd8\xff"
 _TIFF_BITS, _TIFF_PLANES = 258, 284
 Rgba = tuple[int, int, int, int]
 
@@ -124,8 +125,9 @@ def _palette(colours: bytes, opacities: bytes = b"") -> list[Rgba]:
 def _decode_with_pillow(data: bytes) -> Pixels:
     from PIL import Image, UnidentifiedImageError
 
-    if data.startswith(b"\xff\xd8\xff"):
-        raise DataError("it is a JPEG, whose compression changes labels; masks must be PNG")
+    if data.startswith(JPEG_SIGNATURE):
+        fix = "Use the original PNG. If there is none, `labelmerge policy new` drafts an encoding for soft edges."
+        raise DataError("it is a JPEG, whose compression changes labels", fix=fix)
     try:
         with Image.open(io.BytesIO(data), formats=_LOSSLESS_FORMATS) as image:
             check_size(*image.size)

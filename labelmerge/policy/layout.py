@@ -39,9 +39,14 @@ class PackedSpec(YamlModel):
     )
     void: int | None = Field(None, description="A further class number that means void, such as 19.")
     only_instances: bool = Field(False, description="Outside its instances, the file says nothing.")
+    threshold: int | None = Field(
+        None, ge=0, le=254, description="For two classes with soft edges: brighter pixels have the id 1, others 0."
+    )
 
     @model_validator(mode="after")
     def _one_view(self) -> Self:
+        if self.threshold is not None and self.model_dump(exclude_defaults=True).keys() != {"threshold"}:
+            raise ValueError("a `threshold` stands alone")
         formulas = filter(None, (self.label, self.instance, self.crowd, self.ignore))
         variables = {name for text in formulas for name in parse_formula(text).variables}
         if "value" in variables and len(variables) > 1:
@@ -53,7 +58,7 @@ class PackedSpec(YamlModel):
 
 _Indexed = Literal["coco-panoptic", "scalabel-semantic", "scalabel-panoptic", "scalabel-instances"]
 PixelSpec = Literal["index", "color"] | PackedSpec
-EncodingSpec = PixelSpec | _Indexed | Annotated[list[PixelSpec], Field(min_length=1)]
+EncodingSpec = PixelSpec | Literal["soft-color"] | _Indexed | Annotated[list[PixelSpec], Field(min_length=1)]
 _ENCODING = "Whether pixels hold ids or colours, or how they pack them. Of a list, the one that fits each file."
 
 
@@ -87,6 +92,9 @@ class MaskLayout(YamlModel):
     encoding: EncodingSpec = Field("index", description=_ENCODING)
     splits: dict[Name, Split | None] = Field({}, description="The dataset's own split names. null leaves one out.")
     roles: dict[Name, RoleSpec] = Field({}, description="More kinds of label file. A frame is read from its first.")
+    class_masks: dict[Name, Names] = Field(
+        {}, description="In place of `masks`: for each label, the files in which it is bright. Later ones lie on top."
+    )
     prefer: Name | None = Field(None, description="The role whose classes count where two files disagree.")
     key: Name | None = Field(None, description="A frame's name, from the fields. By default '{group}_{key}'.")
     group: Name | None = Field(None, description="Its city, drive or clip. By default '{group}'.")
@@ -103,6 +111,8 @@ class MaskLayout(YamlModel):
     @property
     def all_roles(self) -> dict[str, RoleSpec]:
         """All roles by name. Those of `roles` come first, since they tend to say more."""
+        if self.class_masks:
+            return {name: RoleSpec.model_construct(masks=masks) for name, masks in self.class_masks.items()}
         main = {MAIN_ROLE: RoleSpec.model_construct(masks=self.masks, encoding=self.encoding)} if self.masks else {}
         return self.roles | main
 
@@ -116,6 +126,7 @@ class MaskLayout(YamlModel):
             if re.search(r"[{}]", re.sub(r"\{[^{}]*\}", "", template)):
                 raise ValueError(f"'{template}' has a stray brace. Write each field as {{name}}")
         self._check_roles()
+        self._check_class_masks()
         for pattern in () if self.key else self.images:
             _need_fields(pattern, "{key}", [])
         for pattern in self.split_lists:
@@ -123,6 +134,14 @@ class MaskLayout(YamlModel):
         if self.group_in_key:
             _need_fields(self.group_in_key, "{group}", [])
         return self
+
+    @property
+    def threshold(self) -> int | None:
+        return self.encoding.threshold if isinstance(self.encoding, PackedSpec) else None
+
+    def _check_class_masks(self) -> None:
+        if self.class_masks and (self.masks or self.roles or self.threshold is None):
+            raise ValueError("`class_masks` needs an `encoding` such as {threshold: 127}, and no `masks` or `roles`")
 
     def _check_roles(self) -> None:
         roles = self.all_roles
@@ -141,6 +160,8 @@ def _check_role(name: str, role: RoleSpec) -> None:
     for one in role.encoding if isinstance(role.encoding, list) else [role.encoding]:
         if one in get_args(_Indexed) and not role.index:
             raise ValueError(f"the encoding {one} needs a role with an `index`: the pattern of its JSON files")
+        if isinstance(role.encoding, list) and isinstance(one, PackedSpec) and one.threshold is not None:
+            raise ValueError("a `threshold` fits every file, so it cannot be one of several encodings")
         partial = isinstance(one, PackedSpec) and (one.only_instances or (one.instance and not one.label))
         if (partial or one == "scalabel-instances") and not role.over:
             raise ValueError(f"'{name}' does not give every pixel a `class`, so it must be a role `over` one that does")

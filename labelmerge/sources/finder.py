@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
@@ -11,7 +12,7 @@ from labelmerge.core.frame import FrameRef, Record
 from labelmerge.encodings.panoptic import Panoptic
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
-from labelmerge.files.patterns import match_path
+from labelmerge.files.patterns import fits_path, match_path
 from labelmerge.files.tree import Found, Tree
 from labelmerge.sources.copies import find_in_each_export
 from labelmerge.sources.listing import UNLABELLED, FoundFrames, same_frame_error
@@ -82,7 +83,7 @@ def _matches(found: FoundFrames, layout: FilePatterns, tree: Tree, role: Role, u
     if role.encoding and not role.encoding.has_files:
         yield from _frames_in_indexes(found, layout, tree, role)
         return
-    files = without_derived_copies(_find(layout, tree, role.patterns), role)
+    files = without_derived_copies(_without_photographs(_find(layout, tree, role.patterns), layout, role), role)
     used.update(match.file for match in files)
     if layout.naming.leave_out:
         count, files = len(files), [match for match in files if not is_left_out(match.file, layout, tree)]
@@ -104,6 +105,18 @@ def _matches(found: FoundFrames, layout: FilePatterns, tree: Tree, role: Role, u
         found.indexes.get(index.file, []).append(match.file)
         yield match._replace(fields=index.fields | match.fields), record
     found.note("frames of the JSON index left out because they have no PNG", max(unused, 0))
+
+
+def _without_photographs(files: list[Found], layout: FilePatterns, role: Role) -> list[Found]:
+    """Drops the files that a narrower pattern of `images` names, as {key}_rgb.png does beside {key}.png."""
+    narrower = [one for one in layout.images if any(_is_narrower(one, pattern) for pattern in role.patterns)]
+    return [x for x in files if not any(fits_path(one, x.relative) for one in narrower)] if narrower else files
+
+
+def _is_narrower(pattern: str, other: str) -> bool:
+    """Tells whether two patterns differ only in that the first has more text in its file's name."""
+    (folder, name), (other_folder, other_name) = posixpath.split(pattern), posixpath.split(other)
+    return folder == other_folder and fits_path(other_name, name) and not fits_path(name, other_name)
 
 
 def _is_listed(mask: Found, name: str, index: Found) -> bool:

@@ -11,14 +11,16 @@ from labelmerge.encodings.colours import Colours
 from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic
 from labelmerge.encodings.scalabel import HIDDEN, Scalabel
+from labelmerge.encodings.soft import SoftColours, Threshold
 from labelmerge.files.patterns import or_resaved
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
 from labelmerge.policy.catalog import FOLDER
-from labelmerge.policy.layout import MaskLayout, PixelSpec, RoleSpec
+from labelmerge.policy.layout import MaskLayout, PackedSpec, PixelSpec, RoleSpec
 from labelmerge.policy.meanings import resolve
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Naming, Role, Source
+from labelmerge.sources.class_masks import ClassMasks
 from labelmerge.sources.finder import find_frames
 from labelmerge.sources.known_faults import drop_known_faults
 
@@ -65,8 +67,14 @@ class MaskFolder(Source):
         self._fallbacks = {name for name, role in layout.all_roles.items() if role.fallback}
         self.has_own_layout = not any(p.startswith("**") for role in self.roles.values() for p in role.patterns)
         self._known_faults = layout.known_faults
+        self._paints = {name: resolve(name, taxonomy, layout).id for name in layout.class_masks}
+        self._threshold = Threshold(layout.threshold or 0)
 
     def scan(self, tree: Tree) -> Listing:
+        if self._paints:
+            listing = ClassMasks(self, self._paints, self._threshold).scan(tree)
+            drop_known_faults(listing, self._known_faults)
+            return listing
         listing, at_hand = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)
         # Files of instances alone give no frame, since they need a role to be read over.
         if self._fallbacks and not listing.faults and all(map(self._is_partial, instances := at_hand)):
@@ -89,6 +97,10 @@ def _encoding(role: RoleSpec, taxonomy: Taxonomy) -> Encoding:
     spec = role.encoding
     if isinstance(spec, list):
         return AnyOf(tuple(_pixel_encoding(one, taxonomy) for one in spec))
+    if isinstance(spec, PackedSpec) and spec.threshold is not None:
+        return Threshold(spec.threshold)
+    if spec == "soft-color":
+        return SoftColours()
     if isinstance(spec, str) and spec != "index" and spec != "color":
         encoding = INDEXED_ENCODINGS[spec]
         names = tuple((name_key(name), resolve(label, taxonomy, role).name) for name, label in role.names.items())

@@ -1,65 +1,94 @@
-"""Drafts a policy from a dataset's folder or zip, or from its class list."""
+"""Drafts a policy from a dataset's folder or zip, or from its class list, and proves it by reading the data."""
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from labelmerge.core.class_list import ListedClass, read_class_list
-from labelmerge.errors import DataError, option
-from labelmerge.files.drives import path_from
+from labelmerge.core.class_list import read_class_list
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
 from labelmerge.files.guard import write_result
 from labelmerge.files.inputs import user_path
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.policy_text import Draft, Findings, distinct_names, draft_policy
-from labelmerge.policy import load_policy
+from labelmerge.jobs.draft.unread import unread_error
+from labelmerge.policy import Taxonomy, load_policy
+from labelmerge.policy.schema import UNDECIDED
+from labelmerge.workers.pool import Workers
+
+if TYPE_CHECKING:
+    from labelmerge.jobs.draft.proof import Proof
+    from labelmerge.sources.base import Listing
+
+_MOST_ROUNDS = 32
 
 
-def write_draft(source: Path, out: Path, over: str = "street", layout: str | None = None) -> tuple[Findings, Draft]:
-    """Examines `source` and writes a draft policy to `out`.
+class Drafted(NamedTuple):
+    findings: Findings
+    draft: Draft
+    proof: Proof | None
+    """None for a list of classes, which has no data to read."""
 
-    `layout` names the tool, where the files of several lie side by side.
+
+def write_draft(
+    source: Path, out: Path, over: str = "street", layout: str | None = None, workers: Workers | None = None
+) -> Drafted:
+    """Examines `source`, reads it with a draft policy, and writes that to `out`.
+
+    `layout` names the tool, or `masks`, where the files of several lie side by side.
     """
-    parent = load_policy(over)
-    findings = examine(source, layout)
-    findings = findings._replace(classes=distinct_names(findings.classes))
-    reference = parent.name if parent.built_in else path_from(out.parent, over)
+    parent, source, workers = load_policy(over), user_path(source), workers or Workers()
+    proof = None
+    if source.is_file() and source.suffix.lower() not in (".zip", ".tar", ".gz", ".tgz"):
+        findings = _of_class_list(source)
+    else:
+        from labelmerge.jobs.draft.dataset import examine_dataset, open_tree
+        from labelmerge.jobs.draft.proof import prove
+
+        findings = examine_dataset(tree := open_tree(source), layout, workers)
+        findings, listing = _settled(findings._replace(classes=distinct_names(findings.classes)), tree, parent, over)
+        proof = prove(listing, workers)
+    reference = parent.name if parent.built_in else Path(os.path.relpath(over, out.parent)).as_posix()
     draft = draft_policy(out.stem, findings, parent, reference)
     write_result(out, draft.text)
-    return findings, draft
+    return Drafted(findings, draft, proof)
 
 
-def examine(source: Path, layout: str | None = None) -> Findings:
-    source = user_path(source)
-    if source.is_file() and source.suffix.lower() not in (".zip", ".tar", ".gz", ".tgz"):
-        try:
-            return Findings(read_class_list(source))
-        except DataError as error:
-            if source.suffix.lower() == ".json":
-                error.fix = f"{error.fix or ''} If a tool exported it, give its folder.".strip()
-            raise
-    from labelmerge.datasets.open import LooseFiles, identify_path
-    from labelmerge.jobs.draft.exports import examine_export
-    from labelmerge.jobs.draft.masks import examine_masks
-    from labelmerge.sources.registry import built_in_datasets
-
-    if not isinstance(found := identify_path(source), LooseFiles):
-        raise DataError("labelmerge wrote this folder, so it has its policy", file=source, fix="See its dataset.json.")
-    tree = Tree([found.folder])
-    if export := examine_export(tree, layout):
-        if export.classes:
-            return export
-        masks = examine_masks(tree)
-        return export._replace(classes=[_as_in_voc(one) for one in masks.classes], remarks=masks.remarks)
-    known = built_in_datasets(tree)
-    advice = f"If this is {' or '.join(known)}, it needs no policy: name it as {option('src')}." if known else ""
+def _of_class_list(path: Path) -> Findings:
     try:
-        findings = examine_masks(tree)
+        return Findings(distinct_names(read_class_list(path)))
     except DataError as error:
-        error.fix = advice or error.fix
-        raise
-    return findings._replace(summary=f"{findings.summary}\n{advice}".strip())
+        if path.suffix.lower() == ".json":
+            error.fix = f"{error.fix or ''} If a tool exported it, give its folder.".strip()
+        raise unread_error([File(str(path))]) or error from None
 
 
-def _as_in_voc(found: ListedClass) -> ListedClass:
-    unpainted = not any(found.color) if found.color else found.id == 0
-    return found._replace(name="background") if unpainted else found
+def _settled(findings: Findings, tree: Tree, parent: Taxonomy, over: str) -> tuple[Findings, Listing]:
+    """Lists the frames with the draft, and adds to its layout what the reader asks for, until it asks no more."""
+    from labelmerge.sources.registry import new_source, scan_frames
+
+    reference = parent.name if parent.built_in else Path(over).absolute().as_posix()
+    for _ in range(_MOST_ROUNDS):
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "draft.yaml")
+            path.write_text(draft_policy("draft", findings, parent, reference, stand_ins=True).text, encoding="utf-8")
+            listing = scan_frames(new_source(load_policy(path)), tree)
+        if not (more := _asked_for(findings, listing)):
+            break
+        findings = findings._replace(layout=more)
+    return findings, listing
+
+
+def _asked_for(findings: Findings, listing: Listing) -> dict[str, Any] | None:
+    """Returns the layout with the splits that are left to decide, and without the masks that were not chosen."""
+    if not isinstance(findings.layout, dict) or "reader" in findings.layout:
+        return None
+    layout = dict(findings.layout)
+    if listing.unclear_splits:
+        layout["splits"] = layout.get("splits", {}) | dict.fromkeys(listing.unclear_splits, UNDECIDED)
+    if globs := [glob for fault in listing.faults for glob in findings.passed_over.get(fault.file or "", ())]:
+        layout["leave_out"] = list(dict.fromkeys([*layout.get("leave_out", []), *globs]))
+    return layout if layout != findings.layout else None

@@ -6,10 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pkgutil import resolve_name
+from statistics import fmean
 from typing import get_args
 
 from labelmerge.core.class_list import ListedClass
-from labelmerge.core.keys import SPLITS
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.shapes import Marks
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
 from labelmerge.files.tree import Tree
@@ -21,12 +23,13 @@ from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.registry import LAYOUTS, built_in_datasets
 from labelmerge.sources.tools.base import Tool
+from labelmerge.sources.tools.shapes import ShapeTool
 
 
 def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     """Finds a tool's export and its classes, or returns None. Masks without a list of classes give no classes."""
     if layout and layout not in TOOL_LAYOUTS:
-        raise UsageError(f"unknown {option('layout')} '{layout}'. {suggest(layout, TOOL_LAYOUTS)}")
+        raise UsageError(f"unknown {option('layout')} '{layout}'. {suggest(layout, (*TOOL_LAYOUTS, 'masks'))}")
     files = ExportFiles(tree)
     if not (layout := layout or _recognise(tree, files)):
         return None
@@ -51,13 +54,15 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     if not classes and layout != "voc":
         raise next(iter(listing.faults), DataError(f"has {layout} files, but no class is in them", file=tree))
     counts = {one.name: used.get(spelling.get(name_key(one.name), ""), Counter()) for one in classes}
-    problems = [f"Reading it will fail: {fault}" for fault in listing.faults[:3]]
     return Findings(
         classes,
         {"reader": layout, "options": options} if options else layout,
-        "\n".join([_summary(layout, listing), *problems]),
+        f"Found a {layout} export.",
         list(_hints(layout, used)),
         {name: _remark(count) for name, count in counts.items() if used},
+        painted_frames=round(
+            len(listing.refs) * fmean(_has_areas(tool, ref) for ref in evenly_spaced(listing.refs, 50))
+        ),
     )
 
 
@@ -65,6 +70,13 @@ def _tool(layout: str, **options: object) -> Tool:
     """A reader for listing only: the policy is a stand-in."""
     reader: type[Tool] = resolve_name(f"labelmerge.sources.{LAYOUTS[layout]}")
     return reader(load_policy("wd2"), layout, options)
+
+
+def _has_areas(tool: Tool, ref: FrameRef) -> bool:
+    """Tells a frame that has more than boxes, lines and points."""
+    with suppress(DataError):
+        return not isinstance(tool, ShapeTool) or any(not shape.mark for shape in tool.drawing(ref).shapes)
+    return True
 
 
 def _hints(layout: str, used: Mapping[str, Counter[str]]) -> Iterator[str]:
@@ -94,9 +106,8 @@ def _recognise(tree: Tree, files: ExportFiles) -> str | None:
             depths[layout] = paths[0].count("/")
     nearest = [layout for layout, depth in depths.items() if depth == min(depths.values())]
     if len(nearest) > 1:
-        raise DataError(
-            f"has files of {listed(nearest)}", file=tree, fix=f"Choose with {option('layout', nearest[0])}."
-        )
+        fix = f"Choose with {option('layout', nearest[0])}."
+        raise DataError(f"has files of {listed(nearest)}", file=tree, kind="several tools", fix=fix)
     if nearest == ["scalabel"] and built_in_datasets(tree):  # BDD100K and SHIFT are published in its format.
         return None
     return nearest[0] if nearest else None
@@ -116,10 +127,3 @@ def _remark(counts: Counter[str]) -> str:
     if not counts:
         return "not used"
     return ", ".join(f"{kind}: {count:,}" for kind, count in counts.most_common())
-
-
-def _summary(layout: str, listing: Listing) -> str:
-    sizes = Counter(ref.split for ref in listing.refs)
-    splits = ", ".join(f"{sizes[split]:,} {split}" for split in SPLITS if sizes[split])
-    photographs = sum(bool(ref.image) for ref in listing.refs)
-    return f"Found a {layout} export. Frames: {splits}; {photographs:,} with a photograph."

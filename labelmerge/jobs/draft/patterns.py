@@ -5,110 +5,233 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
+from typing import NamedTuple, TypeVar
 
 from labelmerge.core.split_words import SPLIT_WORD, split_words
+from labelmerge.files.patterns import match_path
+from labelmerge.jobs.draft.words import is_kind, names_kind, telling, words
+from labelmerge.sources.splits.rules import split_among, splits_by_rest
 
-_WORD_AT_START = re.compile(r"[A-Za-z]+[_.-]?")
-_WORD_AT_END = re.compile(r"[_.-][A-Za-z][A-Za-z0-9]*$")
-_SPLIT_WORD = re.compile(rf"(?<![a-z])({SPLIT_WORD})(?=annot|$|[^a-z])", re.IGNORECASE)
-_ROLE_WORD = re.compile(r"[_.-](mask|label|gt|seg|sem|colou?r|class|inst|img|image|rgb|leftimg|ann|l$)", re.IGNORECASE)
+T = TypeVar("T")
+SAME_AGAIN = "{=}"
+"""Stands for a folder that is named like the one around it."""
+_WORD_AT_START = re.compile(r"[A-Za-z]+[ _.-]*")
+_WORD_AT_END = re.compile(r"([ _.-]+[A-Za-z][A-Za-z0-9]*|(?<=\d)[A-Za-z]+)$")
+_SPLIT_WORD = re.compile(SPLIT_WORD, re.IGNORECASE)
+_TOKEN = re.compile(r"\{[^{}]*\}|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.")
+_ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
+_MOST_ENDING_WORDS = 4
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class Series:
-    """Files that differ only in their split, their group and their key."""
+    """Files that differ only in their split, in the folders that have a field, and in their key."""
 
     folders: tuple[str, ...]
+    start: str
     ending: str
-    paths: list[str]
+    paths: Sequence[str]
     is_mask: bool = False
-    start: str = ""
+    middle: str = "{key}"
+    """What lies between `start` and `ending`."""
 
-    @property
+    @cached_property
     def pattern(self) -> str:
-        return "/".join([*self.folders, self.start + "{key}" + self.ending])
+        parts: list[str] = []
+        for folder in self.folders:
+            parts.append(parts[-1] if folder == SAME_AGAIN else folder)
+        return "/".join([*parts, self.start + self.middle + self.ending])
+
+    @cached_property
+    def fields(self) -> dict[str, dict[str, str]]:
+        """What the pattern's fields are for each path that fits it."""
+        matches = ((path, fields_of(self.pattern, path)) for path in self.paths)
+        return {path: fields for path, fields in matches if fields is not None}
 
     @cached_property
     def keys(self) -> set[str]:
         return {posixpath.basename(path)[len(self.start) : -len(self.ending)] for path in self.paths}
 
-    def without_start(self) -> Series:
-        """With the word that starts every name taken out of the keys, so that mask_07 can meet img_07."""
-        word = _WORD_AT_START.match(min(self.keys))
-        fits = word and all(key.startswith(word[0]) and key != word[0] for key in self.keys)
-        return replace(self, start=word[0]) if word and fits else self
+
+class _Form(NamedTuple):
+    """What the names of some files in one folder have in common."""
+
+    folder: str
+    start: str
+    ending: str
 
 
-def find_series(paths: Iterable[str], is_mask: Callable[[str], bool]) -> list[Series]:
-    """Sorts files into series, the largest first. `is_mask` is asked about one file for each folder and ending."""
-    by_folder: dict[str, list[str]] = defaultdict(list)
-    for path in paths:
-        by_folder[posixpath.dirname(path)].append(path)
-    by_form: dict[tuple[tuple[str, ...], str, bool], list[str]] = defaultdict(list)
-    for folder, members in by_folder.items():
-        for ending, some in _by_ending(members).items():
-            by_form[_with_split(folder), ending, is_mask(some[len(some) // 2])] += some
-    series = [Series(folders, ending, some, mask) for (folders, ending, mask), some in by_form.items()]
-    # A folder that has both masks and photographs under its name is a batch, and no kind of mask.
-    of_masks, of_photographs = (
-        {x for one in series if one.is_mask == kind for x in one.folders} for kind in (True, False)
-    )
+def fields_of(pattern: str, path: str) -> dict[str, str] | None:
+    """Returns the fields of a path that the pattern matches from its root."""
+    return match_path(pattern, _ARCHIVE.sub("", path)) if pattern.count("/") == path.count("/") else None
+
+
+def grouped(items: Iterable[T], key: Callable[[T], object]) -> list[list[T]]:
+    groups: dict[object, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def shared_affixes(texts: Iterable[str]) -> tuple[str, str]:
+    """Returns the whole words and numbers that all texts start with, and those that they end with."""
+    tokens = [_TOKEN.findall(text) for text in set(texts)]
+
+    def shared(lists: list[list[str]]) -> list[str]:
+        columns = zip(*(some[:-1] for some in lists), strict=False)  # something has to remain
+        return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+    start = shared(tokens)
+    return "".join(start), "".join(reversed(shared([some[len(start) :][::-1] for some in tokens])))
+
+
+def named_alike(paths: Iterable[str]) -> Iterator[Series]:
+    """Sorts the files of each folder by the words that start and end their names."""
+    endings = {path: list(_endings(posixpath.basename(path))) for path in sorted(paths)}
+    usual = set[str]()  # A folder with just a file or two takes these from the others.
+    for members in grouped(endings, posixpath.dirname):
+        counts = Counter(_stem(ending) for path in members for ending in endings[path])
+        usual |= {ending for ending, count in counts.items() if count > max(2, len(members) / 8)}
+    forms = {path: _form(path, some, usual) for path, some in endings.items()}
+    for some in grouped(forms, forms.__getitem__):
+        folder, start, ending = forms[some[0]]
+        yield Series(tuple(filter(None, folder.split("/"))), start, ending, some)
+
+
+def find_series(in_folders: Sequence[Series]) -> list[Series]:
+    """Joins the series of single folders, once it is known which are masks. The largest comes first."""
+    series = _without_frame_words(in_folders)
+    siblings = splits_by_rest({name for one in series for name in one.folders})
+    series = _merged(replace(one, folders=_with_split(one.folders, siblings)) for one in series)
+    names = [{telling(x) for one in series if one.is_mask == kind for x in one.folders} for kind in (True, False)]
     for depth in reversed(range(max((len(one.folders) for one in series), default=0))):
-        series = _joined_at(series, depth, of_masks & of_photographs)
-    return sorted(series, key=lambda one: (-len(one.paths), one.pattern))
+        alike = grouped(series, lambda one, depth=depth: _form_but_for(one, depth))  # type: ignore[misc]
+        series = [one for some in alike for one in _joined(some, depth, (names[0] & names[1]) - {()}, all(names))]
+    return sorted(map(_keyed_by_folder, series), key=lambda one: (-len(one.paths), one.pattern))
 
 
-def _with_split(folder: str) -> tuple[str, ...]:
-    """Returns a folder's parts with {split} for the split, which may be part of a name as in trainannot."""
-    parts = filter(None, folder.split("/"))
-    return tuple(_SPLIT_WORD.sub("{split}", part, 1) if split_words(part).likely else part for part in parts)
-
-
-def _by_ending(paths: list[str]) -> dict[str, list[str]]:
-    """Groups files by their endings.
-
-    An ending is the suffix, and before it the words that many names share or that name a kind of file.
-    """
-    endings = {path: list(_endings(posixpath.basename(path))) for path in paths}
-    counts = Counter(ending for some in endings.values() for ending in some)
-    groups: dict[str, list[str]] = defaultdict(list)
-    for path, (suffix, *longer) in endings.items():
-        shared = (
-            one for one in longer if counts[one] > max(2, len(paths) / 8) or _ROLE_WORD.match(one[: -len(suffix)])
-        )
-        groups[max(shared, key=len, default=suffix)].append(path)
-    return groups
+def _form(path: str, endings: Sequence[str], usual: set[str]) -> _Form:
+    """Returns a file's form. It has the words that name a kind of file, and those that end many names."""
+    (folder, name), (suffix, *longer) = posixpath.split(path), endings
+    if all(map(is_kind, words(name[: -len(suffix)]))):  # as in 0001/label.png
+        return _Form(folder, "", name)
+    ending = max((one for one in longer if _stem(one) in usual or is_kind(words(one)[0])), key=len, default=suffix)
+    start = _WORD_AT_START.match(name[: -len(ending) - 1])
+    is_marked = start and all(map(is_kind, words(start[0])))
+    return _Form(folder, start[0] if start and is_marked else "", _stem(ending) + suffix.lower())
 
 
 def _endings(name: str) -> Iterable[str]:
     stem, ending = posixpath.splitext(name)
     yield ending
-    while (word := _WORD_AT_END.search(stem)) and word.start():
+    for _ in range(_MOST_ENDING_WORDS):
+        if not (word := _WORD_AT_END.search(stem)) or not word.start():
+            return
         stem, ending = stem[: word.start()], word[0] + ending
         yield ending
 
 
-def _joined_at(series: list[Series], depth: int, batches: set[str]) -> list[Series]:
-    """Makes one series of those that differ only in this folder, unless they are versions of the same frames."""
-    alike: dict[object, list[Series]] = defaultdict(list)
-    for one in series:
-        joinable = depth < len(one.folders) and "{split}" not in one.folders[depth]
-        form = one.folders[:depth], one.folders[depth + 1 :], one.ending, one.is_mask
-        alike[form if joinable else id(one)].append(one)
-    joined = []
-    for some in alike.values():
-        first, paths = some[0], [path for one in some for path in one.paths]
-        apart = len(set().union(*(one.keys for one in some))) == sum(len(one.keys) for one in some)
-        numbered = len({re.sub(r"\d+", "", "".join(one.folders[depth : depth + 1])) for one in some}) == 1
-        versions = all(re.fullmatch(r"v[\d.]+", "".join(one.folders[depth : depth + 1])) for one in some)
-        are_batches = all(batches.intersection(one.folders[depth : depth + 1]) for one in some)
-        if len(some) > 1 and (apart or are_batches or (numbered and not versions)):
-            field = "*" if "{group}" in first.folders else "{group}"
-            folders = (*first.folders[:depth], field, *first.folders[depth + 1 :])
-            joined.append(Series(folders, first.ending, paths, first.is_mask))
+def _without_frame_words(series: Sequence[Series]) -> list[Series]:
+    """Gives back to the keys the words that tell frames apart, such as `_left` where photographs have it too."""
+    said = [{x for one in series if one.is_mask == kind for x in words(_stem(one.ending))} for kind in (False, True)]
+    has_photographs = not all(one.is_mask for one in series)
+    shortened = []
+    for in_folder in grouped(series, lambda one: one.folders):
+        # A start is needed only where it tells one kind of file from another in the same folder.
+        has_kinds = len({one.is_mask for one in in_folder}) > 1 or not _are_apart(in_folder)
+        keeps_starts = has_kinds and len({one.start for one in in_folder}) > 1
+        for one in in_folder:
+            # Without photographs, nothing says that a word of no known kind is not part of the key.
+            shared = said[not one.is_mask] if has_photographs else set(words(one.ending))
+            ending = one.ending if one.keys == {""} else _after_last(one.ending, shared)
+            shortened.append(replace(one, start=one.start if keeps_starts else "", ending=ending))
+    return shortened
+
+
+def _stem(ending: str) -> str:
+    return ending.rpartition(".")[0]
+
+
+def _after_last(ending: str, shared: set[str]) -> str:
+    """Returns what follows the last of the `shared` words that is no kind of file."""
+    tokens = _TOKEN.findall(_stem(ending))
+    cuts = [n + 1 for n, x in enumerate(tokens) if x.isalpha() and x.lower() in shared and not is_kind(x.lower())]
+    return ending[len("".join(tokens[: max(cuts, default=0)])) :]
+
+
+def _merged(series: Iterable[Series]) -> list[Series]:
+    same = grouped(series, lambda one: (one.pattern.lower(), one.is_mask))
+    return [replace(some[0], paths=[path for one in some for path in one.paths]) for some in same]
+
+
+def _with_split(folders: tuple[str, ...], siblings: Mapping[str, set[str]]) -> tuple[str, ...]:
+    """Puts {split} for the split, which may be part of a name as in trainannot, and marks repeated names."""
+    splits = [(_SPLIT_WORD.findall(x) or [""])[-1] if _states_split(x, siblings) else "" for x in folders]
+    own = next(filter(None, reversed(splits)), "")
+    parts = []
+    for depth, (name, split) in enumerate(zip(folders, splits, strict=True)):
+        if split and split.lower() == own.lower():
+            parts.append("{split}".join(name.rsplit(split, 1)))
         else:
-            joined += some
-    return joined
+            parts.append(SAME_AGAIN if depth and name == folders[depth - 1] else name)
+    return tuple(parts)
+
+
+def _states_split(folder: str, siblings: Mapping[str, set[str]]) -> bool:
+    """`test` is an everyday word, so a name such as test_drive is left to the readers, which ask if in doubt."""
+    said = split_words(folder)
+    is_stated = split_among(said, siblings) or (said.likely and not telling(said.rest))
+    return bool(is_stated) and len(_SPLIT_WORD.findall(folder)) == 1
+
+
+def _form_but_for(one: Series, depth: int) -> object:
+    if depth >= len(one.folders):
+        return one
+    name = (one.start + one.ending).lower()
+    return one.folders[:depth], "{split}" in one.folders[depth], one.folders[depth + 1 :], name, one.is_mask
+
+
+def _joined(some: list[Series], depth: int, batches: set[tuple[str, ...]], has_photographs: bool) -> list[Series]:
+    """Makes one series of those that differ only in this folder, unless they are versions of the same frames.
+
+    `batches` has the names that both masks and photographs lie under, which are therefore no kinds of mask.
+    """
+    if len(some) < 2:
+        return some
+    result = []
+    for alike in grouped(some, lambda one: tuple(filter(is_kind, words(one.folders[depth])))):
+        names = [one.folders[depth] for one in alike]
+        is_numbered = len({re.sub(r"\d+", "", x) for x in names}) == 1 and not re.fullmatch(r"v[\d.]+", names[0])
+        are_batches = not batches.isdisjoint(map(telling, names)) or (is_numbered and not has_photographs)
+        start, end = shared_affixes(names)
+        if not (names_kind(start + end) or "{split}" in start + end):
+            start = end = ""
+        is_describable = all(map(telling, names)) and ("{split}" in names[0]) == ("{split}" in start + end)
+        if len(alike) < 2 or not is_describable or not (are_batches or _are_apart(alike)):
+            result += alike
+            continue
+        first = alike[0]
+        folders = (*first.folders[:depth], f"{start}{{folder{depth}}}{end}", *first.folders[depth + 1 :])
+        result.append(replace(first, folders=folders, paths=[path for one in alike for path in one.paths]))
+    return result
+
+
+def _are_apart(series: Sequence[Series]) -> bool:
+    return len(set().union(*(one.keys for one in series))) == sum(len(one.keys) for one in series)
+
+
+def _keyed_by_folder(one: Series) -> Series:
+    """Lets the folder give the key, where each frame has its own and all files have one name."""
+    if one.keys != {""}:
+        return one
+    fields = re.findall(r"\{folder\d+\}", one.pattern)
+    if fields:
+        return replace(one, folders=tuple(x.replace(fields[-1], "{key}") for x in one.folders), middle="")
+    depth = max((n for n, name in enumerate(one.folders) if telling(name) and "{" not in name), default=None)
+    if depth is None:
+        return replace(one, ending=one.ending[len(_stem(one.ending)) :])
+    return replace(one, folders=(*one.folders[:depth], "{key}", *one.folders[depth + 1 :]), middle="")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from labelmerge.core.class_list import ListedClass
-from labelmerge.jobs.draft.matching import NameMatcher
+from labelmerge.jobs.draft.matching import Match, NameMatcher
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, UNDECIDED
 from labelmerge.policy.taxonomy import VOID, Taxonomy
@@ -24,6 +25,18 @@ class Findings(NamedTuple):
     """Lines of the draft, commented out, that follow the layout."""
     remarks: Mapping[str, str] = {}
     """By a class's name."""
+    doubts: Mapping[str, str] = {}
+    """By a class's name, why its id may be another's. Its meaning is then left to decide."""
+    painted_frames: int = 0
+    """For a tool's export, about how many frames have more than boxes, lines and points."""
+    passed_over: Mapping[str, Sequence[str]] = {}
+    """By the path of each image that was not chosen, the globs that would leave it out."""
+
+    @property
+    def open_splits(self) -> list[str]:
+        """The folders, subsets and lists of which the user has to say what split they are."""
+        layout = self.layout if isinstance(self.layout, Mapping) else {}
+        return list(layout.get("options", layout).get("splits", ()))
 
 
 class Draft(NamedTuple):
@@ -40,22 +53,23 @@ NO_LAYOUT = (
 )
 
 
-def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: str) -> Draft:
-    matcher = NameMatcher(over)
-    matches = [matcher.match(listed.name) for listed in findings.classes]
+def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: str, stand_ins: bool = False) -> Draft:
+    """With `stand_ins`, what is left to decide gets some answer, so that the data can be read with the draft."""
+    matcher = _matcher(over)
+    matches = [_doubted(matcher.match(x.name), findings.doubts.get(x.name)) for x in findings.classes]
     voids = sum(match.means == over.void.name for match in matches)
     rows = []
     for listed, (means, remark) in zip(findings.classes, matches, strict=True):
         fields: dict[str, Any] = {"id": listed.id, "name": listed.name, "color": listed.color, "thing": listed.thing}
         if not means or over.find(listed.name) is not over[means]:
-            fields["means"] = means or UNDECIDED
+            fields["means"] = means or (over.void.name if stand_ins else UNDECIDED)
         if means == over.void.name and voids > 1:
             fields["train_id"] = IGNORE
         comment = "; ".join(filter(None, [findings.remarks.get(listed.name), remark]))
         row = flow({key: value for key, value in fields.items() if value is not None})
         rows.append(f"  - {row}  # {_one_line(comment)}" if comment else f"  - {row}")
 
-    layout = findings.layout
+    layout = _with_train(findings.layout) if stand_ins else findings.layout
     lines = [
         f"# A draft. Replace each `means: '{UNDECIDED}'` with a label of {over.name}, or with {VOID}, and say under",
         "# `holds` what else your annotators put under a label. Then run: labelmerge policy check <this file>",
@@ -71,6 +85,20 @@ def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: 
     lines += [f"# {_one_line(hint)}" for hint in (findings.hints if layout else NO_LAYOUT)]
     undecided = [listed.name for listed, match in zip(findings.classes, matches, strict=True) if not match.means]
     return Draft("\n".join([*lines, "labels:", *rows, ""]), undecided)
+
+
+_matcher = lru_cache(maxsize=1)(NameMatcher)
+
+
+def _doubted(match: Match, doubt: str | None) -> Match:
+    return Match(None, "; ".join(filter(None, [doubt, match.means and f"by name {match.means}"]))) if doubt else match
+
+
+def _with_train(layout: Any) -> Any:
+    """Puts train for each split that is left to decide."""
+    if isinstance(layout, Mapping):
+        return {key: _with_train(value) for key, value in layout.items()}
+    return "train" if layout == UNDECIDED else layout
 
 
 def distinct_names(classes: Sequence[ListedClass]) -> list[ListedClass]:

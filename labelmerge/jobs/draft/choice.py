@@ -1,0 +1,212 @@
+"""Chooses, among a dataset's images, the masks of its classes and their photographs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+from labelmerge.core.sampling import evenly_spaced
+from labelmerge.files.file import File
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
+from labelmerge.jobs.draft import words
+from labelmerge.jobs.draft.looks import Look, Texture, look_of
+from labelmerge.jobs.draft.pairing import Pair, pair
+from labelmerge.jobs.draft.patterns import Series, find_series, grouped, named_alike
+
+_MOST_SERIES = 64
+"""Of masks and of photographs, the most that are tried against each other."""
+_FOLDERS_OPENED = 8
+"""Of the folders that differ only in a number, how many are looked into."""
+
+
+class Choice(NamedTuple):
+    """The series that a draft reads, and those that it passes over."""
+
+    masks: list[Series]
+    photographs: list[Series]
+    others: list[Series]
+    paired: int
+    """The number of photographs that have a mask."""
+    classes: Mapping[str, list[Series]]
+    """Where each class has files of its own, `masks` by the name of the class."""
+
+
+class _Candidate(NamedTuple):
+    masks: Series
+    pairs: list[Pair]
+    look: Look
+
+    @property
+    def paired(self) -> frozenset[str]:
+        return frozenset().union(*(one.paired for one in self.pairs))
+
+
+class Chooser:
+    """Works on a dataset's files by their paths, and opens only a few of each series."""
+
+    def __init__(self, files: Mapping[str, File]) -> None:
+        self._look = cache(lambda path: look_of(files[path]))
+        images = [path for path, file in files.items() if file.suffix[1:] in IMAGE_EXTENSIONS]
+        self._series = find_series(self._told_apart(list(named_alike(images))))
+
+    def choose(self, prefers_colour: bool = False) -> Choice | None:
+        """Returns None if there are no masks. Of ids and colours of the same frames, it takes the ids by default."""
+        masks, photographs = ([x for x in self._series if x.is_mask == kind] for kind in (True, False))
+        candidates = [self._candidate(one, photographs[:_MOST_SERIES]) for one in masks[:_MOST_SERIES]]
+        if not candidates:
+            return None
+        most = max(len(one.paired) for one in candidates)
+        best, *rest = sorted(candidates, key=lambda one: _rank(one, most, prefers_colour))
+        taken = [best]
+        for one in rest:
+            taken += [one] if _adds_frames(one, taken) else []
+        classes = self._classes(best, [one for one in rest if one not in taken]) if len(taken) == 1 else {}
+        taken = list(classes.values()) or taken
+        chosen, shown = [one.masks for one in taken], [x.photographs for one in taken for x in one.pairs]
+        used = {path for one in (*chosen, *shown) for path in one.fields}
+        left = (replace(one, paths=[path for path in one.paths if path not in used]) for one in self._series)
+        paired = frozenset().union(*(one.paired for one in taken))
+        by_class = {name: [one.masks] for name, one in classes.items()}
+        return Choice(chosen, shown, [one for one in left if one.paths], len(paired), by_class)
+
+    def _told_apart(self, in_folders: list[Series]) -> list[Series]:
+        """Marks the masks. Names decide only among files that are flat, since drawn photographs may be so too."""
+        textures = dict(self._textures(in_folders))
+        flat = [one for one, texture in textures.items() if _may_be_mask(one, texture)]
+        doubted = {one for one in flat if _is_doubted(one, textures[one])}
+        sizes = [sum(len(one.paths) for one in some) for some in (doubted, flat, textures)]
+        if 3 * (sizes[1] - sizes[0]) < sizes[0]:  # there are next to no other masks
+            has_photographs = 3 * (sizes[2] - sizes[1]) >= sizes[0]
+            doubted = {one for one in doubted if textures[one] != Texture.CRISP and not has_photographs}
+        masks = set(flat) - doubted
+        return [replace(one, is_mask=one in masks) for one in textures]
+
+    def _textures(self, in_folders: list[Series]) -> Iterator[tuple[Series, Texture]]:
+        for alike in grouped(in_folders, lambda one: re.sub(r"\d+", "0", one.pattern)):
+            found = {self._look(one.paths[0]).texture for one in evenly_spaced(alike, _FOLDERS_OPENED)}
+            are_all_alike = found == {Texture.ROUGH} or max(found) <= Texture.SOFT
+            if len(alike) > _FOLDERS_OPENED and are_all_alike and not self._is_mixed(alike[0]):
+                yield from ((one, max(found)) for one in alike)
+                continue
+            for one in alike:
+                parts = grouped(one.paths, self._is_flat) if self._is_mixed(one) else [one.paths]
+                yield from ((replace(one, paths=paths), self._look_of_series(paths).texture) for paths in parts)
+
+    def _is_flat(self, path: str) -> bool:
+        return self._look(path).texture <= Texture.SOFT
+
+    def _is_mixed(self, series: Series) -> bool:
+        """Tells whether masks and photographs are named alike, and it is not just that some photograph is blank."""
+        for count in 2, 8:
+            textures = [self._look(path).texture for path in _neighbours(series.paths, count)]
+            rough, flat = textures.count(Texture.ROUGH), sum(texture <= Texture.SOFT for texture in textures)
+            if min(rough, flat) < len(textures) / 4:
+                return False
+        return True
+
+    def _look_of_series(self, paths: Sequence[str]) -> Look:
+        looks = [self._look(path) for path in _neighbours(paths, 2)]
+        texture = sorted(look.texture for look in looks)[len(looks) // 2]
+        return Look(texture, any(look.in_colour for look in looks), max(look.levels for look in looks))
+
+    def _candidate(self, masks: Series, photographs: Sequence[Series]) -> _Candidate:
+        """Pairs the masks with the best photographs, and then with those of their other frames."""
+        pairs = sorted(filter(None, (pair(masks, one) for one in photographs)), key=_closeness, reverse=True)
+        taken = pairs[:1]
+        for one in pairs[1:]:
+            has_same_form = one.masks.pattern == taken[0].masks.pattern
+            if has_same_form and all(one.shown.isdisjoint(other.shown) for other in taken):
+                taken.append(one)
+        return _Candidate(taken[0].masks if taken else masks, taken, self._look_of_series(masks.paths))
+
+    def _classes(self, best: _Candidate, rest: Sequence[_Candidate]) -> dict[str, _Candidate]:
+        """Finds masks of two values that are of the same frames, and are named for different classes."""
+        alike = [one for one in (best, *rest) if _is_one_class(one) and (one is best or _share_frames(one, best))]
+        said = [words.telling(one.masks.pattern.rpartition(".")[0]) for one in alike]
+        names = [" ".join(word for word in own if not all(word in other for other in said)) for own in said]
+        are_classes = all(re.search("[a-z]", name) for name in names) and len(set(names)) == len(names) > 1
+        return dict(zip(names, alike, strict=True)) if are_classes and alike[0] is best else {}
+
+
+def _neighbours(paths: Sequence[str], count: int) -> list[str]:
+    """Picks paths in twos, since masks and photographs may take turns."""
+    starts = evenly_spaced(range(len(paths)), count)
+    return list(dict.fromkeys(path for start in starts for path in paths[start : start + 2]))
+
+
+def _may_be_mask(series: Series, texture: Texture) -> bool:
+    return texture <= Texture.SOFT or (texture == Texture.PATCHY and words.names_masks(series.pattern))
+
+
+def _is_doubted(series: Series, texture: Texture) -> bool:
+    name = series.pattern.rpartition(".")[0]
+    is_jpeg = series.ending.lower().endswith((".jpg", ".jpeg"))
+    return words.names_photographs(name) or (is_jpeg and not words.names_masks(name))
+
+
+def _closeness(one: Pair) -> tuple[object, ...]:
+    """Ranks photographs for some masks: real ones, then those that lie near them, and then by their number."""
+    own, masks = one.photographs, one.masks
+    near = set(map(words.telling, own.folders)) ^ set(map(words.telling, masks.folders))
+    is_most = 2 * len(one.paired) > min(len(masks.paths), len(own.paths))
+    same_splits = ("{split}" in own.pattern) == ("{split}" in masks.pattern)
+    is_named = words.names_photographs(own.pattern.rpartition(".")[0])
+    is_preview = words.names_other_maps(_apart_from(own, masks)) or words.names_masks(_apart_from(own, masks))
+    return not is_preview, is_most, same_splits, is_named, -len(near), len(one.paired)
+
+
+def _apart_from(series: Series, other: Series) -> str:
+    """Returns the parts of a pattern that the other lacks. A folder that holds both says nothing of either."""
+    return "/".join(part for part in series.pattern.rpartition(".")[0].split("/") if part not in other.folders)
+
+
+def _own_name(one: _Candidate) -> str:
+    return _apart_from(one.masks, one.pairs[0].photographs) if one.pairs else one.masks.pattern
+
+
+def _is_no_map_of_classes(one: _Candidate) -> bool:
+    return words.names_other_maps(_own_name(one)) or words.names_objects(_own_name(one))
+
+
+def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[object, ...]:
+    """Ranks masks of classes before other maps, more frames before fewer, and a dataset's own ids before copies."""
+    name = _own_name(one)
+    return (
+        words.names_other_maps(name),
+        words.names_objects(name),
+        2 * len(one.paired) < most_paired and len(one.masks.paths) < most_paired,
+        not words.names_masks(name) and len(one.masks.paths) < 3 and not one.pairs,
+        -len(one.masks.fields),
+        one.look.texture,
+        one.look.levels < 3,
+        one.look.in_colour != prefers_colour,
+        "train" in one.masks.ending.lower(),
+        not words.names_masks(name),
+        not re.search("truth|manual|label|(?<![a-z])gt", name, re.IGNORECASE),
+        -one.look.levels,
+    )
+
+
+def _share_frames(one: _Candidate, other: _Candidate) -> bool:
+    if one.pairs and other.pairs:
+        return not one.paired.isdisjoint(other.paired)
+    return not one.masks.keys.isdisjoint(other.masks.keys)
+
+
+def _adds_frames(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
+    """Tells further frames of the dataset from other versions of its frames, and from pictures that lie about."""
+    best = taken[0]
+    if any(_share_frames(one, other) for other in taken) or _is_no_map_of_classes(one) > _is_no_map_of_classes(best):
+        return False
+    kinds = [[word for word in words.words(x.masks.pattern) if words.is_kind(word)] for x in (one, best)]
+    is_named_alike = {*kinds[0]} - {"png"} == {*kinds[1]} - {"png"} and words.names_masks(one.masks.pattern)
+    is_beside = one.masks.folders == best.masks.folders and kinds[0] == kinds[1]
+    looks_alike = one.look.in_colour == best.look.in_colour
+    return is_named_alike or is_beside or (bool(one.pairs) and looks_alike)
+
+
+def _is_one_class(one: _Candidate) -> bool:
+    return one.look.levels < 3 and not _is_no_map_of_classes(one)

@@ -1,0 +1,98 @@
+"""Tells whether a folder holds a tool's export, COCO panoptic data or plain masks, and examines it as that."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from labelmerge.core.class_list import ListedClass, read_class_list
+from labelmerge.datasets.open import LooseFiles, identify_path
+from labelmerge.encodings.coco import is_panoptic
+from labelmerge.errors import DataError, option
+from labelmerge.files.file import File
+from labelmerge.files.tree import Tree
+from labelmerge.jobs.draft.choice import Choice
+from labelmerge.jobs.draft.exports import examine_export
+from labelmerge.jobs.draft.masks import choose_masks, examine_masks
+from labelmerge.jobs.draft.policy_text import Findings
+from labelmerge.jobs.draft.unread import unread_error
+from labelmerge.jobs.draft.words import names_masks
+from labelmerge.sources.registry import built_in_datasets
+from labelmerge.workers.pool import Workers
+
+MASKS = "masks"
+"""The name by which a user asks for the masks, where a tool's files lie beside them."""
+_MAX_DEPTH = 16
+
+
+def open_tree(path: Path) -> Tree:
+    if not isinstance(found := identify_path(path), LooseFiles):
+        raise DataError("labelmerge wrote this folder, so it has its policy", file=path, fix="See its dataset.json.")
+    return Tree([found.folder])
+
+
+def examine_dataset(tree: Tree, layout: str | None, workers: Workers) -> Findings:
+    files = {tree.shown(file): file for file in tree.files(_MAX_DEPTH).values()}  # Patterns name archives too.
+    choice = choose_masks(files, tree)
+    if layout == MASKS:
+        return _of_masks(choice, files, tree, workers)
+    paired = choice.paired if choice and not layout else 0
+    try:
+        export = examine_export(tree, layout)
+    except DataError as error:
+        if not paired or error.kind == "several tools":
+            raise (None if layout else unread_error(files.values())) or error from None
+        return _with_line(_of_masks(choice, files, tree, workers), f"Not read: {error}")
+    if not export:
+        return _of_panoptic(files) or _of_masks(choice, files, tree, workers)
+    if choice and not export.classes:
+        return _voc(export, examine_masks(choice, files, tree, workers))
+    if paired > 2 * export.painted_frames:  # it has only boxes, or just a few of the frames
+        other = f"{export.summary} It paints fewer frames. To read it instead, name it with {option('layout')}."
+        return _with_line(_of_masks(choice, files, tree, workers), other)
+    other = f"There are masks too. To read those instead, pass {option('layout', MASKS)}."
+    return _with_line(export, other if paired and export.layout != "voc" else "")
+
+
+def _of_panoptic(files: Mapping[str, File]) -> Findings | None:
+    index = next((file for file in files.values() if file.suffix == ".json" and is_panoptic(file)), None)
+    return Findings(read_class_list(index), "coco-panoptic", f"Found COCO panoptic data: {index}.") if index else None
+
+
+def _of_masks(choice: Choice | None, files: Mapping[str, File], tree: Tree, workers: Workers) -> Findings:
+    known = built_in_datasets(tree)
+    advice = f"If this is {' or '.join(known)}, it needs no policy: name it as {option('src')}." if known else ""
+    try:
+        return _with_line(examine_masks(_checked(choice, files, tree), files, tree, workers), advice)
+    except DataError as error:
+        error.fix = advice or error.fix
+        raise
+
+
+def _checked(choice: Choice | None, files: Mapping[str, File], tree: Tree) -> Choice:
+    """Raises if there are no masks, or just some flat pictures beside labels in a format that we do not read."""
+    if choice and choice.paired:
+        return choice
+    has_masks = bool(choice and (len(choice.masks[0].paths) > 2 or names_masks(choice.masks[0].pattern)))
+    if error := unread_error(files.values(), only_with_masks=has_masks):
+        raise error
+    if not choice:
+        fix = "Give the folder that holds them, or a list of classes."
+        raise DataError("has no masks, and no export of an annotation tool that labelmerge reads", file=tree, fix=fix)
+    return choice
+
+
+def _with_line(findings: Findings, line: str) -> Findings:
+    return findings._replace(summary=f"{findings.summary}\n{line}".strip())
+
+
+def _voc(export: Findings, masks: Findings) -> Findings:
+    """Completes PASCAL VOC's folders that have no list of classes. Their own reader knows only ids and colours."""
+    if not isinstance(masks.layout, Mapping) or masks.layout["encoding"] not in ("index", "color"):
+        return masks
+    return export._replace(classes=list(map(_as_in_voc, masks.classes)), remarks=masks.remarks)
+
+
+def _as_in_voc(found: ListedClass) -> ListedClass:
+    unpainted = not any(found.color) if found.color else found.id == 0
+    return found._replace(name="background") if unpainted else found

@@ -1,0 +1,73 @@
+"""Tells masks from photographs by their pixels."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from labelmerge.encodings.pixels import JPEG_SIGNATURE, decode_pixels, has_colour
+from labelmerge.encodings.soft import Shades, decode_shades, is_smoothed, shades_of
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.masks import Runs
+
+_FEW_VALUES = 32
+_MAIN_VALUES = 16
+
+
+class Texture(IntEnum):
+    CRISP = 0
+    """Regions with sharp edges."""
+    SOFT = 1
+    """Regions with smoothed edges, or in a JPEG."""
+    PATCHY = 2
+    """A flat drawing, a dark photograph, or a small mask that has been compressed hard."""
+    ROUGH = 3
+    """A photograph, or a file that cannot be read as a mask."""
+
+
+class Look(NamedTuple):
+    texture: Texture
+    in_colour: bool = False
+    """Whether it stores colours, and not ids that a palette shows in colour."""
+    levels: int = 0
+    """Roughly how many values its regions have."""
+
+
+def look_of(file: File) -> Look:
+    try:
+        return file.parse(_look)
+    except DataError:
+        return Look(Texture.ROUGH)
+
+
+def _look(data: bytes) -> Look:
+    if data.startswith(JPEG_SIGNATURE):
+        return _soft_look(decode_shades(data))
+    pixels = decode_pixels(data)
+    count, is_flat = len(pixels.values), _share_of_runs(pixels.runs) < 0.2
+    if count > _FEW_VALUES and not is_flat and pixels.depth > 8:
+        return Look(Texture.ROUGH)
+    if pixels.depth <= 8 and (is_smoothed(shades := shades_of(pixels)) or (count > _FEW_VALUES and not is_flat)):
+        return _soft_look(shades)
+    return Look(Texture.CRISP, pixels.channels > 2 and has_colour(pixels.rgba()), count)
+
+
+def _soft_look(shades: Shades) -> Look:
+    """In a photograph the 16 commonest colours cover a fifth of the pixels at most, and in a mask nearly all."""
+    runs, colours = shades
+    shares = runs.areas(len(colours)) / (runs.width * runs.height)
+    main = np.argsort(shares)[-_MAIN_VALUES:]
+    if (covered := shares[main].sum()) < 0.3:
+        return Look(Texture.ROUGH)
+    texture = Texture.SOFT if covered > 0.75 and _share_of_runs(runs) < 0.3 else Texture.PATCHY
+    large = colours[shares > 0.02]
+    levels = len(np.unique((large + 16) // 32, axis=0))
+    return Look(texture, bool(np.ptp(large, axis=1).max(initial=0) > 16), levels)
+
+
+def _share_of_runs(runs: Runs) -> float:
+    """Returns the share of pixels that differ from the one to their left."""
+    return (len(runs.ends) - runs.height) / (runs.width * runs.height)

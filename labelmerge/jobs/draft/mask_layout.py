@@ -1,0 +1,124 @@
+"""Writes the patterns of a draft's layout, so that they take the chosen files and no others."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
+
+from labelmerge.core.split_words import split_words
+from labelmerge.files.patterns import fits_glob
+from labelmerge.jobs.draft.choice import Choice
+from labelmerge.jobs.draft.patterns import Series, fields_of
+
+_FIELD = re.compile(r"\{(folder\d+|split)\}")
+_MOST_CHOICES = 32
+
+
+def layout_of(choice: Choice) -> dict[str, Any]:
+    """Returns all keys of the layout but its encoding."""
+    others = [path for one in choice.others for path in one.paths]
+    names = _field_names(choice.masks)
+
+    def patterns(series: Sequence[Series]) -> str | list[str]:
+        found = list(dict.fromkeys(_named(pattern, names) for pattern in _patterns(series, others)))
+        return found[0] if len(found) == 1 else found
+
+    layout: dict[str, Any] = {}
+    if choice.classes:
+        layout["class_masks"] = {name: patterns(series) for name, series in choice.classes.items()}
+    else:
+        layout["masks"] = patterns(choice.masks)
+    if choice.photographs:
+        layout["images"] = patterns(choice.photographs)
+    layout |= _naming(choice.masks, names) | _split_keys(choice.masks)
+    taken = [one for one in choice.others if any(_takes(_narrowed(x, others), one.paths) for x in choice.masks)]
+    if globs := [glob for one in taken for glob in leaving_out(one, choice)]:
+        layout["leave_out"] = globs
+    return layout
+
+
+def leaving_out(series: Series, choice: Choice) -> list[str]:
+    """Returns globs that fit the files of a series which was not chosen, and none of the chosen masks."""
+    glob = re.sub(r"\{\w+\}", "*", _escaped(series.pattern))
+    is_too_wide = any(fits_glob(path, glob) for one in choice.masks for path in one.fields)
+    return list(map(_escaped, series.paths)) if is_too_wide else [glob]
+
+
+def shown(series: Series) -> str:
+    """Returns the pattern of a series, for a message."""
+    return re.sub(r"\{folder\d+\}", "*", series.pattern)
+
+
+def _escaped(path: str) -> str:
+    return path.replace("[", "[[]")
+
+
+def _takes(pattern: str, paths: Iterable[str]) -> bool:
+    return any(fields_of(pattern, path) is not None for path in paths)
+
+
+def _patterns(series: Sequence[Series], others: Sequence[str]) -> list[str]:
+    """Returns patterns that take these series and not the `others`.
+
+    Beside train/masks, a folder extra/masks is left to {split}/masks, so that the readers ask for its split.
+    """
+    wide = [
+        one for one in series if any(split_words(x.get("split", "")).certain == "train" for x in _all_fields([one]))
+    ]
+    own = [x for x in series if x in wide or not any(_takes(one.pattern, x.paths[:1]) for one in wide)]
+    return [_narrowed(one, [*others, *(path for x in own if x is not one for path in x.paths)]) for one in own]
+
+
+def _narrowed(series: Series, others: Collection[str]) -> str:
+    """Returns the pattern, with choices for each field that would otherwise take files which were not chosen."""
+    pattern = series.pattern
+    strangers = [fields for path in others if (fields := fields_of(pattern, path))]
+    for name in dict.fromkeys(_FIELD.findall(pattern)):
+        own = sorted({fields[name] for fields in series.fields.values()})
+        is_plain = len(own) <= _MOST_CHOICES and not re.search(r"[|{}*?\[]", "".join(own))
+        if is_plain and any(fields[name] not in own for fields in strangers):
+            pattern = pattern.replace(f"{{{name}}}", f"{{{name}:{'|'.join(own)}}}", 1)
+    return pattern
+
+
+def _field_names(masks: Sequence[Series]) -> dict[str, str]:
+    """Names the fields of folders. The outermost is the group, since it stands for a whole drive or batch."""
+    names: dict[str, str] = {}
+    for one in masks:
+        for number, name in enumerate(dict.fromkeys(re.findall(r"\{(folder\d+)\}", one.pattern))):
+            names.setdefault(name, f"part{number}" if number else "group")
+    return names
+
+
+def _named(pattern: str, names: dict[str, str]) -> str:
+    return re.sub(r"(?<=\{)folder\d+", lambda field: names.get(field[0], field[0]), pattern)
+
+
+def _naming(masks: Sequence[Series], names: dict[str, str]) -> dict[str, str]:
+    """States the key, where {group} and {key} do not tell all frames apart."""
+    frames = [(x.get("split"), *(x[n] for n in x if names.get(n) == "group"), x["key"]) for x in _all_fields(masks)]
+    in_each = [[names.get(name, name) for name in next(iter(one.fields.values()))] for one in masks]
+    parts = [name for name in in_each[0] if name != "split" and all(name in some for some in in_each)]
+    if len(set(frames)) == len(frames) or parts in (["key"], ["group", "key"]):
+        parts = [name for name in parts if name in ("scene", "key")] if "scene" in parts else []
+    return {"key": "_".join(f"{{{name}}}" for name in parts)} if parts else {}
+
+
+def _all_fields(masks: Sequence[Series]) -> list[dict[str, str]]:
+    return [fields for one in masks for fields in one.fields.values()]
+
+
+def _split_keys(masks: Sequence[Series]) -> dict[str, Any]:
+    """States the splits where only the files' names have them, as train_01.png and val_01.png do."""
+    fields = _all_fields(masks)
+    if any(x.keys() != {"key"} for x in fields):
+        return {}
+    globs: dict[str, set[str]] = {}
+    for key in (x["key"] for x in fields):
+        word = next((x for x in re.finditer("[A-Za-z]+", key) if split_words(x[0]).certain), None)
+        if not word:
+            return {}
+        glob = f"{'*' if word.start() else ''}{key[max(word.start() - 1, 0) : word.end()]}*"
+        globs.setdefault(split_words(word[0]).certain or "", set()).add(re.sub(r"^\*\d", "*", glob))
+    return {"split_keys": {split: sorted(some) for split, some in sorted(globs.items())}} if len(globs) > 1 else {}

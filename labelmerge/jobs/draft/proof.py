@@ -1,0 +1,65 @@
+"""Reads a dataset with its draft policy, as `convert` will, before the draft is written."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.errors import DataError
+from labelmerge.files.images import check_image
+from labelmerge.sources.base import Listing, Source
+from labelmerge.sources.listing import UNLABELLED
+from labelmerge.workers.pool import Failure, Workers
+
+
+@dataclass
+class Proof:
+    """What a draft finds in its dataset."""
+
+    frames: Counter[str] = field(default_factory=Counter)
+    """By split."""
+    without_photograph: list[str] = field(default_factory=list)
+    """The names of the label files of such frames."""
+    unpaired: list[str] = field(default_factory=list)
+    """The names of photographs without labels, as far as the reader lists them."""
+    unpaired_count: int = 0
+    pixels: Counter[str] = field(default_factory=Counter)
+    """By the name of a label."""
+    frames_with: Counter[str] = field(default_factory=Counter)
+    """By the name of a label."""
+    notes: Counter[str] = field(default_factory=Counter)
+    faults: list[DataError] = field(default_factory=list)
+
+
+class _Reading(NamedTuple):
+    """Reads one frame, and returns its pixels by label and its notes."""
+
+    source: Source
+
+    def __call__(self, ref: FrameRef) -> tuple[Counter[str], dict[str, int]]:
+        frame, pixels = self.source.read(ref, instances=False), Counter[str]()
+        if ref.image:
+            check_image(ref.image, frame.size)
+        for segment, area in zip(frame.segments, frame.areas, strict=True):
+            pixels[self.source.taxonomy.by_id[segment.label].name] += area
+        return +pixels, dict(frame.notes)
+
+
+def prove(listing: Listing, workers: Workers) -> Proof:
+    """Reads every frame's labels, and the header of its photograph."""
+    refs = listing.refs
+    proof = Proof(Counter(ref.split for ref in refs), notes=Counter(listing.notes), faults=list(listing.faults))
+    proof.without_photograph = [ref.key for ref in refs if not ref.image]
+    proof.unpaired = [ref.image.name for ref in listing.unlabelled if ref.image]
+    proof.unpaired_count = max(len(proof.unpaired), proof.notes.pop(UNLABELLED, 0))
+    for result in workers.map(_Reading(listing.source), refs):
+        if isinstance(result, Failure):
+            proof.faults.append(result.error)
+            continue
+        pixels, notes = result
+        proof.pixels += pixels
+        proof.frames_with.update(pixels.keys())
+        proof.notes.update(notes)
+    return proof

@@ -1,0 +1,59 @@
+"""What the words in a path suggest that an image is. They settle only what its pixels leave open."""
+
+from __future__ import annotations
+
+import re
+
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
+_MASKS = re.compile(r".*(mask|label|annot|truth).*|(sem|seg).*|gts?|ann?s?|lbls?|targets?|manual|binary|class(es)?")
+_PHOTOGRAPHS = re.compile(r"images?|imgs?|photos?|pics?|pictures?|rgb|jpe?gs?|frames?|camera|sat|raw|orig(inal)?s?")
+_OBJECTS = re.compile(r"ins|inst|instances?(ids?)?|objects?|pan|panoptic")
+_OTHER_MAPS = re.compile(
+    r"depths?|disp(arity)?|flow|normals?|edges?|bound(ary|aries)|contours?|weights?|scribbles?|fov|roi|pred.*|results?"
+    r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|watershed|old|backup|bak"
+)
+_FORMS = re.compile(r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human")
+
+
+def words(text: str) -> list[str]:
+    """Returns the words of a path or a pattern, in lower case and without its fields."""
+    return [word.lower() for word in _WORD.findall(re.sub(r"\{[^{}]*\}", " ", text))]
+
+
+def names_masks(path: str) -> bool:
+    """Tells whether the innermost name that mentions masks or photographs mentions masks."""
+    for name in reversed(path.split("/")):
+        if _mentions(_MASKS, name) or _mentions(_PHOTOGRAPHS, name):
+            return _mentions(_MASKS, name)
+    return False
+
+
+def names_photographs(path: str) -> bool:
+    return _mentions(_PHOTOGRAPHS, path) and not names_masks(path)
+
+
+def names_objects(path: str) -> bool:
+    return _mentions(_OBJECTS, path)
+
+
+def names_other_maps(path: str) -> bool:
+    """Tells depth, predictions, previews and the like."""
+    return _mentions(_OTHER_MAPS, path)
+
+
+def is_kind(word: str) -> bool:
+    """Tells a word that says what kind of file this is, as opposed to which frame, batch or class."""
+    return any(kind.fullmatch(word) for kind in (_MASKS, _PHOTOGRAPHS, _OBJECTS, _OTHER_MAPS, _FORMS))
+
+
+def names_kind(text: str) -> bool:
+    return any(map(is_kind, words(text)))
+
+
+def telling(text: str) -> tuple[str, ...]:
+    """Returns the words that are no kind of file: `road` and `03` of Labels_road03."""
+    return tuple(word for word in words(text) if not is_kind(word))
+
+
+def _mentions(kind: re.Pattern[str], text: str) -> bool:
+    return any(map(kind.fullmatch, words(text)))

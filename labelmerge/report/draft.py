@@ -1,0 +1,45 @@
+"""What `policy new` says about a draft and its proof."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from labelmerge.core.keys import SPLITS
+from labelmerge.errors import counted, listed
+from labelmerge.jobs.draft.proof import Proof
+from labelmerge.report.numbers import percent
+from labelmerge.report.terminal import print_table
+
+MAX_LISTED = 5
+
+
+def print_proof(proof: Proof, labels: Sequence[str]) -> None:
+    """Prints the frames by split, what is unpaired, and the share of each of `labels` and of any other that occurs."""
+    print(*_about_frames(proof), sep="\n")
+    if total := proof.pixels.total():
+        names = sorted(dict.fromkeys([*labels, *proof.pixels]), key=lambda name: -proof.pixels[name])
+        used = [name for name in names if proof.pixels[name]]
+        rows = [(name, percent(proof.pixels[name] / total), f"{proof.frames_with[name]:,}") for name in used]
+        print()
+        print_table(["label", ">pixels", ">frames"], rows)
+        if unused := names[len(used) :]:
+            print(f"No pixel has: {listed(unused, 20)}")
+        print()
+
+
+def faults_text(proof: Proof) -> str:
+    messages = list(dict.fromkeys(map(str, proof.faults)))
+    more = [f"... and {len(messages) - MAX_LISTED:,} more, which `labelmerge check` lists"]
+    lines = [*messages[:MAX_LISTED], *(more if len(messages) > MAX_LISTED else ())]
+    return "\n".join([f"reading the data with the draft gives {counted(len(messages), 'fault')}:", *lines])
+
+
+def _about_frames(proof: Proof) -> Iterator[str]:
+    splits = ", ".join(f"{proof.frames[split]:,} {split}" for split in SPLITS if proof.frames[split])
+    yield f"Frames: {splits or 'none'}"
+    for what, count, names in (
+        ("frames without a photograph", len(proof.without_photograph), proof.without_photograph),
+        ("photographs without labels", proof.unpaired_count, proof.unpaired),
+    ):
+        yield f"  {what}: {count:,}" + (f", such as {names[0]}" if names else "")
+    yield from (f"  {note}: {count:,}" for note, count in proof.notes.items() if count)
