@@ -93,7 +93,7 @@ class MaskLayout(YamlModel):
     splits: dict[Name, Split | None] = Field({}, description="The dataset's own split names. null leaves one out.")
     roles: dict[Name, RoleSpec] = Field({}, description="More kinds of label file. A frame is read from its first.")
     class_masks: dict[Name, Names] = Field(
-        {}, description="In place of `masks`: for each label, the files in which it is bright. Later ones lie on top."
+        {}, description="In place of `masks`: for each label, the files in which it is bright. Higher ids lie on top."
     )
     prefer: Name | None = Field(None, description="The role whose classes count where two files disagree.")
     key: Name | None = Field(None, description="A frame's name, from the fields. By default '{group}_{key}'.")

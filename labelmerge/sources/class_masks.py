@@ -17,7 +17,7 @@ _INCOMPLETE = "frames that lack the file of some class, whose unpainted pixels a
 
 
 class ClassMasks(Source):
-    """Paints a frame's files in the order of their roles, over the label with the id 0."""
+    """Paints a frame's files in the order of their labels' ids, over the label with the id 0."""
 
     def __init__(self, layout: Source, paints: Mapping[str, int], threshold: Threshold) -> None:
         """Takes over the files that `layout` declares. `paints` has the label id of each role."""
@@ -31,7 +31,7 @@ class ClassMasks(Source):
         is_complete = len(ref.labels) == len(self._paints)
         rest = self.taxonomy.by_id.get(0, self.taxonomy.void) if is_complete else self.taxonomy.void
         ids = None
-        for role in filter(ref.labels.__contains__, self._paints):
+        for role in sorted(ref.labels, key=self._paints.__getitem__):
             bright = self._threshold.bright(file := ref.labels[role]).view(bool)
             ids = np.full(bright.shape, rest.id, np.int32) if ids is None else ids
             if bright.shape != ids.shape:

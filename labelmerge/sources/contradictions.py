@@ -34,7 +34,7 @@ def check_class_lists(listing: Listing, tree: Tree) -> None:
     for ref in listing.refs if roles else ():
         if role := next(filter(ref.labels.__contains__, roles), None):
             samples[ref.labels[role].folder] = ref.labels[role], source.roles[role].encoding
-    lists, checked = ClassLists(Surroundings(tree), read=_read), set[File]()
+    lists, checked = ClassLists(Surroundings(tree), read=read_any_list), set[File]()
     for mask, encoding in samples.values():
         if not isinstance(encoding, Ids | Colours):
             continue
@@ -46,8 +46,8 @@ def check_class_lists(listing: Listing, tree: Tree) -> None:
                 checked.add(file)
 
 
-def _read(file: File) -> list[ListedClass]:
-    """Reads a list, also of lines such as `0: road`. Those may be merely counted, so no policy is drafted from them."""
+def read_any_list(file: File) -> list[ListedClass]:
+    """Reads a list, also of lines such as `0: road`. Those may be merely counted."""
     lines = [line.strip() for line in file.read_lines(MAX_TEXT_BYTES) if line.strip()] if file.suffix == ".txt" else []
     for form in _NUMBERED:
         if lines and all(matches := list(map(form.fullmatch, lines))):

@@ -20,6 +20,7 @@ from labelmerge.sources.roles import FilePatterns, Role
 DERIVED = re.compile(r"_(label|instance)?Train_?Ids?(?=\.[^./]+$)", re.IGNORECASE)
 """Marks the copies in train ids that the converters of cityscapesScripts, mmsegmentation and DAFormer write."""
 _PASSED_OVER = "files passed over, as they are copies or hold no labels ({})"
+_JPEG = (".jpg", ".jpeg")
 LEFT_OUT = "files left out by the layout's `leave_out`"
 
 
@@ -89,8 +90,9 @@ def _account(
     left_out = {match.file for match in missed if is_left_out(match.file, layout, tree)}
     found.note(LEFT_OUT, len(left_out))
     by_kind: dict[tuple[str, str], list[Found]] = {}
+    photographs = () if pattern.lower().endswith(_JPEG) else _JPEG
     for match in missed:
-        if match.file not in left_out and match.file.suffix not in (".jpg", ".jpeg"):
+        if match.file not in left_out and match.file.suffix not in photographs:
             by_kind.setdefault((match.file.folder, match.file.suffix), []).append(match)
     labels, others = list[File](), list[File]()
     for matches in by_kind.values():

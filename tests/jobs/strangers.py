@@ -89,11 +89,16 @@ def build(root, masks, photographs, style="ids", places=("train",), others=None,
 
     In the templates, {p} is the place, {i} counts within it, and {n} counts all frames. A place may be a tuple, which
     is indexed as {p[1]} and starts with its split. `others` has the style of further files, or a text, by template.
+    With {c} in `masks`, each class has a file of its own, and the road's has the car too.
     """
     splits = {}
     for number, (place, within) in enumerate((place, i) for place in places for i in range(count)):
         fields = {"p": place, "i": within, "n": number}
-        save(root, masks.format(**fields), mask(number, style))
+        if "{c}" in masks:
+            for name, pixels in ("road", scene(number) > 0), ("car", scene(number) == 2):
+                save(root, masks.format(**fields, c=name), Image.fromarray(pixels * np.uint8(255)))
+        else:
+            save(root, masks.format(**fields), mask(number, style))
         if photographs:
             save(root, photographs.format(**fields), photograph(number))
         for template, other in (others or {}).items():

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from labelmerge.sources.base import Listing
 
 _MOST_ROUNDS = 32
+_STAND_IN = "stand-in.yaml"
 
 
 class Drafted(NamedTuple):
@@ -46,11 +47,17 @@ def write_draft(
         findings = _of_class_list(source)
     else:
         from labelmerge.jobs.draft.dataset import examine_dataset, open_tree
-        from labelmerge.jobs.draft.proof import prove
+        from labelmerge.jobs.draft.proof import Proof, prove
 
         findings = examine_dataset(tree := open_tree(source), layout, workers)
-        findings, listing = _settled(findings._replace(classes=distinct_names(findings.classes)), tree, parent, over)
-        proof = prove(listing, workers)
+        findings = findings._replace(classes=distinct_names(findings.classes))
+        try:
+            findings, listing = _settled(findings, tree, parent, over)
+        except DataError as error:  # such as a list that gives two classes one id, which the user mends in the draft
+            _, is_about_draft, rest = str(error).rpartition(_STAND_IN)
+            proof = Proof(faults=[DataError(out.name + rest) if is_about_draft else error])
+        else:
+            proof = prove(listing, workers)
     reference = parent.name if parent.built_in else Path(os.path.relpath(over, out.parent)).as_posix()
     draft = draft_policy(out.stem, findings, parent, reference)
     write_result(out, draft.text)
@@ -73,7 +80,7 @@ def _settled(findings: Findings, tree: Tree, parent: Taxonomy, over: str) -> tup
     reference = parent.name if parent.built_in else Path(over).absolute().as_posix()
     for _ in range(_MOST_ROUNDS):
         with TemporaryDirectory() as folder:
-            path = Path(folder, "draft.yaml")
+            path = Path(folder, _STAND_IN)
             path.write_text(draft_policy("draft", findings, parent, reference, stand_ins=True).text, encoding="utf-8")
             listing = scan_frames(new_source(load_policy(path)), tree)
         if not (more := _asked_for(findings, listing)):
@@ -89,6 +96,6 @@ def _asked_for(findings: Findings, listing: Listing) -> dict[str, Any] | None:
     layout = dict(findings.layout)
     if listing.unclear_splits:
         layout["splits"] = layout.get("splits", {}) | dict.fromkeys(listing.unclear_splits, UNDECIDED)
-    if globs := [glob for fault in listing.faults for glob in findings.passed_over.get(fault.file or "", ())]:
+    if findings.leaving_out and (globs := findings.leaving_out({fault.file for fault in listing.faults})):
         layout["leave_out"] = list(dict.fromkeys([*layout.get("leave_out", []), *globs]))
     return layout if layout != findings.layout else None

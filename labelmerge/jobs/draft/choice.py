@@ -18,6 +18,7 @@ from labelmerge.jobs.draft.patterns import Series, find_series, grouped, named_a
 
 _MOST_SERIES = 64
 """Of masks and of photographs, the most that are tried against each other."""
+_MOST_PARTS = 16
 _FOLDERS_OPENED = 8
 """Of the folders that differ only in a number, how many are looked into."""
 
@@ -55,7 +56,7 @@ class Chooser:
     def choose(self, prefers_colour: bool = False) -> Choice | None:
         """Returns None if there are no masks. Of ids and colours of the same frames, it takes the ids by default."""
         masks, photographs = ([x for x in self._series if x.is_mask == kind] for kind in (True, False))
-        candidates = [self._candidate(one, photographs[:_MOST_SERIES]) for one in masks[:_MOST_SERIES]]
+        candidates = [x for one in masks[:_MOST_SERIES] for x in self._candidates(one, photographs[:_MOST_SERIES])]
         if not candidates:
             return None
         most = max(len(one.paired) for one in candidates)
@@ -112,6 +113,15 @@ class Chooser:
         texture = sorted(look.texture for look in looks)[len(looks) // 2]
         return Look(texture, any(look.in_colour for look in looks), max(look.levels for look in looks))
 
+    def _candidates(self, masks: Series, photographs: Sequence[Series]) -> Iterator[_Candidate]:
+        """Yields the masks with their photographs. Those that lack a word which pairing has fixed are a further one."""
+        for _ in range(_MOST_PARTS):
+            yield (found := self._candidate(masks, photographs))
+            rest = [path for path in masks.paths if path not in found.masks.fields]
+            if not 0 < len(rest) < len(masks.paths):
+                return
+            masks = replace(masks, paths=rest)
+
     def _candidate(self, masks: Series, photographs: Sequence[Series]) -> _Candidate:
         """Pairs the masks with the best photographs, and then with those of their other frames."""
         pairs = sorted(filter(None, (pair(masks, one) for one in photographs)), key=_closeness, reverse=True)
@@ -120,14 +130,15 @@ class Chooser:
             has_same_form = one.masks.pattern == taken[0].masks.pattern
             if has_same_form and all(one.shown.isdisjoint(other.shown) for other in taken):
                 taken.append(one)
-        return _Candidate(taken[0].masks if taken else masks, taken, self._look_of_series(masks.paths))
+        masks = replace(taken[0].masks, paths=list(taken[0].masks.fields)) if taken else masks
+        return _Candidate(masks, taken, self._look_of_series(masks.paths))
 
     def _classes(self, best: _Candidate, rest: Sequence[_Candidate]) -> dict[str, _Candidate]:
         """Finds masks of two values that are of the same frames, and are named for different classes."""
         alike = [one for one in (best, *rest) if _is_one_class(one) and (one is best or _share_frames(one, best))]
-        said = [words.telling(one.masks.pattern.rpartition(".")[0]) for one in alike]
+        said = [words.telling(one.masks.pattern) for one in alike]
         names = [" ".join(word for word in own if not all(word in other for other in said)) for own in said]
-        are_classes = all(re.search("[a-z]", name) for name in names) and len(set(names)) == len(names) > 1
+        are_classes = all(name[:1].isalpha() for name in names) and len(set(names)) == len(names) > 1
         return dict(zip(names, alike, strict=True)) if are_classes and alike[0] is best else {}
 
 
@@ -142,9 +153,9 @@ def _may_be_mask(series: Series, texture: Texture) -> bool:
 
 
 def _is_doubted(series: Series, texture: Texture) -> bool:
-    name = series.pattern.rpartition(".")[0]
+    name = series.pattern
     is_jpeg = series.ending.lower().endswith((".jpg", ".jpeg"))
-    return words.names_photographs(name) or (is_jpeg and not words.names_masks(name))
+    return texture == Texture.PATCHY or words.names_photographs(name) or (is_jpeg and not words.names_masks(name))
 
 
 def _closeness(one: Pair) -> tuple[object, ...]:
@@ -153,14 +164,14 @@ def _closeness(one: Pair) -> tuple[object, ...]:
     near = set(map(words.telling, own.folders)) ^ set(map(words.telling, masks.folders))
     is_most = 2 * len(one.paired) > min(len(masks.paths), len(own.paths))
     same_splits = ("{split}" in own.pattern) == ("{split}" in masks.pattern)
-    is_named = words.names_photographs(own.pattern.rpartition(".")[0])
+    is_named = words.names_photographs(own.pattern)
     is_preview = words.names_other_maps(_apart_from(own, masks)) or words.names_masks(_apart_from(own, masks))
     return not is_preview, is_most, same_splits, is_named, -len(near), len(one.paired)
 
 
 def _apart_from(series: Series, other: Series) -> str:
     """Returns the parts of a pattern that the other lacks. A folder that holds both says nothing of either."""
-    return "/".join(part for part in series.pattern.rpartition(".")[0].split("/") if part not in other.folders)
+    return "/".join(part for part in series.pattern.split("/") if part not in other.folders)
 
 
 def _own_name(one: _Candidate) -> str:
@@ -187,6 +198,7 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
         not words.names_masks(name),
         not re.search("truth|manual|label|(?<![a-z])gt", name, re.IGNORECASE),
         -one.look.levels,
+        one.masks.pattern,
     )
 
 
@@ -201,8 +213,8 @@ def _adds_frames(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
     best = taken[0]
     if any(_share_frames(one, other) for other in taken) or _is_no_map_of_classes(one) > _is_no_map_of_classes(best):
         return False
-    kinds = [[word for word in words.words(x.masks.pattern) if words.is_kind(word)] for x in (one, best)]
-    is_named_alike = {*kinds[0]} - {"png"} == {*kinds[1]} - {"png"} and words.names_masks(one.masks.pattern)
+    kinds = [set(filter(words.is_kind, words.words(x.masks.pattern))) for x in (one, best)]
+    is_named_alike = kinds[0] == kinds[1] and words.names_masks(one.masks.pattern)
     is_beside = one.masks.folders == best.masks.folders and kinds[0] == kinds[1]
     looks_alike = one.look.in_colour == best.look.in_colour
     return is_named_alike or is_beside or (bool(one.pairs) and looks_alike)

@@ -12,6 +12,7 @@ from labelmerge.encodings.soft import Shades, decode_shades, is_smoothed, shades
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
 from labelmerge.masks import Runs
+from labelmerge.masks.runs import Array
 
 _FEW_VALUES = 32
 _MAIN_VALUES = 16
@@ -50,6 +51,8 @@ def _look(data: bytes) -> Look:
     count, is_flat = len(pixels.values), _share_of_runs(pixels.runs) < 0.2
     if count > _FEW_VALUES and not is_flat and pixels.depth > 8:
         return Look(Texture.ROUGH)
+    if count > _MAIN_VALUES / 2 and not is_flat and _changes_gradually(pixels.runs):
+        return Look(Texture.PATCHY)
     if pixels.depth <= 8 and (is_smoothed(shades := shades_of(pixels)) or (count > _FEW_VALUES and not is_flat)):
         return _soft_look(shades)
     return Look(Texture.CRISP, pixels.channels > 2 and has_colour(pixels.rgba()), count)
@@ -60,12 +63,25 @@ def _soft_look(shades: Shades) -> Look:
     runs, colours = shades
     shares = runs.areas(len(colours)) / (runs.width * runs.height)
     main = np.argsort(shares)[-_MAIN_VALUES:]
-    if (covered := shares[main].sum()) < 0.3:
+    if (covered := shares[main].sum()) < 0.3 and not _has_few_hues(colours, shares):
         return Look(Texture.ROUGH)
     texture = Texture.SOFT if covered > 0.75 and _share_of_runs(runs) < 0.3 else Texture.PATCHY
     large = colours[shares > 0.02]
     levels = len(np.unique((large + 16) // 32, axis=0))
     return Look(texture, bool(np.ptp(large, axis=1).max(initial=0) > 16), levels)
+
+
+def _has_few_hues(colours: Array, shares: Array) -> bool:
+    """Tells whether most pixels lie near one of a few colours, as they do in a small JPEG of a colour mask."""
+    left = shares.copy()
+    for _ in range(4):
+        left[np.abs(colours - colours[left.argmax()]).max(axis=1) <= 8] = 0
+    return bool(left.sum() < 0.25)
+
+
+def _changes_gradually(runs: Runs) -> bool:
+    """Tells a dark photograph or a map of depths, in which most steps are to the next value."""
+    return bool((np.abs(np.diff(runs.values)) == 1).mean() > 0.45)
 
 
 def _share_of_runs(runs: Runs) -> float:

@@ -86,7 +86,9 @@ def _field_names(masks: Sequence[Series]) -> dict[str, str]:
     """Names the fields of folders. The outermost is the group, since it stands for a whole drive or batch."""
     names: dict[str, str] = {}
     for one in masks:
-        for number, name in enumerate(dict.fromkeys(re.findall(r"\{(folder\d+)\}", one.pattern))):
+        own = dict.fromkeys(re.findall(r"\{(folder\d+)\}", one.pattern))
+        names |= {name: "key" for name in own if all(x[name] == x["key"] for x in one.fields.values())}
+        for number, name in enumerate(name for name in own if names.get(name) != "key"):
             names.setdefault(name, f"part{number}" if number else "group")
     return names
 
@@ -99,7 +101,7 @@ def _naming(masks: Sequence[Series], names: dict[str, str]) -> dict[str, str]:
     """States the key, where {group} and {key} do not tell all frames apart."""
     frames = [(x.get("split"), *(x[n] for n in x if names.get(n) == "group"), x["key"]) for x in _all_fields(masks)]
     in_each = [[names.get(name, name) for name in next(iter(one.fields.values()))] for one in masks]
-    parts = [name for name in in_each[0] if name != "split" and all(name in some for some in in_each)]
+    parts = [name for name in dict.fromkeys(in_each[0]) if name != "split" and all(name in some for some in in_each)]
     if len(set(frames)) == len(frames) or parts in (["key"], ["group", "key"]):
         parts = [name for name in parts if name in ("scene", "key")] if "scene" in parts else []
     return {"key": "_".join(f"{{{name}}}" for name in parts)} if parts else {}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
@@ -19,12 +19,13 @@ from labelmerge.jobs.draft.choice import Choice, Chooser
 from labelmerge.jobs.draft.mask_layout import layout_of, leaving_out, shown
 from labelmerge.jobs.draft.patterns import Series
 from labelmerge.jobs.draft.policy_text import Findings
-from labelmerge.jobs.draft.survey import Survey, survey_masks
+from labelmerge.jobs.draft.survey import Survey, survey_masks, threshold_between
 from labelmerge.jobs.draft.words import names_objects, names_other_maps
 from labelmerge.policy import IGNORE
 from labelmerge.policy.names import name_key
 from labelmerge.policy.placement import VOID_NAMES
 from labelmerge.sources.class_lists import ClassLists, Lists
+from labelmerge.sources.contradictions import read_any_list
 from labelmerge.sources.surroundings import Surroundings
 from labelmerge.workers.pool import Workers
 
@@ -56,17 +57,18 @@ def examine_masks(choice: Choice, files: Mapping[str, File], tree: Tree, workers
     else:
         masks, pattern = _files(choice.masks, files), choice.masks[0].pattern
         lists = _lists(masks, tree)
-        has_colours = any(one.color for classes in lists.values() for one in classes)
-        survey = survey_masks(masks, workers, has_colours and _has_only_colours(lists), names_objects(pattern))
+        survey = survey_masks(masks, workers, _has_only_colours(lists), names_objects(pattern))
         findings = _classes(lists, survey)._replace(layout=layout | {"encoding": survey.encoding})
         hints += filter(None, [survey.remark])
         if isinstance(survey.encoding, str) and (names_objects(pattern) or names_other_maps(pattern)):
             hints.append("By their names these masks may hold objects, depths or predictions, and not classes.")
     hints += findings.hints
-    passed_over: dict[str, Sequence[str]] = {}
-    for one in choice.others:
-        passed_over |= dict.fromkeys((files[path].path for path in one.paths), leaving_out(one, choice))
-    return findings._replace(summary="\n".join(lines + hints), hints=hints, passed_over=passed_over)
+
+    def globs_for(faulty: Collection[str | None]) -> list[str]:
+        missed = (one for one in choice.others if any(files[path].path in faulty for path in one.paths))
+        return [glob for one in missed for glob in leaving_out(one, choice)]
+
+    return findings._replace(summary="\n".join(lines + hints), hints=hints, leaving_out=globs_for)
 
 
 def _files(series: Iterable[Series], files: Mapping[str, File]) -> list[File]:
@@ -82,20 +84,19 @@ def _described(layout: Mapping[str, Any], key: str, series: Sequence[Series]) ->
 
 
 def _of_class_masks(choice: Choice, files: Mapping[str, File], layout: dict[str, Any], workers: Workers) -> Findings:
-    """Drafts a dataset that has a file for each class. The classes that cover less are painted later."""
+    """Drafts a dataset that has a file for each class. The classes that cover less get the higher ids."""
     surveys = {name: survey_masks(_files(some, files), workers, False, False) for name, some in choice.classes.items()}
     for survey in surveys.values():
         if len(survey.values) > 2 or (not survey.levels and min(survey.values)):
             problem = f"seems to be the mask of one class, but such masks have the values {listed(survey.values)}"
             fix = "Give just the folder of one kind of mask, or paint the classes into one mask for each frame."
             raise survey.values[max(survey.values)].file.error(problem, "layout", fix)
-    threshold = max(sum(survey.levels.values()) // 2 for survey in surveys.values())
+    threshold = max(threshold_between(survey.levels.values()) for survey in surveys.values())
     samples = {name: evenly_spaced(_files(some, files), _SAMPLED) for name, some in choice.classes.items()}
     shares = {name: fmean(Threshold(threshold).bright(x).mean() for x in some) for name, some in samples.items()}
     names = sorted(shares, key=lambda name: -shares[name])
     classes = [ListedClass(number, name) for number, name in enumerate(["value 0", *names])]
-    layout |= {"class_masks": {name: layout["class_masks"][name] for name in names}}
-    hint = "Each class seems to have files of its own. Where they overlap, the later in `class_masks` lies on top."
+    hint = "Each class seems to have files of its own. Where they overlap, the higher id lies on top."
     remarks = {"value 0": "what no file paints"}
     return Findings(classes, layout | {"encoding": {"threshold": threshold}}, hints=[hint], remarks=remarks)
 
@@ -103,7 +104,7 @@ def _of_class_masks(choice: Choice, files: Mapping[str, File], layout: dict[str,
 def _lists(masks: Sequence[File], tree: Tree) -> Lists:
     """Returns the class lists that readers would find, or else the one file near the masks that may be such a list."""
     around, samples = Surroundings(tree), {file.folder: file for file in masks}.values()
-    finder = ClassLists(around)
+    finder = ClassLists(around, read=read_any_list)
     if lists := {file: classes for mask in samples for some in finder.above(mask) for file, classes in some.items()}:
         return lists
     folders = {folder.path: folder for mask in samples for folder in around.folders(mask)}.values()
@@ -148,7 +149,10 @@ def _listed_classes(lists: Lists, survey: Survey) -> list[ListedClass]:
 
 def _unnamed(value: int, survey: Survey, taken: set[int]) -> ListedClass:
     if not survey.in_colour:
-        return ListedClass(value, f"value {survey.levels.get(value, value)}")
+        colour = unpacked(survey.levels.get(value, 0))
+        if len(set(colour)) > 1:
+            return ListedClass(value, f"colour {bytes(colour).hex()}", tuple(colour))
+        return ListedClass(value, f"value {colour[0] if survey.levels else value}")
     colour = unpacked(value)
     number = next(number for number in range(len(taken) + 2) if number not in taken and number != IGNORE)
     return ListedClass(number, f"colour {bytes(colour).hex()}", tuple(colour))
@@ -156,7 +160,10 @@ def _unnamed(value: int, survey: Survey, taken: set[int]) -> ListedClass:
 
 def _doubt(classes: Sequence[ListedClass], unlisted: Sequence[int], survey: Survey) -> str:
     """Says why a list's names may not belong to the ids that their places in it give them, if they may not."""
-    if not classes or [one.id for one in classes] != list(range(len(classes))):
+    ids = [one.id for one in classes]
+    if ids and ids == list(range(1, len(ids) + 1)) and 0 in unlisted and ids[-1] not in survey.values:
+        return "the masks have 0 and not the last id; if they count from 0, this id is one too high"
+    if not ids or ids != list(range(len(ids))):
         return ""
     if not classes[0].in_masks:
         return "its list has colours and no ids, so check that the masks count as the list does"

@@ -8,17 +8,19 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.core.split_words import split_words
+from labelmerge.files.patterns import compile_pattern
 from labelmerge.jobs.draft.patterns import Series, shared_affixes
 from labelmerge.jobs.draft.words import telling
 
 _FOLDER_FIELD = re.compile(r"\{(folder\d+)\}")
-_WORDS_AT_START = re.compile(r"[A-Za-z]+[ _.-]*")
+_WORD_AT_START = re.compile(r"^[A-Za-z]+[ _.-]*")
 _ENDING = re.compile(r"([ _.-]+[A-Za-z0-9]+|(?<=\d)[A-Za-z]+)$")
-_WORD_WITHIN = re.compile(r"(?<=[^_-])[_-][A-Za-z]+[_-](?=[^_-])")
+_WORD_WITHIN = re.compile(r"(?<=[^_-])(?=([_-][A-Za-z]+[_-])[^_-])")
 _SAMPLED_KEYS = 200
 
 
@@ -34,13 +36,11 @@ class Pair(NamedTuple):
 def pair(masks: Series, photographs: Series) -> Pair | None:
     """Returns both series in the plainest forms under which the most files meet, or None if none do."""
     best: tuple[int, Series, Series] | None = None
-    for mine in _forms(masks):
-        for theirs in _forms(photographs):
-            count = len(_names(mine) & _names(theirs))
-            if count > (best[0] if best else 0):
-                best = count, mine, theirs
-        if best and best[0] >= len(_names(masks)):
-            break
+    for mine, theirs in product(_forms(masks), _forms(photographs)):
+        if (count := len(_names(mine) & _names(theirs))) > (best[0] if best else 0):
+            best = count, mine, theirs
+            if count >= min(len(_names(masks)), len(_names(photographs))):
+                break
     if not best:
         return None
     masks, photographs = _aligned(best[1], best[2])
@@ -59,34 +59,38 @@ def _field_names(series: Series) -> set[str]:
     return set(re.findall(r"\{(\w+)\}", series.pattern))
 
 
-@lru_cache(maxsize=256)
-def _names(series: Series) -> set[tuple[str, str]]:
-    return {(fields.get("scene", ""), fields["key"]) for fields in series.fields.values()}
+@lru_cache(maxsize=64)
+def _names(series: Series) -> set[tuple[str, ...]]:
+    """Returns what the fields of its files' names hold."""
+    if not series.middle:
+        return {(fields["key"],) for fields in series.fields.values()}
+    matches = compile_pattern(series.pattern)[-1].matches
+    return {match.groups() for path in series.paths if (match := matches(path.rpartition("/")[2]))}
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=8)
 def _forms(series: Series) -> list[Series]:
     """Returns the series itself, and then its forms in which more of the name is fixed, or less."""
     if not series.middle:
         return [series]
     keys = evenly_spaced(sorted(series.keys), _SAMPLED_KEYS)
     start, end = shared_affixes(keys)
-    starts = ["", *_frequent([_WORDS_AT_START.match(key) for key in keys]), re.split(r"\d", start)[0]]
-    ends = ["", *_frequent([_ENDING.search(key) for key in keys]), end]
+    starts = ["", *_frequent(_WORD_AT_START, keys), re.split(r"\d", start)[0]]
+    ends = ["", *_frequent(_ENDING, keys), end]
     forms = [
         replace(series, start=series.start + start, ending=end + series.ending) if start or end else series
         for end in dict.fromkeys(ends)
         for start in dict.fromkeys(starts)
     ]
     forms.append(replace(series, start="", ending=posixpath.splitext(f"_{series.ending}")[1]))
-    within = [*_frequent([_WORD_WITHIN.search(key) for key in keys]), "_", "-"]
+    within = [*_frequent(_WORD_WITHIN, keys), "_", "-"]
     return forms + [replace(series, middle=f"{{scene}}{word}{{key}}") for word in within]
 
 
-def _frequent(matches: Sequence[re.Match[str] | None]) -> Iterator[str]:
-    """Yields the texts that were found in a good part of the names. A number has to be in all of them."""
-    for text, count in Counter(match[0] for match in matches if match).most_common(3):
-        if count >= len(matches) / (1 if re.search(r"\d", text) else 4):
+def _frequent(expression: re.Pattern[str], keys: Sequence[str]) -> Iterator[str]:
+    """Yields the texts that the expression finds in a good part of the keys. A number has to be in all of them."""
+    for text, count in Counter(text for key in keys for text in expression.findall(key)).most_common(4):
+        if count >= len(keys) / (1 if re.search(r"\d", text) else 4):
             yield text
 
 

@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import NamedTuple, TypeVar
 
@@ -25,6 +25,7 @@ _SPLIT_WORD = re.compile(SPLIT_WORD, re.IGNORECASE)
 _TOKEN = re.compile(r"\{[^{}]*\}|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.")
 _ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
 _MOST_ENDING_WORDS = 4
+_FEW_FILES = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,9 @@ def named_alike(paths: Iterable[str]) -> Iterator[Series]:
     """Sorts the files of each folder by the words that start and end their names."""
     endings = {path: list(_endings(posixpath.basename(path))) for path in sorted(paths)}
     usual = set[str]()  # A folder with just a file or two takes these from the others.
-    for members in grouped(endings, posixpath.dirname):
+    in_folders = grouped(endings, posixpath.dirname)
+    in_small_folders = [path for members in in_folders if len(members) < _FEW_FILES for path in members]
+    for members in (*in_folders, in_small_folders):
         counts = Counter(_stem(ending) for path in members for ending in endings[path])
         usual |= {ending for ending, count in counts.items() if count > max(2, len(members) / 8)}
     forms = {path: _form(path, some, usual) for path, some in endings.items()}
@@ -108,9 +111,13 @@ def find_series(in_folders: Sequence[Series]) -> list[Series]:
     siblings = splits_by_rest({name for one in series for name in one.folders})
     series = _merged(replace(one, folders=_with_split(one.folders, siblings)) for one in series)
     names = [{telling(x) for one in series if one.is_mask == kind for x in one.folders} for kind in (True, False)]
+    batches = (names[0] & names[1]) - {()}
     for depth in reversed(range(max((len(one.folders) for one in series), default=0))):
-        alike = grouped(series, lambda one, depth=depth: _form_but_for(one, depth))  # type: ignore[misc]
-        series = [one for some in alike for one in _joined(some, depth, (names[0] & names[1]) - {()}, all(names))]
+        alike = grouped(series, partial(_form_but_for, depth=depth))
+        series = [one for some in alike for one in _joined(some, depth, batches, all(names))]
+    # Some differ in several folders at once, as a drive with one clip does from the others.
+    alike = grouped(series, partial(_form_but_for_batches, batches=batches))
+    series = [one for some in alike for one in _as_one(some)]
     return sorted(map(_keyed_by_folder, series), key=lambda one: (-len(one.paths), one.pattern))
 
 
@@ -158,9 +165,9 @@ def _stem(ending: str) -> str:
 
 def _after_last(ending: str, shared: set[str]) -> str:
     """Returns what follows the last of the `shared` words that is no kind of file."""
-    tokens = _TOKEN.findall(_stem(ending))
-    cuts = [n + 1 for n, x in enumerate(tokens) if x.isalpha() and x.lower() in shared and not is_kind(x.lower())]
-    return ending[len("".join(tokens[: max(cuts, default=0)])) :]
+    parts = re.finditer("[A-Za-z0-9]+", _stem(ending))
+    cuts = (part.end() for part in parts if not names_kind(part[0]) and shared.issuperset(words(part[0])))
+    return ending[max(cuts, default=0) :]
 
 
 def _merged(series: Iterable[Series]) -> list[Series]:
@@ -207,17 +214,36 @@ def _joined(some: list[Series], depth: int, batches: set[tuple[str, ...]], has_p
         names = [one.folders[depth] for one in alike]
         is_numbered = len({re.sub(r"\d+", "", x) for x in names}) == 1 and not re.fullmatch(r"v[\d.]+", names[0])
         are_batches = not batches.isdisjoint(map(telling, names)) or (is_numbered and not has_photographs)
-        start, end = shared_affixes(names)
-        if not (names_kind(start + end) or "{split}" in start + end):
-            start = end = ""
-        is_describable = all(map(telling, names)) and ("{split}" in names[0]) == ("{split}" in start + end)
-        if len(alike) < 2 or not is_describable or not (are_batches or _are_apart(alike)):
-            result += alike
-            continue
-        first = alike[0]
-        folders = (*first.folders[:depth], f"{start}{{folder{depth}}}{end}", *first.folders[depth + 1 :])
-        result.append(replace(first, folders=folders, paths=[path for one in alike for path in one.paths]))
+        result += _as_one(alike) if are_batches or _are_apart(alike) else alike
     return result
+
+
+def _form_but_for_batches(one: Series, batches: set[tuple[str, ...]]) -> object:
+    def kind(name: str) -> object:
+        is_batch = "{folder" in name or telling(name) in batches
+        return ("{split}" in name, *filter(is_kind, words(name))) if is_batch else name
+
+    return tuple(map(kind, one.folders)), (one.start + one.ending).lower(), one.is_mask
+
+
+def _as_one(series: list[Series]) -> list[Series]:
+    """Puts a field for each folder in which the series differ. They stay apart if no pattern can say how."""
+    if len(series) < 2:
+        return series
+    folders = []
+    for depth, names in enumerate(map(set, zip(*(one.folders for one in series), strict=True))):
+        start, end = shared_affixes(names)
+        if "{folder" in start + end or not (names_kind(start + end) or "{split}" in start + end):
+            start = end = ""
+        if len(names) > 1 and not all(_fits_field(name, start + end) for name in names):
+            return series
+        folders.append(f"{start}{{folder{depth}}}{end}" if len(names) > 1 else min(names))
+    return [replace(series[0], folders=tuple(folders), paths=[path for one in series for path in one.paths])]
+
+
+def _fits_field(name: str, affixes: str) -> bool:
+    """Tells whether a field between these affixes can stand for a folder, without hiding its split."""
+    return bool(telling(name) or "{folder" in name) and ("{split}" in name) == ("{split}" in affixes)
 
 
 def _are_apart(series: Sequence[Series]) -> bool:

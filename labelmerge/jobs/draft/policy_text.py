@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -29,8 +29,8 @@ class Findings(NamedTuple):
     """By a class's name, why its id may be another's. Its meaning is then left to decide."""
     painted_frames: int = 0
     """For a tool's export, about how many frames have more than boxes, lines and points."""
-    passed_over: Mapping[str, Sequence[str]] = {}
-    """By the path of each image that was not chosen, the globs that would leave it out."""
+    leaving_out: Callable[[Collection[str | None]], list[str]] | None = None
+    """Returns the globs for the images that were not chosen and are named like these files."""
 
     @property
     def open_splits(self) -> list[str]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError
@@ -33,7 +32,8 @@ class Proof:
     faults: list[DataError] = field(default_factory=list)
 
 
-class _Reading(NamedTuple):
+@dataclass(frozen=True)
+class _Reading:
     """Reads one frame, and returns its pixels by label and its notes."""
 
     source: Source

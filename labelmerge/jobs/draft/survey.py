@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -22,8 +24,10 @@ from labelmerge.policy.schema import MAX_LABELS
 from labelmerge.workers.pool import Failure, Workers, failed
 
 MOST_VALUES = MAX_LABELS // 4
+_LARGEST_ID = 65_535
 _NOISE = 16
 """How far JPEG moves the level of a flat region."""
+_FEW_BLENDS = 8
 _LARGE_SIDE = 20
 """JPEG's noise fills no square of this side, since its blocks are smaller."""
 
@@ -43,42 +47,71 @@ class Survey(NamedTuple):
     remark: str = ""
     """What the user has to be told about the encoding."""
     levels: Mapping[int, int] = {}
-    """For a threshold, the level that each id stands for."""
+    """For a threshold, the packed colour that each id stands for."""
 
 
 class _Stock(NamedTuple):
     """What one mask holds."""
 
     pixels: Sequence[tuple[int | None, Rgba]] = ()
-    """Each distinct pixel as an id, if the file can be read so, and as it looks."""
+    """Each distinct pixel as an id, if the file can be read so, and as it looks. None if there are too many."""
     has_palette: bool = False
     is_soft: bool = False
     strays: frozenset[int] = frozenset()
     """Colours that are so rare in it that the reader of colours takes them for void."""
 
 
+@dataclass
+class _Stocks:
+    """What all masks hold."""
+
+    seen: dict[tuple[int | None, Rgba], File] = field(default_factory=dict)
+    meant: set[int] = field(default_factory=set)
+    """The colours that are more than strays in some mask."""
+    in_crisp: set[int] = field(default_factory=set)
+    soft: list[File] = field(default_factory=list)
+    has_blends: bool = False
+    """Whether some mask is beyond doubt soft."""
+    has_palette: bool = False
+    shares_colours: bool = False
+    """Whether some palette shows two ids alike."""
+
+    def add(self, file: File, stock: _Stock) -> None:
+        for pixel in stock.pixels:
+            self.seen.setdefault(pixel, file)
+        colours = {packed(look) for _, look in stock.pixels}
+        self.meant |= colours - stock.strays
+        self.in_crisp |= set() if stock.is_soft else colours
+        self.soft += [file] if stock.is_soft else []
+        self.has_blends |= not stock.pixels
+        self.has_palette |= stock.has_palette
+        self.shares_colours |= len({look for _, look in stock.pixels}) < len(stock.pixels)
+
+    def are_soft(self, count: int) -> bool:
+        """A frame full of fences may look smoothed by chance, but it brings no values of its own."""
+        return self.has_blends or 5 * len(self.soft) > count or len(self.meant - self.in_crisp) > _FEW_BLENDS
+
+
 def survey_masks(masks: Sequence[File], workers: Workers, colours_listed: bool, are_objects: bool) -> Survey:
     """Chooses the encoding that fits all masks. Masks that cannot be read are left for the proof to report."""
-    seen: dict[tuple[int | None, Rgba], File] = {}
-    meant, has_palette, shares_colours, failures = set[int](), False, False, list[Failure]()
-    for file, stock in zip(masks, workers.map(_stock, masks), strict=True):
-        if isinstance(stock, Failure):
-            failures.append(stock)
-            continue
-        if stock.is_soft:
-            return _survey_soft(masks, workers)
-        for pixel in stock.pixels:
-            seen.setdefault(pixel, file)
-        meant |= {packed(look) for _, look in stock.pixels} - stock.strays
-        has_palette |= stock.has_palette
-        shares_colours |= len({look for _, look in stock.pixels}) < len(stock.pixels)
-    if not seen:
+    stocks, failures = _Stocks(), list[Failure]()
+    with closing(workers.map(_stock, masks)) as results:
+        for file, stock in zip(masks, results, strict=True):
+            if isinstance(stock, Failure):
+                failures.append(stock)
+                continue
+            stocks.add(file, stock)
+            if stocks.has_blends:
+                break
+    if stocks.are_soft(len(masks)):
+        return _survey_soft(masks, stocks.soft[-1], workers)
+    if not (seen := stocks.seen):
         raise failed(failures[:1])
-    looks = {look: file for (_, look), file in seen.items()}
-    if _are_ids(seen, shares_colours) and not (has_palette and colours_listed and has_colour(looks)):
+    looks, has_palette = {look: file for (_, look), file in seen.items()}, stocks.has_palette
+    if _are_ids(seen, stocks.shares_colours) and not (has_palette and colours_listed and has_colour(looks)):
         values = {number or 0: Value(file, packed(x) if has_palette else None) for (number, x), file in seen.items()}
         return _limited(_of_objects(values) if are_objects and max(values) >= 1000 else Survey("index", values))
-    return _limited(_of_colours(looks, meant, colours_listed))
+    return _limited(_of_colours(looks, stocks.meant, colours_listed))
 
 
 def _stock(file: File) -> _Stock:
@@ -86,10 +119,13 @@ def _stock(file: File) -> _Stock:
         if data.startswith(JPEG_SIGNATURE):
             return _Stock(is_soft=True)
         pixels = decode_pixels(data)
-        if pixels.depth <= 8 and is_smoothed(shades_of(pixels)):
+        is_soft = pixels.depth <= 8 and is_smoothed(shades_of(pixels))
+        if is_soft and len(pixels.values) > MOST_VALUES:
             return _Stock(is_soft=True)
         looks = pixels.rgba()
-        return _Stock(list(zip(_ids(pixels, looks), looks, strict=True)), bool(pixels.palette), False, _strays(pixels))
+        return _Stock(
+            list(zip(_ids(pixels, looks), looks, strict=True)), bool(pixels.palette), is_soft, _strays(pixels)
+        )
 
     return file.parse(take)
 
@@ -146,7 +182,7 @@ def _of_colours(looks: Mapping[Rgba, File], meant: set[int], colours_listed: boo
         values = {0: Value(clear[min(hidden)]), 1: Value(painted[min(hidden)])}
         return Survey({"class": "A > 127"}, values, remark="The masks lie in the alpha channel: 1 is what is painted.")
     values = {colour: Value(file) for colour, file in (clear | painted).items()}
-    if 3 < len(strays := values.keys() - meant):
+    if len(strays := values.keys() - meant) > 3:
         remark = f"{len(strays):,} more colours are only on stray pixels, which are read as void."
         return Survey("color", {colour: values[colour] for colour in meant}, True, remark)
     return Survey("color", values, True)
@@ -157,6 +193,9 @@ def _limited(survey: Survey) -> Survey:
         problem = f"with the other masks, it has {len(survey.values):,} values, which is too many for classes"
         fix = "If they number objects or depths, give the folder that has the masks of classes."
         raise survey.values[max(survey.values)].file.error(problem, "layout", fix)
+    if not survey.in_colour and (odd := [value for value in survey.values if not 0 <= value <= _LARGEST_ID]):
+        fix = f"Save the masks with values from 0 to {_LARGEST_ID:,}, and {IGNORE} for void."
+        raise survey.values[odd[0]].file.error(f"has the value {odd[0]}", "unknown value", fix)
     return survey
 
 
@@ -170,7 +209,7 @@ class _Levels(NamedTuple):
     is_jpeg: bool
 
 
-def _survey_soft(masks: Sequence[File], workers: Workers) -> Survey:
+def _survey_soft(masks: Sequence[File], soft: File, workers: Workers) -> Survey:
     areas, files, thin, close, jpeg = Counter[int](), dict[int, File](), dict[int, File](), None, None
     for file, levels in zip(masks, workers.map(_levels, masks), strict=True):
         if not isinstance(levels, Failure):
@@ -180,13 +219,15 @@ def _survey_soft(masks: Sequence[File], workers: Workers) -> Survey:
             jpeg = jpeg or (file if levels.is_jpeg else None)
     colours = [colour for colour, _ in areas.most_common()]
     colours = colours if close else _distinct(colours)
-    if len(colours) == 1:
-        colours += _distinct_hues(colours[0], thin)
+    if not colours:
+        raise soft.error("cannot be read as a mask", "unreadable", "Replace it.")
+    if len(colours) < 3:
+        colours += _further_hues(colours, thin)
     if jpeg and (close or len(colours) < 2):
         problem = "is a JPEG whose classes lie so close that its compression has mixed them"
         raise (close or jpeg).error(problem, "unreadable", "Export the masks again, as PNG.")
     values = {colour: Value((thin | files)[colour]) for colour in colours}
-    return _limited(_by_threshold(values, "are JPEGs" if jpeg else "have soft edges"))
+    return _limited(_by_threshold(values, f"such as {soft.name} {'are JPEGs' if jpeg else 'have soft edges'}"))
 
 
 def _by_threshold(values: Mapping[int, Value], cause: str) -> Survey:
@@ -194,12 +235,17 @@ def _by_threshold(values: Mapping[int, Value], cause: str) -> Survey:
     levels = sorted(values, key=_brightness)
     dark, bright = _brightness(levels[0]), _brightness(levels[-1])
     if len(levels) != 2 or 2 * dark >= bright:
-        remark = f"The masks {cause}. A pixel gets the label whose colour is near its own, and blends are void."
+        remark = f"Masks {cause}. A pixel gets the label whose colour is near its own, and blends are void."
         return Survey("soft-color", values, True, remark)
-    middle = (dark + bright) // 2
-    remark = f"The masks {cause}, so they are read by a threshold: a value > {middle} is {bright}, any other {dark}."
+    middle = threshold_between(levels)
+    remark = f"Masks {cause}, so they are read by a threshold: a value > {middle} is {bright}, any other {dark}."
     by_id = {number: values[colour] for number, colour in enumerate(levels)}
-    return Survey({"threshold": middle}, by_id, False, remark, {0: dark, 1: bright})
+    return Survey({"threshold": middle}, by_id, False, remark, dict(enumerate(levels)))
+
+
+def threshold_between(colours: Iterable[int]) -> int:
+    """Returns the brightness halfway between two colours, or 0 for none."""
+    return sum(map(_brightness, colours)) // 2
 
 
 def _levels(file: File) -> _Levels:
@@ -217,8 +263,17 @@ def _levels(file: File) -> _Levels:
         is_noise = has_noise and any(_are_near(colours[index], other) for other in found)
         if not is_noise or (areas[index] >= _LARGE_SIDE**2 and _fills_large_square(indexes == index)):
             found[colours[index]] = int(areas[index])
-    distances = np.abs(channels - channels[areas.argmax()]).max(axis=1)
-    return _Levels(found, [colours[distances.argmax()]] if distances.max() > 4 * _NOISE else [], is_jpeg)
+    return _Levels(found, [colours[index] for index in _standing_out(channels, areas)], is_jpeg)
+
+
+def _standing_out(channels: Array, areas: Array) -> Iterator[int]:
+    """Yields, for each hue, the colour that differs most from the commonest one."""
+    steps = np.abs(channels - channels[areas.argmax()])
+    distances = steps.max(axis=1)
+    hues = np.where(distances > 4 * _NOISE, (2 * steps > distances[:, None]) @ [1, 2, 4], 0)
+    for hue in np.flatnonzero(np.bincount(hues, areas)[1:] >= REGION_SIDE**2) + 1:
+        if (distances[index := np.argmax(distances * (hues == hue))]) > 8 * _NOISE or hue == 7:
+            yield int(index)
 
 
 def _fills_large_square(marks: Array) -> bool:
@@ -241,12 +296,12 @@ def _distinct(colours: Iterable[int]) -> list[int]:
     return kept
 
 
-def _distinct_hues(background: int, colours: Iterable[int]) -> list[int]:
-    """Returns, for each direction in which colours differ from the background, the one that differs most."""
-    steps = {colour: np.subtract(unpacked(colour), unpacked(background)) for colour in colours}
+def _further_hues(levels: Sequence[int], colours: Iterable[int]) -> list[int]:
+    """Returns the strongest of the colours that differ from the first level in a direction that no other level has."""
+    steps = {colour: np.subtract(unpacked(colour), unpacked(levels[0])) for colour in (*levels[1:], *colours)}
     kept: dict[int, Array] = {}
-    for colour in sorted(steps, key=lambda colour: -np.abs(steps[colour]).sum()):
+    for colour in sorted(steps, key=lambda colour: (colour not in levels, -np.abs(steps[colour]).sum())):
         direction = steps[colour] / (np.linalg.norm(steps[colour]) or 1)
-        if direction.any() and all(direction @ other < 0.9 for other in kept.values()):
+        if direction.any() and all(direction @ other < 0.8 for other in kept.values()):
             kept[colour] = direction
-    return list(kept)
+    return [colour for colour in kept if colour not in levels]

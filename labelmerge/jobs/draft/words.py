@@ -4,20 +4,27 @@ from __future__ import annotations
 
 import re
 
+from labelmerge.files.patterns import IMAGE_EXTENSIONS
+
+_NO_WORDS = re.compile(rf"\{{[^{{}}]*\}}|\.({'|'.join(IMAGE_EXTENSIONS)})$", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
-_MASKS = re.compile(r".*(mask|label|annot|truth).*|(sem|seg).*|gts?|ann?s?|lbls?|targets?|manual|binary|class(es)?")
-_PHOTOGRAPHS = re.compile(r"images?|imgs?|photos?|pics?|pictures?|rgb|jpe?gs?|frames?|camera|sat|raw|orig(inal)?s?")
+_MASKS = re.compile(r".*(mask|label|annot|truth).*|(sem|seg).*|gts?|ann?s?|lbls?|lab|targets?|manual|binary|class(es)?")
+_PHOTOGRAPHS = re.compile(
+    r"images?|imgs?|photos?|pics?|pictures?|rgb|jpe?gs?|frames?|camera|leftimg|sat|raw|orig(inal)?s?"
+)
 _OBJECTS = re.compile(r"ins|inst|instances?(ids?)?|objects?|pan|panoptic")
 _OTHER_MAPS = re.compile(
     r"depths?|disp(arity)?|flow|normals?|edges?|bound(ary|aries)|contours?|weights?|scribbles?|fov|roi|pred.*|results?"
     r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|watershed|old|backup|bak"
 )
-_FORMS = re.compile(r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human")
+_FORMS = re.compile(
+    r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human|st|nd|rd"
+)
 
 
 def words(text: str) -> list[str]:
-    """Returns the words of a path or a pattern, in lower case and without its fields."""
-    return [word.lower() for word in _WORD.findall(re.sub(r"\{[^{}]*\}", " ", text))]
+    """Returns the words of a path or a pattern, in lower case and without its fields and its extension."""
+    return [word.lower() for word in _WORD.findall(_NO_WORDS.sub(" ", text))]
 
 
 def names_masks(path: str) -> bool:

@@ -1,0 +1,144 @@
+"""What `policy new` tells the user: the proof, doubts about a class list, and formats that it cannot read."""
+
+import numpy as np
+import pytest
+import yaml
+from PIL import Image
+
+from labelmerge.jobs.draft import write_draft
+from tests.jobs.strangers import build, check_first_attempt, mask, photograph, save
+
+
+@pytest.fixture
+def new(cli, tmp_path):
+    def run(*options, expect=0):
+        result = cli("policy", "new", tmp_path / "set", "--out", tmp_path / "own.yaml", *options, expect=expect)
+        return " ".join((result.out + result.err).split())
+
+    return run
+
+
+def stripes(*values):
+    return Image.fromarray(np.array([values], np.uint8).repeat(8, axis=0).repeat(8, axis=1))
+
+
+def meanings(tmp_path):
+    labels = yaml.safe_load((tmp_path / "own.yaml").read_text())["labels"]
+    return {label["id"]: label.get("means", label["name"]) for label in labels}
+
+
+def test_the_proof_counts_frames_photographs_and_pixels(new, tmp_path):
+    root = tmp_path / "set"
+    for path, values in ("train/a", (0, 0, 0, 255)), ("train/b", (0, 0, 0, 0)), ("val/c", (0, 0, 255, 255)):
+        save(root, f"masks/{path}.png", stripes(*values))
+    for path in "train/a", "train/z", "val/c":
+        save(root, f"images/{path}.jpg", photograph(0).resize((32, 8)))
+    said = new()
+    assert "Frames: 2 train, 1 val frames without a photograph: 1, such as b" in said
+    assert "photographs without labels: 1, such as z.jpg" in said
+    assert "value 0 75.0% 3 value 255 25.0% 2" in said
+
+
+def test_an_export_is_proved_too(new, tmp_path):
+    image = '<image name="a" width="4" height="4"><polygon label="car" points="0,0;2,0;2,2;0,2"/></image>'
+    save(tmp_path / "set", "annotations.xml", f"<annotations>{image}</annotations>")
+    assert "unlabeled 75.0% 1 car 25.0% 1" in new()
+
+
+def test_a_fault_fails_the_command_and_leaves_the_draft_to_mend(new, tmp_path):
+    build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
+    save(tmp_path / "set", "images/2.jpg", photograph(2).resize((50, 50)))
+    assert "2.jpg: is 50x50 but its mask is 96x64" in new(expect=1)
+    assert meanings(tmp_path) == {0: "?", 1: "?", 2: "?"}
+
+
+def test_a_value_in_one_mask_of_many_is_listed(tmp_path):
+    for number in range(400):
+        save(tmp_path / "set", f"masks/{number:03}.png", stripes(0, 7 if number == 201 else 1))
+    assert [one.id for one in write_draft(tmp_path / "set", tmp_path / "own.yaml").findings.classes] == [0, 1, 7]
+
+
+def test_a_threshold_is_announced(new, tmp_path):
+    build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg", "soft to 237")
+    assert "have soft edges, so they are read by a threshold: a value > 118 is 237, any other 0" in new()
+
+
+def test_ids_in_a_jpeg_are_refused(new, tmp_path):
+    save(tmp_path / "set", "masks/a.jpg", mask(0, "ids").resize((384, 256), Image.NEAREST))
+    assert "a.jpg: is a JPEG whose classes lie so close" in new(expect=1)
+
+
+def test_masks_of_noise_are_not_taken_for_smoothed_ones(tmp_path):
+    save(tmp_path / "set", "a.png", Image.fromarray(np.random.default_rng(0).integers(0, 19, (64, 64), np.uint8)))
+    assert write_draft(tmp_path / "set", tmp_path / "own.yaml").findings.layout["encoding"] == "index"
+
+
+@pytest.mark.parametrize(
+    ("text", "values", "expected"),
+    [
+        ("road\ncar", (0, 1), {0: "road", 1: "car"}),
+        ("road\ncar", (0, 1, 255), {0: "road", 1: "car", 255: "?"}),
+        ("road\ncar", (0, 1, 2), {0: "?", 1: "?", 2: "?"}),
+        ("road", (0, 255), {0: "?", 255: "?"}),
+        ("1: road\n2: car", (0, 1, 2), {0: "?", 1: "road", 2: "car"}),
+        ("1: road\n2: car", (0, 1), {0: "?", 1: "?", 2: "?"}),
+    ],
+)
+def test_a_list_that_may_count_otherwise_decides_nothing(new, tmp_path, text, values, expected):
+    save(tmp_path / "set", "classes.txt", text)
+    save(tmp_path / "set", "masks/a.png", stripes(*values))
+    new()
+    assert meanings(tmp_path) == expected
+
+
+def test_a_list_of_colours_is_about_the_masks_in_colour(tmp_path):
+    others = {"{p}/semantic/{n}.png": "ids", "label_colors.txt": "0 0 0 sky\n250 170 30 car\n128 64 128 road"}
+    splits = build(tmp_path / "set", "{p}/semantic_rgb/{n}.png", "{p}/image_2/{n}.jpg", "colours", ["default"], others)
+    check_first_attempt(tmp_path / "set", splits, "colours")
+
+
+def test_a_folder_beside_the_splits_is_left_to_decide(new, tmp_path):
+    build(tmp_path / "set", "{p}/masks/{n}.png", "{p}/images/{n}.jpg", places=["train", "challenge"])
+    assert "the split of 'challenge'" in new()
+
+
+def test_class_and_object_in_one_number_are_taken_apart(tmp_path):
+    save(tmp_path / "set", "instances/a.png", Image.fromarray(np.array([[7, 26000, 26001, 24]], np.uint16)))
+    proof = write_draft(tmp_path / "set", tmp_path / "own.yaml").proof
+    assert proof.pixels == {"value 7": 1, "value 24": 1, "value 26": 2}
+
+
+def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):
+    build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
+    shapes = '[{"label": "bus", "points": [[0, 0], [9, 0], [9, 9]]}]'
+    save(tmp_path / "set", "images/0.json", f'{{"shapes": {shapes}, "imageWidth": 96, "imageHeight": 64}}')
+    assert "Frames: 4 train" in new()
+    assert "Frames: 1 train" in new("--layout", "labelme", "--overwrite")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "what", "instead"),
+    [
+        ("annotations.xml", '<annotations><track id="0" label="car"/></annotations>', "CVAT for video", "for images"),
+        ("annotations/default.json", '{"dm_format_version": "1.0", "items": []}', "Datumaro", "CVAT for images"),
+        ("a.xml", "<annotation><object><polygon><pt/></polygon></object></annotation>", "LabelMe", "CVAT for images"),
+        ("a.xml", "<annotation><size/><object><bndbox/></object></annotation>", "VOC's XML", "COCO JSON"),
+        ("a.json", '{"version": "2.0", "schema_ref": "darwin_json/2.0/schema.json"}', "Darwin JSON", "as COCO"),
+        ("export.ndjson", '{"data_row": {"id": "c"}}', "Labelbox", "Download them"),
+        ("via.json", '{"a.jpg1": {"regions": [{"shape_attributes": {}}]}}', "VGG Image Annotator", "as COCO"),
+        ("train/_annotations.csv", "filename,width,height,class", "Roboflow", "COCO Segmentation"),
+        ("project-1.csv", "annotation_id,annotator,created_at,image", "Label Studio's table", "as JSON"),
+        ("ds/ann/clip.mp4.json", '{"framesCount": 9, "frames": []}', "Supervisely project of videos", "of images"),
+        ("masks/a.npy", "", "NumPy", "grey PNG"),
+        ("masks/a.png", "version https://git-lfs.github.com/spec/v1", "Git LFS", "git lfs pull"),
+        ("labels.7z", "", "archive other than zip", "Unpack"),
+    ],
+)
+def test_a_format_without_a_reader_is_named(new, tmp_path, name, content, what, instead):
+    save(tmp_path / "set", name, content)
+    save(tmp_path / "set", "images/a.jpg", photograph(0))
+    save(tmp_path / "set", "logo.png", stripes(0, 9))
+    said = new(expect=1)
+    assert what in said
+    assert instead in said
+    assert not (tmp_path / "own.yaml").exists()
