@@ -19,7 +19,8 @@ def print_proof(proof: Proof, labels: Sequence[str]) -> None:
     if total := proof.pixels.total():
         names = sorted(dict.fromkeys([*labels, *proof.pixels]), key=lambda name: -proof.pixels[name])
         used = [name for name in names if proof.pixels[name]]
-        rows = [(name, percent(proof.pixels[name] / total), f"{proof.frames_with[name]:,}") for name in used]
+        shown = {proof.unpainted: f"{proof.unpainted}, or not painted"}
+        rows = [(shown.get(x, x), percent(proof.pixels[x] / total), f"{proof.frames_with[x]:,}") for x in used]
         print()
         print_table(["label", ">pixels", ">frames"], rows)
         if unused := names[len(used) :]:

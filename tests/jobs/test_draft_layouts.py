@@ -149,6 +149,14 @@ LAYOUTS = {
     "a folder for each class": ("{c}_masks/{p}/a{n}.png", "images/{p}/a{n}.jpg", "ids", SPLITS),
     "two annotators": ("masks/{n}_1stHO.png", "images/{n}.jpg", "one bit", PLAIN, {"masks/{n}_2ndHO.png": "one bit"}),
     "a later word within": ("LABELS/{p}/{p}_label_{i}.png", "RGB/{p}/{p}_pano_{i}.png", "ids", ("s2_fall", "s4_fall")),
+    "a kind's word within the key": (
+        "gt/{n}_rgb_frame{n}.png",
+        "vi/{n}_rgb_frame{n}.png",
+        "ids",
+        PLAIN,
+        {"ir/{n}_rgb_frame{n}.png": PHOTO},
+    ),
+    "a folder of labels beside each photograph": ("a{n}.labels/labels_semantic.png", "a{n}.jpg", "ids"),
     "a drive with one clip": ("seg/{p[1]}/{p[2]}/{i}.png", "{p[1]}/{p[2]}/{i}.jpg", "ids", CLIPS),
 }
 

@@ -42,7 +42,7 @@ def test_the_proof_counts_frames_photographs_and_pixels(new, tmp_path):
 def test_an_export_is_proved_too(new, tmp_path):
     image = '<image name="a" width="4" height="4"><polygon label="car" points="0,0;2,0;2,2;0,2"/></image>'
     save(tmp_path / "set", "annotations.xml", f"<annotations>{image}</annotations>")
-    assert "unlabeled 75.0% 1 car 25.0% 1" in new()
+    assert "unlabeled, or not painted 75.0% 1 car 25.0% 1" in new()
 
 
 def test_a_fault_fails_the_command_and_leaves_the_draft_to_mend(new, tmp_path):
@@ -108,6 +108,12 @@ def test_class_and_object_in_one_number_are_taken_apart(tmp_path):
     assert proof.pixels == {"value 7": 1, "value 24": 1, "value 26": 2}
 
 
+def test_a_logo_beside_photographs_is_no_mask(new, tmp_path):
+    save(tmp_path / "set", "images/a.jpg", photograph(0))
+    save(tmp_path / "set", "logo.png", stripes(0, 9))
+    assert "has no masks" in new(expect=1)
+
+
 def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):
     build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
     shapes = '[{"label": "bus", "points": [[0, 0], [9, 0], [9, 9]]}]'
@@ -121,8 +127,13 @@ def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):
     [
         ("annotations.xml", '<annotations><track id="0" label="car"/></annotations>', "CVAT for video", "for images"),
         ("annotations/default.json", '{"dm_format_version": "1.0", "items": []}', "Datumaro", "CVAT for images"),
-        ("a.xml", "<annotation><object><polygon><pt/></polygon></object></annotation>", "LabelMe", "CVAT for images"),
-        ("a.xml", "<annotation><size/><object><bndbox/></object></annotation>", "VOC's XML", "COCO JSON"),
+        (
+            "a.xml",
+            "<annotation><object><polygon><pt></pt></polygon></object></annotation>",
+            "LabelMe",
+            "CVAT for images",
+        ),
+        ("a.xml", "<annotation><size></size><object><bndbox/></object></annotation>", "VOC's XML", "COCO JSON"),
         ("a.json", '{"version": "2.0", "schema_ref": "darwin_json/2.0/schema.json"}', "Darwin JSON", "as COCO"),
         ("export.ndjson", '{"data_row": {"id": "c"}}', "Labelbox", "Download them"),
         ("via.json", '{"a.jpg1": {"regions": [{"shape_attributes": {}}]}}', "VGG Image Annotator", "as COCO"),

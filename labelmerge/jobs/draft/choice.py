@@ -166,7 +166,8 @@ def _closeness(one: Pair) -> tuple[object, ...]:
     same_splits = ("{split}" in own.pattern) == ("{split}" in masks.pattern)
     is_named = words.names_photographs(own.pattern)
     is_preview = words.names_other_maps(_apart_from(own, masks)) or words.names_masks(_apart_from(own, masks))
-    return not is_preview, is_most, same_splits, is_named, -len(near), len(one.paired)
+    is_infrared = words.names_infrared(_apart_from(own, masks))
+    return not is_preview, is_most, same_splits, not is_infrared, is_named, -len(near), len(one.paired)
 
 
 def _apart_from(series: Series, other: Series) -> str:

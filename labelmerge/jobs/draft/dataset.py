@@ -70,13 +70,13 @@ def _of_masks(choice: Choice | None, files: Mapping[str, File], tree: Tree, work
 
 
 def _checked(choice: Choice | None, files: Mapping[str, File], tree: Tree) -> Choice:
-    """Raises if there are no masks, or just some flat pictures beside labels in a format that we do not read."""
+    """Raises if there are no masks, or just some flat pictures that fit none of the photographs."""
     if choice and choice.paired:
         return choice
     has_masks = bool(choice and (len(choice.masks[0].paths) > 2 or names_masks(choice.masks[0].pattern)))
     if error := unread_error(files.values(), only_with_masks=has_masks):
         raise error
-    if not choice:
+    if not choice or (not has_masks and any(not one.is_mask for one in choice.others)):
         fix = "Give the folder that holds them, or a list of classes."
         raise DataError("has no masks, and no export of an annotation tool that labelmerge reads", file=tree, fix=fix)
     return choice

@@ -118,7 +118,7 @@ def find_series(in_folders: Sequence[Series]) -> list[Series]:
     # Some differ in several folders at once, as a drive with one clip does from the others.
     alike = grouped(series, partial(_form_but_for_batches, batches=batches))
     series = [one for some in alike for one in _as_one(some)]
-    return sorted(map(_keyed_by_folder, series), key=lambda one: (-len(one.paths), one.pattern))
+    return sorted(_merged(map(_keyed_by_folder, series)), key=lambda one: (-len(one.paths), one.pattern))
 
 
 def _form(path: str, endings: Sequence[str], usual: set[str]) -> _Form:
@@ -126,10 +126,16 @@ def _form(path: str, endings: Sequence[str], usual: set[str]) -> _Form:
     (folder, name), (suffix, *longer) = posixpath.split(path), endings
     if all(map(is_kind, words(name[: -len(suffix)]))):  # as in 0001/label.png
         return _Form(folder, "", name)
-    ending = max((one for one in longer if _stem(one) in usual or is_kind(words(one)[0])), key=len, default=suffix)
+    ending = max((one for one in longer if _stem(one) in usual or _names_only_kinds(one)), key=len, default=suffix)
     start = _WORD_AT_START.match(name[: -len(ending) - 1])
     is_marked = start and all(map(is_kind, words(start[0])))
     return _Form(folder, start[0] if start and is_marked else "", _stem(ending) + suffix.lower())
+
+
+def _names_only_kinds(ending: str) -> bool:
+    """Tells an ending such as _gtFine_labelIds from one such as _rgb_frame07, which is part of the key."""
+    parts = re.findall("[A-Za-z0-9]+", _stem(ending))
+    return all(is_kind(words(part)[0]) and not part[-1].isdigit() for part in parts)
 
 
 def _endings(name: str) -> Iterable[str]:
@@ -144,7 +150,8 @@ def _endings(name: str) -> Iterable[str]:
 
 def _without_frame_words(series: Sequence[Series]) -> list[Series]:
     """Gives back to the keys the words that tell frames apart, such as `_left` where photographs have it too."""
-    said = [{x for one in series if one.is_mask == kind for x in words(_stem(one.ending))} for kind in (False, True)]
+    stems = [{_stem(one.ending) for one in series if one.is_mask == kind} for kind in (False, True)]
+    said = [{word for stem in some for word in words(stem)} for some in stems]
     has_photographs = not all(one.is_mask for one in series)
     shortened = []
     for in_folder in grouped(series, lambda one: one.folders):
@@ -155,6 +162,8 @@ def _without_frame_words(series: Sequence[Series]) -> list[Series]:
             # Without photographs, nothing says that a word of no known kind is not part of the key.
             shared = said[not one.is_mask] if has_photographs else set(words(one.ending))
             ending = one.ending if one.keys == {""} else _after_last(one.ending, shared)
+            if _stem(ending) in stems[not one.is_mask] and re.search(r"\d$", _stem(ending)):
+                ending = ending.removeprefix(_stem(ending))
             shortened.append(replace(one, start=one.start if keeps_starts else "", ending=ending))
     return shortened
 
@@ -214,7 +223,8 @@ def _joined(some: list[Series], depth: int, batches: set[tuple[str, ...]], has_p
         names = [one.folders[depth] for one in alike]
         is_numbered = len({re.sub(r"\d+", "", x) for x in names}) == 1 and not re.fullmatch(r"v[\d.]+", names[0])
         are_batches = not batches.isdisjoint(map(telling, names)) or (is_numbered and not has_photographs)
-        result += _as_one(alike) if are_batches or _are_apart(alike) else alike
+        are_frames = alike[0].keys == {""}
+        result += _as_one(alike) if are_batches or are_frames or _are_apart(alike) else alike
     return result
 
 
@@ -233,8 +243,7 @@ def _as_one(series: list[Series]) -> list[Series]:
     folders = []
     for depth, names in enumerate(map(set, zip(*(one.folders for one in series), strict=True))):
         start, end = shared_affixes(names)
-        if "{folder" in start + end or not (names_kind(start + end) or "{split}" in start + end):
-            start = end = ""
+        start, end = (x if "{folder" not in x and (names_kind(x) or "{split}" in x) else "" for x in (start, end))
         if len(names) > 1 and not all(_fits_field(name, start + end) for name in names):
             return series
         folders.append(f"{start}{{folder{depth}}}{end}" if len(names) > 1 else min(names))

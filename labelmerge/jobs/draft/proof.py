@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError
 from labelmerge.files.images import check_image
+from labelmerge.policy.unpainted import is_tool_export
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.listing import UNLABELLED
 from labelmerge.workers.pool import Failure, Workers
@@ -20,7 +21,7 @@ class Proof:
     frames: Counter[str] = field(default_factory=Counter)
     """By split."""
     without_photograph: list[str] = field(default_factory=list)
-    """The names of the label files of such frames."""
+    """The keys of such frames."""
     unpaired: list[str] = field(default_factory=list)
     """The names of photographs without labels, as far as the reader lists them."""
     unpaired_count: int = 0
@@ -28,6 +29,8 @@ class Proof:
     """By the name of a label."""
     frames_with: Counter[str] = field(default_factory=Counter)
     """By the name of a label."""
+    unpainted: str = ""
+    """In a tool's export, the label of the pixels that nobody painted."""
     notes: Counter[str] = field(default_factory=Counter)
     faults: list[DataError] = field(default_factory=list)
 
@@ -54,6 +57,8 @@ def prove(listing: Listing, workers: Workers) -> Proof:
     proof.without_photograph = [ref.key for ref in refs if not ref.image]
     proof.unpaired = [ref.image.name for ref in listing.unlabelled if ref.image]
     proof.unpaired_count = max(len(proof.unpaired), proof.notes.pop(UNLABELLED, 0))
+    if is_tool_export(taxonomy := listing.source.taxonomy):
+        proof.unpainted = taxonomy.unpainted.name
     for result in workers.map(_Reading(listing.source), refs):
         if isinstance(result, Failure):
             proof.faults.append(result.error)

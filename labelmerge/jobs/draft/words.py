@@ -17,6 +17,7 @@ _OTHER_MAPS = re.compile(
     r"depths?|disp(arity)?|flow|normals?|edges?|bound(ary|aries)|contours?|weights?|scribbles?|fov|roi|pred.*|results?"
     r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|watershed|old|backup|bak"
 )
+_INFRARED = re.compile(r"n?ir|lwir|infrared|thermal")
 _FORMS = re.compile(
     r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human|st|nd|rd"
 )
@@ -46,6 +47,10 @@ def names_objects(path: str) -> bool:
 def names_other_maps(path: str) -> bool:
     """Tells depth, predictions, previews and the like."""
     return _mentions(_OTHER_MAPS, path)
+
+
+def names_infrared(path: str) -> bool:
+    return _mentions(_INFRARED, path)
 
 
 def is_kind(word: str) -> bool:
