@@ -76,6 +76,9 @@ class FoundFrames:
 def _same_labels(one: FrameRef, twin: FrameRef) -> bool:
     if one.records != twin.records or one.file.size() != twin.file.size():
         return False
+    # Empty masks are all alike. Photographs that differ are compared more closely once the keys are apart.
+    if one.image and twin.image and one.image.read_bytes() != twin.image.read_bytes():
+        return False
     return one.file.read_bytes() == twin.file.read_bytes()
 
 

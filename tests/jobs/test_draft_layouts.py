@@ -157,6 +157,8 @@ LAYOUTS = {
         {"ir/{n}_rgb_frame{n}.png": PHOTO},
     ),
     "a folder of labels beside each photograph": ("a{n}.labels/labels_semantic.png", "a{n}.jpg", "ids"),
+    "visible beside infrared": ("gt/{n}.png", "in/{n}_vis.png", "ids", PLAIN, {"in/{n}_nir.png": PHOTO}),
+    "scribbles beside their result": ("{n}_watershed_mask.png", "{n}.jpg", "ids", PLAIN, {"{n}_mask.png": "ids"}),
     "a drive with one clip": ("seg/{p[1]}/{p[2]}/{i}.png", "{p[1]}/{p[2]}/{i}.jpg", "ids", CLIPS),
 }
 

@@ -114,6 +114,18 @@ def test_a_logo_beside_photographs_is_no_mask(new, tmp_path):
     assert "has no masks" in new(expect=1)
 
 
+def test_empty_masks_of_one_name_in_two_splits_are_two_frames(new, tmp_path):
+    build(tmp_path / "set", "{p}/masks/{i}.png", "{p}/images/{i}.jpg", "binary", ["train", "val"])
+    for split in "train", "val":
+        save(tmp_path / "set", f"{split}/masks/1.png", Image.new("L", (96, 64)))
+    assert "Frames: 4 train, 4 val" in new()
+
+
+def test_a_figure_of_the_documentation_is_no_frame(new, tmp_path):
+    build(tmp_path / "set", "{n}_mask.png", "{n}.jpg", others={"docs/a_mask.png": "ids", "docs/a.jpg": "photograph"})
+    assert "Frames: 4 train" in new()
+
+
 def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):
     build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
     shapes = '[{"label": "bus", "points": [[0, 0], [9, 0], [9, 9]]}]'

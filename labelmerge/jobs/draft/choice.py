@@ -18,6 +18,7 @@ from labelmerge.jobs.draft.patterns import Series, find_series, grouped, named_a
 
 _MOST_SERIES = 64
 """Of masks and of photographs, the most that are tried against each other."""
+_FEW_FIGURES = 10
 _MOST_PARTS = 16
 _FOLDERS_OPENED = 8
 """Of the folders that differ only in a number, how many are looked into."""
@@ -165,9 +166,13 @@ def _closeness(one: Pair) -> tuple[object, ...]:
     is_most = 2 * len(one.paired) > min(len(masks.paths), len(own.paths))
     same_splits = ("{split}" in own.pattern) == ("{split}" in masks.pattern)
     is_named = words.names_photographs(own.pattern)
-    is_preview = words.names_other_maps(_apart_from(own, masks)) or words.names_masks(_apart_from(own, masks))
-    is_infrared = words.names_infrared(_apart_from(own, masks))
-    return not is_preview, is_most, same_splits, not is_infrared, is_named, -len(near), len(one.paired)
+    name = _apart_from(own, masks)
+    # Beside infrared images, `vis` is the visible light and no visualisation.
+    is_preview = words.names_other_maps(re.sub("vis(?![a-z])", "", name, flags=re.IGNORECASE)) or words.names_masks(
+        name
+    )
+    is_plain = not is_preview, is_most, not words.names_infrared(name), not words.names_other_maps(name)
+    return *is_plain, same_splits, is_named, -len(near), len(one.paired)
 
 
 def _apart_from(series: Series, other: Series) -> str:
@@ -187,6 +192,7 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
     """Ranks masks of classes before other maps, more frames before fewer, and a dataset's own ids before copies."""
     name = _own_name(one)
     return (
+        words.names_figures(one.masks.pattern) and len(one.masks.paths) < _FEW_FIGURES,
         words.names_other_maps(name),
         words.names_objects(name),
         2 * len(one.paired) < most_paired and len(one.masks.paths) < most_paired,
@@ -197,7 +203,7 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
         one.look.in_colour != prefers_colour,
         "train" in one.masks.ending.lower(),
         not words.names_masks(name),
-        not re.search("truth|manual|label|(?<![a-z])gt", name, re.IGNORECASE),
+        not re.search("truth|manual|watershed|label|(?<![a-z])gt", name, re.IGNORECASE),
         -one.look.levels,
         one.masks.pattern,
     )
@@ -212,6 +218,8 @@ def _share_frames(one: _Candidate, other: _Candidate) -> bool:
 def _adds_frames(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
     """Tells further frames of the dataset from other versions of its frames, and from pictures that lie about."""
     best = taken[0]
+    if words.names_figures(one.masks.pattern) > words.names_figures(best.masks.pattern):
+        return False
     if any(_share_frames(one, other) for other in taken) or _is_no_map_of_classes(one) > _is_no_map_of_classes(best):
         return False
     kinds = [set(filter(words.is_kind, words.words(x.masks.pattern))) for x in (one, best)]

@@ -19,7 +19,8 @@ from labelmerge.jobs.draft.words import telling
 
 _FOLDER_FIELD = re.compile(r"\{(folder\d+)\}")
 _WORD_AT_START = re.compile(r"^[A-Za-z]+[ _.-]*")
-_ENDING = re.compile(r"([ _.-]+[A-Za-z0-9]+|(?<=\d)[A-Za-z]+)$")
+_ENDING = re.compile(r"[ _.-]+[A-Za-z0-9]+$")
+_LETTERS_AT_END = re.compile(r"(?<=[\d)])[A-Za-z]+$")
 _WORD_WITHIN = re.compile(r"(?<=[^_-])(?=([_-][A-Za-z]+[_-])[^_-])")
 _SAMPLED_KEYS = 200
 
@@ -76,7 +77,7 @@ def _forms(series: Series) -> list[Series]:
     keys = evenly_spaced(sorted(series.keys), _SAMPLED_KEYS)
     start, end = shared_affixes(keys)
     starts = ["", *_frequent(_WORD_AT_START, keys), re.split(r"\d", start)[0]]
-    ends = ["", *_frequent(_ENDING, keys), end]
+    ends = ["", *_frequent(_ENDING, keys), *_frequent(_LETTERS_AT_END, keys), end]
     forms = [
         replace(series, start=series.start + start, ending=end + series.ending) if start or end else series
         for end in dict.fromkeys(ends)

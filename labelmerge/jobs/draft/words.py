@@ -15,11 +15,12 @@ _PHOTOGRAPHS = re.compile(
 _OBJECTS = re.compile(r"ins|inst|instances?(ids?)?|objects?|pan|panoptic")
 _OTHER_MAPS = re.compile(
     r"depths?|disp(arity)?|flow|normals?|edges?|bound(ary|aries)|contours?|weights?|scribbles?|fov|roi|pred.*|results?"
-    r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|watershed|old|backup|bak"
+    r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|old|backup|bak"
 )
 _INFRARED = re.compile(r"n?ir|lwir|infrared|thermal")
+_FIGURES = re.compile(r"docs?|assets|fig(ure)?s|plots|readme|screenshots")
 _FORMS = re.compile(
-    r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human|st|nd|rd"
+    r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human|watershed|st|nd|rd"
 )
 
 
@@ -47,6 +48,11 @@ def names_objects(path: str) -> bool:
 def names_other_maps(path: str) -> bool:
     """Tells depth, predictions, previews and the like."""
     return _mentions(_OTHER_MAPS, path)
+
+
+def names_figures(path: str) -> bool:
+    """Tells the pictures of a README or a paper."""
+    return _mentions(_FIGURES, path.rpartition("/")[0])
 
 
 def names_infrared(path: str) -> bool:
