@@ -159,6 +159,8 @@ LAYOUTS = {
     "a folder of labels beside each photograph": ("a{n}.labels/labels_semantic.png", "a{n}.jpg", "ids"),
     "visible beside infrared": ("gt/{n}.png", "in/{n}_vis.png", "ids", PLAIN, {"in/{n}_nir.png": PHOTO}),
     "scribbles beside their result": ("{n}_watershed_mask.png", "{n}.jpg", "ids", PLAIN, {"{n}_mask.png": "ids"}),
+    "the split glued to a word": ("{p}crop/{n}.png", "{p}crop/{n}.jpg", "binary", ("train", "val", "test")),
+    "a number for the kind": ("images/img_0_5_16{n}.png", "images/img_0_0_16{n}.png", "colours"),
     "a drive with one clip": ("seg/{p[1]}/{p[2]}/{i}.png", "{p[1]}/{p[2]}/{i}.jpg", "ids", CLIPS),
 }
 

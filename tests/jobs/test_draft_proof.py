@@ -102,6 +102,13 @@ def test_a_folder_beside_the_splits_is_left_to_decide(new, tmp_path):
     assert "the split of 'challenge'" in new()
 
 
+def test_abbreviated_splits_are_left_to_decide(new, tmp_path):
+    build(tmp_path / "set", "labels{p}/{i}.png", "images{p}/{i}.jpg", places=["Tr", "Ts"])
+    said = new()
+    assert "the split of 'Tr'" in said
+    assert "the split of 'Ts'" in said
+
+
 def test_class_and_object_in_one_number_are_taken_apart(tmp_path):
     save(tmp_path / "set", "instances/a.png", Image.fromarray(np.array([[7, 26000, 26001, 24]], np.uint16)))
     proof = write_draft(tmp_path / "set", tmp_path / "own.yaml").proof
@@ -124,6 +131,12 @@ def test_empty_masks_of_one_name_in_two_splits_are_two_frames(new, tmp_path):
 def test_a_figure_of_the_documentation_is_no_frame(new, tmp_path):
     build(tmp_path / "set", "{n}_mask.png", "{n}.jpg", others={"docs/a_mask.png": "ids", "docs/a.jpg": "photograph"})
     assert "Frames: 4 train" in new()
+
+
+def test_a_damaged_mask_is_a_fault_and_no_photograph(new, tmp_path):
+    build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
+    (path := tmp_path / "set/masks/0.png").write_bytes(path.read_bytes()[:70])
+    assert "gives 1 fault" in new(expect=1)
 
 
 def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):

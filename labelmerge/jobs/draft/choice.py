@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from statistics import median_high
 from typing import NamedTuple
 
 from labelmerge.core.sampling import evenly_spaced
@@ -77,13 +78,12 @@ class Chooser:
     def _told_apart(self, in_folders: list[Series]) -> list[Series]:
         """Marks the masks. Names decide only among files that are flat, since drawn photographs may be so too."""
         textures = dict(self._textures(in_folders))
-        flat = [one for one, texture in textures.items() if _may_be_mask(one, texture)]
+        flat = {one for one, texture in textures.items() if _may_be_mask(one, texture)}
         doubted = {one for one in flat if _is_doubted(one, textures[one])}
-        sizes = [sum(len(one.paths) for one in some) for some in (doubted, flat, textures)]
-        if 3 * (sizes[1] - sizes[0]) < sizes[0]:  # there are next to no other masks
-            has_photographs = 3 * (sizes[2] - sizes[1]) >= sizes[0]
-            doubted = {one for one in doubted if textures[one] != Texture.CRISP and not has_photographs}
-        masks = set(flat) - doubted
+        masks, enough = flat - doubted, _count(doubted) / 3
+        if _count(masks) < enough:
+            has_photographs = _count(textures.keys() - flat) >= enough
+            masks |= {one for one in doubted if has_photographs or textures[one] == Texture.CRISP}
         return [replace(one, is_mask=one in masks) for one in textures]
 
     def _textures(self, in_folders: list[Series]) -> Iterator[tuple[Series, Texture]]:
@@ -98,7 +98,8 @@ class Chooser:
                 yield from ((replace(one, paths=paths), self._look_of_series(paths).texture) for paths in parts)
 
     def _is_flat(self, path: str) -> bool:
-        return self._look(path).texture <= Texture.SOFT
+        """A damaged file stays among the masks, where the proof will report it."""
+        return self._look(path).texture not in (Texture.PATCHY, Texture.ROUGH)
 
     def _is_mixed(self, series: Series) -> bool:
         """Tells whether masks and photographs are named alike, and it is not just that some photograph is blank."""
@@ -111,7 +112,7 @@ class Chooser:
 
     def _look_of_series(self, paths: Sequence[str]) -> Look:
         looks = [self._look(path) for path in _neighbours(paths, 2)]
-        texture = sorted(look.texture for look in looks)[len(looks) // 2]
+        texture = median_high([x.texture for x in looks if x.texture != Texture.DAMAGED] or [Texture.DAMAGED])
         return Look(texture, any(look.in_colour for look in looks), max(look.levels for look in looks))
 
     def _candidates(self, masks: Series, photographs: Sequence[Series]) -> Iterator[_Candidate]:
@@ -143,6 +144,10 @@ class Chooser:
         return dict(zip(names, alike, strict=True)) if are_classes and alike[0] is best else {}
 
 
+def _count(series: Iterable[Series]) -> int:
+    return sum(len(one.paths) for one in series)
+
+
 def _neighbours(paths: Sequence[str], count: int) -> list[str]:
     """Picks paths in twos, since masks and photographs may take turns."""
     starts = evenly_spaced(range(len(paths)), count)
@@ -154,8 +159,7 @@ def _may_be_mask(series: Series, texture: Texture) -> bool:
 
 
 def _is_doubted(series: Series, texture: Texture) -> bool:
-    name = series.pattern
-    is_jpeg = series.ending.lower().endswith((".jpg", ".jpeg"))
+    name, is_jpeg = series.pattern, series.ending.lower().endswith((".jpg", ".jpeg"))
     return texture == Texture.PATCHY or words.names_photographs(name) or (is_jpeg and not words.names_masks(name))
 
 
@@ -168,9 +172,8 @@ def _closeness(one: Pair) -> tuple[object, ...]:
     is_named = words.names_photographs(own.pattern)
     name = _apart_from(own, masks)
     # Beside infrared images, `vis` is the visible light and no visualisation.
-    is_preview = words.names_other_maps(re.sub("vis(?![a-z])", "", name, flags=re.IGNORECASE)) or words.names_masks(
-        name
-    )
+    but_for_vis = re.sub("vis(?![a-z])", "", name, flags=re.IGNORECASE)
+    is_preview = words.names_other_maps(but_for_vis) or words.names_masks(name)
     is_plain = not is_preview, is_most, not words.names_infrared(name), not words.names_other_maps(name)
     return *is_plain, same_splits, is_named, -len(near), len(one.paired)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from labelmerge.encodings.pixels import JPEG_SIGNATURE, decode_pixels, has_colou
 from labelmerge.encodings.soft import Shades, decode_shades, is_smoothed, shades_of
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.images import verify_image
 from labelmerge.masks import Runs
 from labelmerge.masks.runs import Array
 
@@ -26,7 +28,8 @@ class Texture(IntEnum):
     PATCHY = 2
     """A flat drawing, a dark photograph, or a small mask that has been compressed hard."""
     ROUGH = 3
-    """A photograph, or a file that cannot be read as a mask."""
+    """A photograph."""
+    DAMAGED = 4
 
 
 class Look(NamedTuple):
@@ -40,8 +43,11 @@ class Look(NamedTuple):
 def look_of(file: File) -> Look:
     try:
         return file.parse(_look)
-    except DataError:
-        return Look(Texture.ROUGH)
+    except DataError:  # a photograph may have more colours than any mask can
+        with suppress(DataError):
+            verify_image(file)
+            return Look(Texture.ROUGH)
+    return Look(Texture.DAMAGED)
 
 
 def _look(data: bytes) -> Look:

@@ -19,7 +19,9 @@ from labelmerge.jobs.draft.choice import Choice, Chooser
 from labelmerge.jobs.draft.mask_layout import layout_of, leaving_out, shown
 from labelmerge.jobs.draft.patterns import Series
 from labelmerge.jobs.draft.policy_text import Findings
-from labelmerge.jobs.draft.survey import Survey, survey_masks, threshold_between
+from labelmerge.jobs.draft.soft_edges import threshold_between
+from labelmerge.jobs.draft.survey import survey_masks
+from labelmerge.jobs.draft.values import Survey
 from labelmerge.jobs.draft.words import names_objects, names_other_maps
 from labelmerge.policy import IGNORE
 from labelmerge.policy.names import name_key

@@ -37,7 +37,7 @@ class Pair(NamedTuple):
 def pair(masks: Series, photographs: Series) -> Pair | None:
     """Returns both series in the plainest forms under which the most files meet, or None if none do."""
     best: tuple[int, Series, Series] | None = None
-    for mine, theirs in product(_forms(masks), _forms(photographs)):
+    for mine, theirs in product(*(_forms(one, masks.folders == photographs.folders) for one in (masks, photographs))):
         if (count := len(_names(mine) & _names(theirs))) > (best[0] if best else 0):
             best = count, mine, theirs
             if count >= min(len(_names(masks)), len(_names(photographs))):
@@ -53,7 +53,7 @@ def pair(masks: Series, photographs: Series) -> Pair | None:
 
 
 def _frame(fields: dict[str, str], names: Sequence[str]) -> tuple[str | None, ...]:
-    return tuple(split_words(fields[name]).certain if name == "split" else fields[name] for name in names)
+    return tuple((name == "split" and split_words(fields[name]).certain) or fields[name] for name in names)
 
 
 def _field_names(series: Series) -> set[str]:
@@ -70,13 +70,16 @@ def _names(series: Series) -> set[tuple[str, ...]]:
 
 
 @lru_cache(maxsize=8)
-def _forms(series: Series) -> list[Series]:
-    """Returns the series itself, and then its forms in which more of the name is fixed, or less."""
+def _forms(series: Series, in_one_folder: bool) -> list[Series]:
+    """Returns the series itself, and then its forms in which more of the name is fixed, or less.
+
+    A number at the start may tell the kinds of file in one folder apart. Elsewhere it would tell drives apart.
+    """
     if not series.middle:
         return [series]
     keys = evenly_spaced(sorted(series.keys), _SAMPLED_KEYS)
     start, end = shared_affixes(keys)
-    starts = ["", *_frequent(_WORD_AT_START, keys), re.split(r"\d", start)[0]]
+    starts = ["", *_frequent(_WORD_AT_START, keys), re.split(r"\d", start)[0], start if in_one_folder else ""]
     ends = ["", *_frequent(_ENDING, keys), *_frequent(_LETTERS_AT_END, keys), end]
     forms = [
         replace(series, start=series.start + start, ending=end + series.ending) if start or end else series

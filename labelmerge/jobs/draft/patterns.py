@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import takewhile
@@ -14,14 +14,13 @@ from typing import NamedTuple, TypeVar
 from labelmerge.core.split_words import SPLIT_WORD, split_words
 from labelmerge.files.patterns import match_path
 from labelmerge.jobs.draft.words import is_kind, names_kind, telling, words
-from labelmerge.sources.splits.rules import split_among, splits_by_rest
 
 T = TypeVar("T")
 SAME_AGAIN = "{=}"
 """Stands for a folder that is named like the one around it."""
 _WORD_AT_START = re.compile(r"[A-Za-z]+[ _.-]*")
 _WORD_AT_END = re.compile(r"([ _.-]+[A-Za-z][A-Za-z0-9]*|(?<=\d)[A-Za-z]+)$")
-_SPLIT_WORD = re.compile(SPLIT_WORD, re.IGNORECASE)
+_SPLIT_WORD = re.compile(rf"(?i:{SPLIT_WORD})|(?<![A-Z])T[RSErse](?![A-Za-z])")
 _TOKEN = re.compile(r"\{[^{}]*\}|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.")
 _ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
 _MOST_ENDING_WORDS = 4
@@ -108,8 +107,8 @@ def named_alike(paths: Iterable[str]) -> Iterator[Series]:
 def find_series(in_folders: Sequence[Series]) -> list[Series]:
     """Joins the series of single folders, once it is known which are masks. The largest comes first."""
     series = _without_frame_words(in_folders)
-    siblings = splits_by_rest({name for one in series for name in one.folders})
-    series = _merged(replace(one, folders=_with_split(one.folders, siblings)) for one in series)
+    splits = _naming_splits({name for one in series for name in one.folders})
+    series = _merged(replace(one, folders=_with_split(one.folders, splits)) for one in series)
     names = [{telling(x) for one in series if one.is_mask == kind for x in one.folders} for kind in (True, False)]
     batches = (names[0] & names[1]) - {()}
     for depth in reversed(range(max((len(one.folders) for one in series), default=0))):
@@ -184,9 +183,9 @@ def _merged(series: Iterable[Series]) -> list[Series]:
     return [replace(some[0], paths=[path for one in some for path in one.paths]) for some in same]
 
 
-def _with_split(folders: tuple[str, ...], siblings: Mapping[str, set[str]]) -> tuple[str, ...]:
+def _with_split(folders: tuple[str, ...], naming_splits: set[str]) -> tuple[str, ...]:
     """Puts {split} for the split, which may be part of a name as in trainannot, and marks repeated names."""
-    splits = [(_SPLIT_WORD.findall(x) or [""])[-1] if _states_split(x, siblings) else "" for x in folders]
+    splits = [_SPLIT_WORD.findall(x)[0] if x in naming_splits else "" for x in folders]
     own = next(filter(None, reversed(splits)), "")
     parts = []
     for depth, (name, split) in enumerate(zip(folders, splits, strict=True)):
@@ -197,11 +196,18 @@ def _with_split(folders: tuple[str, ...], siblings: Mapping[str, set[str]]) -> t
     return tuple(parts)
 
 
-def _states_split(folder: str, siblings: Mapping[str, set[str]]) -> bool:
-    """`test` is an everyday word, so a name such as test_drive is left to the readers, which ask if in doubt."""
-    said = split_words(folder)
-    is_stated = split_among(said, siblings) or (said.likely and not telling(said.rest))
-    return bool(is_stated) and len(_SPLIT_WORD.findall(folder)) == 1
+def _naming_splits(folders: set[str]) -> set[str]:
+    """Returns the folders that are named for a split, by themselves or as valcrop is beside traincrop.
+
+    `test` is an everyday word, so a lone name such as test_drive is left to the readers, which ask if in doubt.
+    """
+    splits = {name: found[0].lower() for name in folders if len(found := _SPLIT_WORD.findall(name)) == 1}
+    named = {name for name in splits if split_words(name).likely and not telling(split_words(name).rest)}
+    for alike in grouped(splits, lambda name: _SPLIT_WORD.sub("", name).lower()):
+        are_likely = all(split_words(name).likely for name in alike)
+        if len({splits[name] for name in alike}) > 1 and (are_likely or any(splits[x][:2] == "tr" for x in alike)):
+            named.update(alike)
+    return named
 
 
 def _form_but_for(one: Series, depth: int) -> object:

@@ -30,11 +30,13 @@ def words(text: str) -> list[str]:
 
 
 def names_masks(path: str) -> bool:
-    """Tells whether the innermost name that mentions masks or photographs mentions masks."""
-    for name in reversed(path.split("/")):
-        if _mentions(_MASKS, name) or _mentions(_PHOTOGRAPHS, name):
-            return _mentions(_MASKS, name)
-    return False
+    """Tells whether the file's name mentions masks, or the innermost folder that mentions masks or photographs does.
+
+    A word such as `img` in the file's name says nothing, since masks are often named like their photographs.
+    """
+    *folders, name = path.split("/")
+    telling_folders = (x for x in reversed(folders) if _mentions(_MASKS, x) or _mentions(_PHOTOGRAPHS, x))
+    return _mentions(_MASKS, name) or _mentions(_MASKS, next(telling_folders, ""))
 
 
 def names_photographs(path: str) -> bool:
