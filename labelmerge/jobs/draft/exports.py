@@ -54,15 +54,14 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
     if not classes and layout != "voc":
         raise next(iter(listing.faults), DataError(f"has {layout} files, but no class is in them", file=tree))
     counts = {one.name: used.get(spelling.get(name_key(one.name), ""), Counter()) for one in classes}
+    painted = fmean(_has_areas(tool, ref) for ref in evenly_spaced(listing.refs, 50))
     return Findings(
         classes,
         {"reader": layout, "options": options} if options else layout,
         f"Found a {layout} export.",
         list(_hints(layout, used)),
         {name: _remark(count) for name, count in counts.items() if used},
-        painted_frames=round(
-            len(listing.refs) * fmean(_has_areas(tool, ref) for ref in evenly_spaced(listing.refs, 50))
-        ),
+        painted_frames=round(painted * len(listing.refs)),
     )
 
 

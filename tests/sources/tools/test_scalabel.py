@@ -9,7 +9,7 @@ from pycocotools import mask as coco_mask
 
 from labelmerge.datasets.parts import open_part
 from labelmerge.errors import DataError
-from labelmerge.jobs.draft import examine
+from labelmerge.jobs.draft import write_draft
 from labelmerge.jobs.draft.matching import NameMatcher
 from labelmerge.policy import load_policy
 from tests.helpers import pixels
@@ -131,7 +131,7 @@ def test_bdd100ks_instances_lie_over_its_semantic_polygons(tmp_path):
 def test_bdd100k_needs_no_draft(tmp_path):
     write_polygons(tmp_path, "sem_seg", label("road", (0, 8)))
     with pytest.raises(DataError, match="If this is bdd100k, it needs no policy"):
-        examine(tmp_path)
+        write_draft(tmp_path, tmp_path / "own.yaml")
 
 
 def test_bdd100ks_masks_count_over_its_polygons(tmp_path):
