@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from labelmerge.core.class_list import read_class_list
 from labelmerge.errors import DataError
+from labelmerge.files.drives import path_from
 from labelmerge.files.file import File
 from labelmerge.files.guard import write_result
 from labelmerge.files.inputs import user_path
@@ -58,7 +58,7 @@ def write_draft(
             proof = Proof(faults=[DataError(out.name + rest) if is_about_draft else error])
         else:
             proof = prove(listing, workers)
-    reference = parent.name if parent.built_in else Path(os.path.relpath(over, out.parent)).as_posix()
+    reference = parent.name if parent.built_in else path_from(out.parent, over)
     draft = draft_policy(out.stem, findings, parent, reference)
     write_result(out, draft.text)
     return Drafted(findings, draft, proof)
