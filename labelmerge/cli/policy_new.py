@@ -32,6 +32,7 @@ def new(
     labelmerge policy new examples/data/campus --out campus.yaml
     """
     from labelmerge.jobs.draft import write_draft
+    from labelmerge.jobs.draft.policy_text import stand_in_split
     from labelmerge.report.draft import faults_text, print_proof
     from labelmerge.workers.pool import Workers
 
@@ -42,10 +43,8 @@ def new(
         print_proof(proof, [one.name for one in findings.classes])
     total = len(findings.classes)
     print(f"Wrote {out}. {total - len(draft.undecided)} of {total} labels match {Path(over).stem} by name.")
-    if undecided := [
-        *draft.undecided,
-        *(f"the split of '{name}' (counted as train above)" for name in findings.open_splits),
-    ]:
+    splits = [f"the split of '{name}' (counted as {stand_in_split(name)} above)" for name in findings.open_splits]
+    if undecided := [*splits, *draft.undecided]:
         print(f"Still to decide: {listed(undecided, 20)}")
     if proof and proof.faults:
         raise DataError(faults_text(proof), file=out)

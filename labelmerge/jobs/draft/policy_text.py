@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from labelmerge.core.class_list import ListedClass
+from labelmerge.core.split_words import split_words
 from labelmerge.jobs.draft.matching import Match, NameMatcher
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, UNDECIDED
@@ -69,7 +70,7 @@ def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: 
         row = flow({key: value for key, value in fields.items() if value is not None})
         rows.append(f"  - {row}  # {_one_line(comment)}" if comment else f"  - {row}")
 
-    layout = _with_train(findings.layout) if stand_ins else findings.layout
+    layout = _with_stand_ins(findings.layout) if stand_ins else findings.layout
     lines = [
         f"# A draft. Replace each `means: '{UNDECIDED}'` with a label of {over.name}, or with {VOID}, and say under",
         "# `holds` what else your annotators put under a label. Then run: labelmerge policy check <this file>",
@@ -94,11 +95,15 @@ def _doubted(match: Match, doubt: str | None) -> Match:
     return Match(None, "; ".join(filter(None, [doubt, match.means and f"by name {match.means}"]))) if doubt else match
 
 
-def _with_train(layout: Any) -> Any:
-    """Puts train for each split that is left to decide."""
-    if isinstance(layout, Mapping):
-        return {key: _with_train(value) for key, value in layout.items()}
-    return "train" if layout == UNDECIDED else layout
+def stand_in_split(name: str) -> str:
+    """Returns the split that the proof takes for one left to decide. Splits may number their frames alike."""
+    return split_words(name).likely or ("train" if name.lower().startswith("tr") else "test")
+
+
+def _with_stand_ins(layout: Any) -> Any:
+    if not isinstance(layout, Mapping):
+        return layout
+    return {key: stand_in_split(key) if value == UNDECIDED else _with_stand_ins(value) for key, value in layout.items()}
 
 
 def distinct_names(classes: Sequence[ListedClass]) -> list[ListedClass]:
