@@ -163,7 +163,6 @@ def test_masks_count_over_an_export_of_a_few_frames(new, tmp_path):
         ("export.ndjson", '{"data_row": {"id": "c"}}', "Labelbox", "Download them"),
         ("via.json", '{"a.jpg1": {"regions": [{"shape_attributes": {}}]}}', "VGG Image Annotator", "as COCO"),
         ("train/_annotations.csv", "filename,width,height,class", "Roboflow", "COCO Segmentation"),
-        ("project-1.csv", "annotation_id,annotator,created_at,image", "Label Studio's table", "as JSON"),
         ("ds/ann/clip.mp4.json", '{"framesCount": 9, "frames": []}', "Supervisely project of videos", "of images"),
         ("masks/a.npy", "", "NumPy", "grey PNG"),
         ("masks/a.png", "version https://git-lfs.github.com/spec/v1", "Git LFS", "git lfs pull"),

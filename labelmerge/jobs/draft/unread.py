@@ -16,7 +16,6 @@ _FILES_TRIED = 20
 _BYTES_READ = 1 << 14
 _CVAT = "In CVAT, export as 'CVAT for images 1.1'."
 _ROBOFLOW = "In Roboflow, export as 'COCO Segmentation' or as 'Semantic Segmentation Masks'."
-_LABEL_STUDIO = "In Label Studio, export as JSON."
 _ANY_TOOL = "Export it again as COCO JSON or, from CVAT, as 'CVAT for images 1.1'."
 _AS_PNG = "Save each frame's classes as an 8-bit grey PNG."
 _DRAW = "Draw them into PNG masks, with the script of the dataset's publisher."
@@ -71,8 +70,6 @@ FORMATS = (
         r"\.json",
         r'"framesCount"|"volumeMeta"|"figures"',
     ),
-    Format("Label Studio's table", _LABEL_STUDIO, r"\.[ct]sv", r"^[^\n]*annotation_id[^\n]*annotator"),
-    Format("Label Studio's brushes in NumPy files", _LABEL_STUDIO, r"^task-\d+-.*\.npy"),
     Format("Create ML's boxes", _ROBOFLOW, r"\.json", r'"annotations".*"coordinates":\s*\{'),
     Format("Roboflow's boxes or captions", _ROBOFLOW, r"^_annotations\.(csv|txt|\w+\.jsonl)|^annotations\.jsonl"),
     Format("Roboflow's classes of whole images", _ROBOFLOW, r"^_classes\.csv", r"^filename"),
@@ -107,6 +104,6 @@ def unread_error(files: Iterable[File], only_with_masks: bool = False) -> DataEr
 
 
 def _beginning(file: File) -> str:
-    with suppress(DataError), file.open() as stream:
-        return stream.read(_BYTES_READ).decode("utf-8-sig", "replace")
+    with suppress(DataError):
+        return file.head(_BYTES_READ).decode("utf-8-sig", "replace")
     return ""
