@@ -38,7 +38,8 @@ def mix(
     labelmerge mix examples/recipes/example.yaml --out out/mix
     """
     from labelmerge.jobs.write.mix import mix, plan_mix
-    from labelmerge.report.mix import print_conflicts, print_lock, print_plan
+    from labelmerge.report.conflicts import print_conflicts
+    from labelmerge.report.mix import print_lock, print_plan
     from labelmerge.report.written import summarize
 
     settings: dict[str, Any] = {"formats": formats, "images": images.value, "max_size": max_size}
@@ -48,7 +49,7 @@ def mix(
         with o.running(scheduler, workers) as running:
             plan = plan_mix(recipe, out, **settings, **running)
         print_plan(plan)
-        print_conflicts(plan.conflicts, plan.remedies)
+        print_conflicts(plan.conflicts, plan.advice)
         return
     if out is None:
         raise UsageError("give the folder to write as --out, or pass --dry-run")
@@ -56,4 +57,4 @@ def mix(
         mixed = mix(recipe, out, **settings, overwrite=overwrite, **running)
     print(summarize(mixed))
     print_lock(mixed.lock)
-    print_conflicts(mixed.conflicts, mixed.remedies)
+    print_conflicts(mixed.conflicts, mixed.advice)

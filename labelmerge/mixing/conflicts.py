@@ -2,157 +2,199 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
-from labelmerge.datasets.pipeline import Part
-from labelmerge.policy import Category, Label, Route
-from labelmerge.policy.unpainted import complete_labels
+from labelmerge.mixing.kinship import broader_classes
+from labelmerge.mixing.train_labels import TrainLabel, TrainSource
+from labelmerge.policy import Category, IdSpace
 
 DETECTOR_FORMATS = frozenset({"instances", "boxes", "yolo-detect", "yolo-seg", "yolo-obb", "dota"})
 """Formats that list objects. To a model, all else in the picture is background."""
+INSTANCE_MASKS = frozenset({"panoptic", "cityscapes", "voc"})
+PLAIN_MASKS = INSTANCE_MASKS | {"semantic", "color"}
+"""Formats that give each pixel one class."""
 
-Kind = Literal["hidden", "whole", "crowd", "background", "unpainted"]
+Kind = Literal["hidden", "crowd", "background", "unpainted"]
+"""`hidden`: some sources call the class something else. `crowd`: they give it no instances. `background`: a detector
+would learn that their objects are none. `unpainted`: so it would for the objects that annotators skipped."""
+
+LabelsBySource = dict[TrainSource, list[TrainLabel]]
 
 
-@dataclass(frozen=True)
-class Conflict:
-    """A class that some sources teach and others contradict.
-
-    `hidden`: they call it something else. `whole`: they have it only within a wider label, which has no class of its
-    own. `crowd`: they give it no instances. `background`: a detector would learn that their objects are none.
-    `unpainted`: the same for the objects that annotators skipped, in a tool's export that is not `exhaustive`.
-    """
+class Contradiction(NamedTuple):
+    """A class, the labels that teach it, and those that teach otherwise."""
 
     name: str
     kind: Kind
-    labelled_by: list[str]
-    """The sources that label it, or that give it instances."""
-    culprits: dict[str, list[str]]
-    """For each other source, its labels that hold the class."""
-    host: str | None = None
-    """Of the classes that a hidden one hides in, the one that most sources have."""
-    remedies: list[str] = field(default_factory=list)
-    """Recipe lines, of which any one settles it. A comment says where each goes and what it costs."""
-
-    @property
-    def where(self) -> str:
-        return "; ".join(f"{source} ({', '.join(labels) or 'no label'})" for source, labels in self.culprits.items())
-
-    def __str__(self) -> str:
-        sources = ", ".join(self.labelled_by) or "no source"
-        return {
-            "hidden": f"{self.name} is labelled by {sources}, but hidden in {self.where}",
-            "whole": f"{self.name} is labelled by {sources}, and ignored as part of a wider label in {self.where}",
-            "crowd": f"{self.name} is labelled object by object in {sources}, but only as a crowd in {self.where}",
-            "background": f"{self.name} is labelled object by object in {sources}, but background in {self.where}",
-            "unpainted": f"{self.name} may be unpainted, and so background to a detector, in {self.where}",
-        }[self.kind]
+    suppliers: LabelsBySource
+    culprits: LabelsBySource
+    to_detector: bool
+    """Whether a list of objects has it. Such a list has neither label sets nor ignored pixels."""
 
 
-class RoutedLabel(NamedTuple):
-    """A source label, and where it goes in the train frames."""
+@dataclass(frozen=True)
+class Changes:
+    """What is added to a recipe."""
 
-    label: Label
-    """In the original dataset, even if the frames have been converted since."""
-    route: Route
-    last_label: Label
-    """The label that a recipe's `ignore` would name."""
+    fold: Mapping[str, str] = field(default_factory=dict)
+    stuff: tuple[str, ...] = ()
+    ignore: frozenset[tuple[str, str]] = frozenset()
+    """Pairs of a source's name in the recipe and one of its labels."""
+    left_out: frozenset[str] = frozenset()
+    """The sources that give no train frames."""
+
+    def __or__(self, later: Changes) -> Changes:
+        stuff = tuple(dict.fromkeys(self.stuff + later.stuff))
+        fold = joined_folds(self.fold, later.fold)
+        return Changes(fold, stuff, self.ignore | later.ignore, self.left_out | later.left_out)
 
 
-class SourceRoutes:
-    """Where the labels of one source's train frames go in the target."""
+def joined_folds(first: Mapping[str, str], later: Mapping[str, str]) -> dict[str, str]:
+    """Returns one fold that takes each class straight to where the two would take it."""
+    return {old: later.get(new, new) for old, new in first.items()} | dict(later)
 
-    def __init__(self, part: Part) -> None:
-        self.part, self.name = part, part.name
-        target = part.target
-        self.history, plain = part.info.history(target, train=True), part.info.history(target)
-        cases: list[tuple[Label, str | None]] = [(label, None) for label in plain.source]
-        if part.info.resolved_by_context:
-            cases += [(label, rule.into) for label, rule in plain.open_splits()]
-        self.routed = [
-            RoutedLabel(
-                label, self.history.route(label.id, guess=guess), self.history.last_label(label.id, guess=guess)
-            )
-            for label, guess in cases
-        ]
-        self._complete = {label.name for label in complete_labels(plain.source)}
-        fed = {plain.route(label.id, guess=guess).value for label, guess in cases}
-        self._ignored = fed - {one.route.value for one in self.routed}
 
-    def labels(self, category: Category) -> bool:
-        info = self.part.info
-        supplied = category.name not in info.unsupplied and category.id not in self._ignored
-        return supplied or category.name in info.completed_classes
+@dataclass(frozen=True)
+class Training:
+    """What a model would be taught by some sources, in some formats, after some changes to their recipe."""
 
-    def has_instances(self, category: Category) -> bool:
-        info = self.part.info
-        as_crowd = category.name in info.unsupplied and any(category.name in one.crowds for one in info.completions)
-        return self.labels(category) and category.name not in info.crowds and not as_crowd
+    sources: Sequence[TrainSource]
+    """They share one target."""
+    formats: Collection[str]
+    broader: Mapping[str, frozenset[str]]
+    changes: Changes = field(default_factory=Changes)
 
-    def holding(self, category: Category, kind: Kind) -> list[RoutedLabel]:
-        """Returns the labels by which this source takes part in a conflict of that kind."""
-        if kind == "unpainted":
-            own = [x for x in self.routed if x.route.value == category.id and x.label.name not in self._complete]
-            return own if self.has_instances(category) else []
-        if kind == "background":
-            return self.holding(category, "crowd") + self.holding(category, "whole")
-        if kind == "crowd" and category.name in self.part.info.completed_classes.intersection(
-            self.part.info.unsupplied
-        ):
-            return [x for x in self.routed if category.id in x.route.possible and not self.has_instances(category)]
-        if kind == "crowd":
-            as_crowd = self.labels(category) and not self.has_instances(category)
-            return [x for x in self.routed if x.route.value == category.id and as_crowd]
-        if self.labels(category):
+    @staticmethod
+    def of(sources: Sequence[TrainSource], formats: Collection[str]) -> Training:
+        return Training(sources, formats, broader_classes(sources[0].part.target))
+
+    def changed(self, changes: Changes) -> Training:
+        return Training(self.sources, self.formats, self.broader, self.changes | changes)
+
+    @cached_property
+    def target(self) -> IdSpace:
+        own, changes = self.sources[0].part.target, self.changes
+        if not changes.fold and not changes.stuff:
+            return own
+        return IdSpace(own.policy, own.ids, joined_folds(own.fold, changes.fold), [*own.stuff, *changes.stuff])
+
+    @cached_property
+    def for_detector(self) -> bool:
+        return not DETECTOR_FORMATS.isdisjoint(self.formats)
+
+    @cached_property
+    def things(self) -> dict[str, Category]:
+        return {c.name: c for c in self.target.categories.values() if c.thing and c.name not in self.target.fold}
+
+    def written(self, source: TrainSource, label: TrainLabel) -> str | None:
+        """Returns the class that a label has in the masks, unless the recipe ignores it."""
+        if label.written:
+            return self.changes.fold.get(label.written, label.written)
+        return self._wide_labels.get(source, {}).get(label.name)
+
+    def taught(self, source: TrainSource, label: TrainLabel) -> str | None:
+        """Returns the class that a label's pixels teach, or None if they are ignored or there are none."""
+        if self._is_ignored(source, label) or not source.occurs(label):
+            return None
+        return self.written(source, label)
+
+    def contradictions(self, classes: Collection[str] | None = None) -> list[Contradiction]:
+        """Returns the contradictions about all classes or about some, in the order of the target."""
+        wanted = [name for name in self.broader if classes is None or name in classes]
+        return [found for name in wanted for found in (*self._hidden(name), *self._about_objects(name))]
+
+    def suppliers(self, name: str) -> LabelsBySource:
+        """Returns the labels that are this class of the unfolded target, and that teach something."""
+        pairs = ((source, source.labels_of(name)) for source in self.remaining)
+        return _nonempty({source: [x for x in labels if self.taught(source, x)] for source, labels in pairs})
+
+    @cached_property
+    def remaining(self) -> list[TrainSource]:
+        """The sources that are not left out."""
+        return [source for source in self.sources if source.in_recipe not in self.changes.left_out]
+
+    @cached_property
+    def classes(self) -> set[str]:
+        """The classes that any pixel teaches."""
+        return {name for source in self.remaining for label in source.labels if (name := self.taught(source, label))}
+
+    def lists_objects(self, source: TrainSource) -> bool:
+        """Whether a source gives a detector any object."""
+        return any(self._is_listed(source, label) for label in source.labels)
+
+    @cached_property
+    def _wide_labels(self) -> dict[TrainSource, dict[str, str | None]]:
+        folded = self.changes.fold.keys() | self.changes.fold.values()
+        return {source: source.wide_labels_in(self.target, folded) for source in self.sources if folded}
+
+    def _hidden(self, name: str) -> Iterator[Contradiction]:
+        written = self.target.category(name)
+        if not written or not (suppliers := self.suppliers(name)):
+            return
+        culprits = _nonempty({source: self._hiding(source, name, written.name) for source in self.remaining})
+        boxed = _nonempty({s: [x for x in labels if self._is_listed(s, x)] for s, labels in culprits.items()})
+        if not PLAIN_MASKS.isdisjoint(self.formats) and culprits:
+            yield Contradiction(name, "hidden", suppliers, culprits, to_detector=bool(boxed))
+        elif boxed:
+            yield Contradiction(name, "hidden", suppliers, boxed, to_detector=True)
+
+    def _hiding(self, source: TrainSource, name: str, written: str) -> list[TrainLabel]:
+        """Returns a source's labels that teach a class's pixels as another class than they are `written` as."""
+        hosts = source.hosts(name)
+        if not hosts or source.tells_apart(name):
             return []
-        holders = [x for x in self.routed if category.id in x.route.candidates - {x.route.value}]
-        return [x for x in holders if (x.route.category is None) == (kind == "whole")]
+        if agreeing := [host for host in hosts if self.written(source, host) == written]:
+            # Folding lines into road settles nothing for a dataset that has a label for markings.
+            home = source.home(name)
+            too_broad = self.broader.get(home.own, ()) if home and home.own else ()
+            if any(host.own not in too_broad for host in agreeing):
+                return []
+        return [host for host in hosts if self.taught(source, host) not in (None, written)]
+
+    def _is_listed(self, source: TrainSource, label: TrainLabel) -> bool:
+        """Whether a detector learns a label's objects."""
+        return self.for_detector and label.has_instances and self.taught(source, label) in self.things
+
+    def _about_objects(self, name: str) -> Iterator[Contradiction]:
+        if name not in self.things or not (self.for_detector or INSTANCE_MASKS.intersection(self.formats)):
+            return
+        own = {source: self._by_class[source].get(name, []) for source in self.remaining}
+        objects = {s: [x for x in labels if x.has_instances or self.things[name].single] for s, labels in own.items()}
+        suppliers = _nonempty({s: [x for x in labels if self.taught(s, x)] for s, labels in objects.items()})
+        if not self.for_detector:
+            crowds = _nonempty({s: [x for x in own[s] if self.taught(s, x)] for s in own if not objects[s]})
+            if suppliers and crowds:
+                yield Contradiction(name, "crowd", suppliers, crowds, to_detector=False)
+            return
+        listing = {s: [x for x in labels if not self._is_ignored(s, x)] for s, labels in objects.items()}
+        lacking = [source for source in own if not listing[source] and not self._lists_as_other(source, name)]
+        if suppliers and lacking:
+            culprits = {s: own[s] or [x for x in s.hosts(name) if not x.own] for s in lacking}
+            yield Contradiction(name, "background", suppliers, culprits, to_detector=True)
+        # That nobody painted any object of a class does not show that there are none.
+        if skipping := _nonempty({s: [x for x in labels if not x.exhaustive] for s, labels in listing.items()}):
+            yield Contradiction(name, "unpainted", _nonempty(listing), skipping, to_detector=True)
+
+    @cached_property
+    def _by_class(self) -> dict[TrainSource, dict[str | None, list[TrainLabel]]]:
+        by_class: dict[TrainSource, dict[str | None, list[TrainLabel]]] = {source: {} for source in self.remaining}
+        for source, own in by_class.items():
+            for label in source.labels:
+                own.setdefault(self.written(source, label), []).append(label)
+        return by_class
+
+    def _is_ignored(self, source: TrainSource, label: TrainLabel) -> bool:
+        return label.ignored or (source.in_recipe, label.ignore_as) in self.changes.ignore
+
+    def _lists_as_other(self, source: TrainSource, name: str) -> bool:
+        """Whether a source lists the class's objects under another class, as Cityscapes lists vans as cars."""
+        hosts = [] if source.tells_apart(name) else source.hosts(name)
+        listed = (x for x in hosts if x.has_instances and not self._is_ignored(source, x))
+        return any(self.written(source, label) in self.things for label in listed)
 
 
-def routes_of_sources(parts: Sequence[Part]) -> list[SourceRoutes]:
-    """Returns the routes of each source that has train frames."""
-    return [SourceRoutes(part) for part in parts if any(ref.split == "train" for ref in part.refs)]
-
-
-def find_conflicts(sources: Sequence[SourceRoutes], formats: Collection[str]) -> list[Conflict]:
-    """Finds the conflicts from the policies alone, without reading a frame. The sources share one target."""
-    if not sources:
-        return []
-    for_detector = not DETECTOR_FORMATS.isdisjoint(formats)
-    only_objects = DETECTOR_FORMATS.issuperset(formats)
-    categories = [c for c in sources[0].history.target.categories.values() if c.thing or not only_objects]
-    return [conflict for category in categories for conflict in _conflicts(category, sources, for_detector)]
-
-
-def _conflicts(category: Category, sources: Sequence[SourceRoutes], for_detector: bool) -> Iterator[Conflict]:
-    def culprits(kind: Kind) -> dict[str, list[str]]:
-        named = {s.name: list(dict.fromkeys(x.label.name for x in s.holding(category, kind))) for s in sources}
-        return {source: labels for source, labels in named.items() if labels}
-
-    suppliers = [source.name for source in sources if source.labels(category)]
-    if suppliers and (hiding := culprits("hidden")):
-        hosts = [x.route.category for s in sources for x in s.holding(category, "hidden") if x.route.category]
-        host = min(hosts, key=lambda host: (sum(not source.labels(host) for source in sources), -hosts.count(host)))
-        yield Conflict(category.name, "hidden", suppliers, hiding, host.name)
-    if wholes := culprits("whole"):
-        yield Conflict(category.name, "whole", suppliers, wholes)
-
-    if not category.thing or not (with_instances := [s.name for s in sources if s.has_instances(category)]):
-        return
-    if for_detector:
-        labels = culprits("background")
-        lacking = [s.name for s in sources if s.name not in with_instances and not _boxed_as_other(s, category)]
-        if lacking:
-            yield Conflict(category.name, "background", with_instances, {s: labels.get(s, []) for s in lacking})
-        if skipping := culprits("unpainted"):
-            yield Conflict(category.name, "unpainted", with_instances, skipping)
-    elif crowds := culprits("crowd"):
-        yield Conflict(category.name, "crowd", with_instances, crowds)
-
-
-def _boxed_as_other(source: SourceRoutes, category: Category) -> bool:
-    """Whether a source boxes the class's objects as another class, as Cityscapes boxes vans as cars."""
-    hosts = [one.route.category for one in source.holding(category, "hidden")]
-    return any(host and host.thing and source.has_instances(host) for host in hosts)
+def _nonempty(labels: LabelsBySource) -> LabelsBySource:
+    return {source: own for source, own in labels.items() if own}

@@ -99,6 +99,12 @@ def open_recipe(
     return Mix(recipe, parts, specs, originals, shares, lock_file, found, lock, finder)
 
 
+def named_sources(path: Path) -> dict[str, RecipeSource]:
+    """Returns a recipe's sources by their names in the mix, without listing their frames."""
+    folder, specs = Path() if is_copy_in_mix(path) else path.parent, read_yaml(path, Recipe).sources
+    return {spec.name or _usual_name(spec, locate_source(spec, folder)): spec for spec in specs}
+
+
 def _open_sources(recipe: Recipe, folder: Path, max_size: int | None, lock: Lock, finder: CopyFinder) -> list[Share]:
     """Lists each source's frames under their locked keys, and filters them."""
     target, inputs = _target(recipe, folder), [locate_source(spec, folder) for spec in recipe.sources]

@@ -1,158 +1,136 @@
-"""Words the recipe lines that settle conflicts, each with its cost."""
+"""Proposes changes to a recipe, and keeps those that a trial shows to remove a contradiction."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Iterator
 
-import yaml
+from labelmerge.mixing.conflicts import Changes, Contradiction, Kind, Training
 
-from labelmerge.errors import listed
-from labelmerge.mixing.conflicts import DETECTOR_FORMATS, Conflict, RoutedLabel, SourceRoutes
-from labelmerge.policy import IdSpace
-from labelmerge.policy.unpainted import complete_labels
+Proposal = Callable[[Training, Contradiction], Changes]
 
 
-@dataclass
-class TrainPixels:
-    """The pixels of one source's train frames, counted or estimated."""
+def remedies(training: Training, found: Contradiction) -> Iterator[Changes]:
+    """Yields the changes that each remove a contradiction and bring no new one."""
+    proposals: dict[Kind, list[Proposal]] = {
+        "hidden": [_fold_and_ignore_the_rest, _ignore],
+        "crowd": [_stuff, _ignore],
+        "background": [_stuff, _leave_out],
+        "unpainted": [],
+    }
+    for propose in proposals[found.kind]:
+        changes = propose(training, found)
+        if _removes(training, changes, found) and not _brings_new(training, changes):
+            yield changes
 
-    total: int = 0
-    taught: Counter[int] = field(default_factory=Counter)
-    """Those that are not ignored, by the id of their label. -1 stands for all relabelled ones."""
 
-    def add(self, label: int, count: int, taught: bool) -> None:
-        self.total += count
-        self.taught[label] += count if taught else 0
+def settle(training: Training, is_open: Callable[[Contradiction], bool], per_source: bool) -> Training:
+    """Returns the training after changes that remove as many of the open contradictions as can be removed.
 
-
-@dataclass(frozen=True)
-class Remedies:
-    """Writes the recipe lines that settle conflicts.
-
-    A line repeats what the recipe already says under its key, so that it can replace the line that is there.
+    Folds come first, since they lose no pixel. What one change brings about is then removed in its turn. Unless
+    `per_source`, only the keys that hold for all sources change.
     """
-
-    sources: Sequence[SourceRoutes]
-    formats: Sequence[str]
-    pixels: Mapping[str, TrainPixels]
-
-    def added_to(self, conflicts: Iterable[Conflict]) -> list[Conflict]:
-        return [replace(conflict, remedies=self.settling([conflict])) for conflict in conflicts]
-
-    def settling(self, conflicts: Sequence[Conflict]) -> list[str]:
-        """The ways to settle all of these conflicts, which are of one kind."""
-        ways = {
-            "hidden": (self._relabels, self._complete, self._sets, self._fold, self._ignore),
-            "whole": (self._relabels, self._complete, self._sets, self._ignore),
-            "crowd": (self._stuff, self._ignore),
-            "background": (self._stuff, self._leave_out),
-            "unpainted": (self._exhaustive,),
-        }[conflicts[0].kind]
-        return list(filter(None, ("\n".join(way(conflicts)) for way in ways)))
-
-    def concerns_detector(self, conflict: Conflict) -> bool:
-        """Whether the class goes into a list of objects, which has neither label sets nor ignored pixels."""
-        category = self._target.category(conflict.name)
-        return bool(category and category.thing) and not DETECTOR_FORMATS.isdisjoint(self.formats)
-
-    @cached_property
-    def _target(self) -> IdSpace:
-        return self.sources[0].history.target
-
-    def _culprits(self, conflicts: Sequence[Conflict]) -> Iterator[tuple[SourceRoutes, Conflict]]:
-        return ((source, c) for source in self.sources for c in conflicts if source.name in c.culprits)
-
-    def _relabels(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        culprits = list(self._culprits(conflicts))
-        if all(conflict.name in source.part.info.by_relabel for source, conflict in culprits):
-            for name in dict.fromkeys(_in_recipe(source) for source, _ in culprits):
-                yield f"relabels: FILE  # under {name}; takes a file that names its {_names(conflicts)} objects"
-
-    def _complete(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        # A converted folder has lost the wider labels that a teacher would choose within.
-        if not any(source.part.info.earlier or source.part.info.completions for source, _ in self._culprits(conflicts)):
-            yield "completions: DIR  # after `labelmerge complete RECIPE --out DIR`; train frames get a model's labels"
-
-    def _sets(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        converted = any(source.part.info.earlier for source in self.sources)
-        if "sets" not in self.formats and not converted and not any(map(self.concerns_detector, conflicts)):
-            yield _line(
-                "formats", [*self.formats, "sets"], "takes the loss for label sets; plain masks stay as they are"
-            )
-
-    def _fold(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        fold = dict(reversed(self._target.fold.items()))
-        for conflict in reversed(conflicts):  # of two that hide in each other, the earlier is the more general: rider
-            if conflict.host and (end := fold.get(conflict.host, conflict.host)) != conflict.name:
-                fold = {old: end if new == conflict.name else new for old, new in fold.items()} | {conflict.name: end}
-        fold = dict(reversed(fold.items()))
-        lost = listed(name for name in fold if name not in self._target.fold)
-        yield _line("fold", fold, f"gives up {lost}, in val too")
-
-    def _stuff(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        names = [*self._target.stuff, *(conflict.name for conflict in conflicts)]
-        yield _line("stuff", names, f"gives up the instances of {_names(conflicts)}, in val too")
-
-    def _exhaustive(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        for source in dict.fromkeys(source for source, _ in self._culprits(conflicts)):
-            policy = source.history.source
-            labels = [label.name for label in complete_labels(policy)]
-            labels += [label for conflict in conflicts for label in conflict.culprits.get(source.name, ())]
-            again = ", and convert it again" if source.part.info.earlier else ""
-            yield _line("exhaustive", labels, f"in the policy {policy.name}, once all of these are painted{again}")
-
-    def _leave_out(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        names = dict.fromkeys(_in_recipe(source) for source, _ in self._culprits(conflicts))
-        if any(_in_recipe(source) not in names for source in self.sources):
-            for name in names:
-                refs = (ref for source in self.sources if _in_recipe(source) == name for ref in source.part.refs)
-                count = sum(ref.split == "train" for ref in refs)
-                yield f"count: 0  # under {name}; gives up its {count:,} train frames, and replaces a `fraction`"
-
-    def _ignore(self, conflicts: Sequence[Conflict]) -> Iterator[str]:
-        if any(map(self.concerns_detector, conflicts)):
-            return
-        to_ignore: dict[str, list[RoutedLabel]] = {}
-        for source, conflict in self._culprits(conflicts):
-            if conflict.kind == "whole" and source.part.info.earlier:
-                return  # the folder has lost the label, and ignores its pixels already
-            category = self._target.category(conflict.name)
-            to_ignore.setdefault(_in_recipe(source), []).extend(
-                source.holding(category, conflict.kind) if category else ()
-            )
-        for number, (name, own) in enumerate(to_ignore.items(), 1):
-            already = next(s.history.steps[-1].ignore for s in self.sources if _in_recipe(s) == name)
-            labels = list(dict.fromkeys([*already, *(one.last_label.name for one in own)]))
-            cost = f"; {self._cost_of_ignoring(to_ignore)}" if number == len(to_ignore) else ""
-            yield _line("ignore", labels, f"under {name}{cost}")
-
-    def _cost_of_ignoring(self, to_ignore: Mapping[str, list[RoutedLabel]]) -> str:
-        total = sum(counted.total for counted in self.pixels.values()) or 1
-        before = total - sum(counted.taught.total() for counted in self.pixels.values())
-        more = 0
-        for source in self.sources:
-            own = to_ignore.get(_in_recipe(source), [])
-            # The pixels of a folder that is read as it was written are counted by class.
-            by_class = source.part.pipeline.projection.source != source.history.steps[-1].source
-            labels = {self._target.labels[x.route.value].id if by_class else x.last_label.id for x in own}
-            more += sum(self.pixels[source.name].taught[label] for label in labels)
-        was, becomes = (f"{count / total:.{0 if more > total / 50 else 1}%}" for count in (before, before + more))
-        if was == becomes:
-            return f"ignored train pixels stay at about {was}"
-        return f"ignored train pixels go from about {was} to {becomes}"
+    steps: list[tuple[set[Kind], Proposal]] = [
+        ({"background"}, _leave_out_without_objects),
+        ({"hidden"}, _fold),
+        ({"hidden"}, _fold_and_ignore_the_rest),
+        ({"crowd", "background"}, _stuff),
+        ({"hidden"}, _ignore),
+        ({"background"}, _leave_out),
+    ]
+    steps = [(kinds, propose) for kinds, propose in steps if per_source or propose in (_fold, _stuff)]
+    while True:
+        before = training
+        for kinds, propose in steps:
+            for name in dict.fromkeys(found.name for found in training.contradictions() if found.kind in kinds):
+                # An earlier change may have settled this one, or some of its culprits.
+                for found in training.contradictions([name]):
+                    changes = propose(training, found) if found.kind in kinds and is_open(found) else Changes()
+                    # Such a source is of no use, even if others lack the class too.
+                    is_useless = propose is _leave_out_without_objects and changes.left_out
+                    if is_useless or _removes(training, changes, found):
+                        training = training.changed(changes)
+        if training is before:
+            return training
 
 
-def _in_recipe(source: SourceRoutes) -> str:
-    return source.part.info.within or source.name
+def _removes(training: Training, changes: Changes, found: Contradiction) -> bool:
+    if changes == Changes():
+        return False
+    after = training.changed(changes)
+    stays = any(one.kind == found.kind for one in after.contradictions([found.name]))
+    return not stays and _leaves_enough(training, changes, found)
 
 
-def _names(conflicts: Sequence[Conflict]) -> str:
-    return listed(conflict.name for conflict in conflicts)
+def _leaves_enough(training: Training, changes: Changes, found: Contradiction) -> bool:
+    """Whether the changes settle a contradiction otherwise than by teaching nothing.
+
+    A source that labels the class must stay, `ignore` must not take any class's last pixels, and a detector must
+    have objects left.
+    """
+    after = training.changed(changes)
+    if all(source.in_recipe in changes.left_out for source in found.suppliers):
+        return False
+    if changes.ignore and not {changes.fold.get(name, name) for name in training.classes} <= after.classes:
+        return False
+    return not after.for_detector or any(map(after.lists_objects, after.remaining))
 
 
-def _line(key: str, value: object, comment: str) -> str:
-    text = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=float("inf"))
-    return f"{key}: {text.strip()}  # {' '.join(comment.split())}"
+def _brings_new(training: Training, changes: Changes) -> bool:
+    """Whether changes set a source against others on a class where it agreed before."""
+    if not changes.fold and not training.for_detector:
+        return False
+    after = training.changed(changes)
+
+    def disputes(found: list[Contradiction]) -> set[tuple[str, str, str]]:
+        # Objects are compared by the class that they are written as.
+        return {
+            (x.name if x.kind == "hidden" else changes.fold.get(x.name, x.name), x.kind, source.name)
+            for x in found
+            for source in x.culprits
+        }
+
+    return not disputes(after.contradictions()) <= disputes(training.contradictions())
+
+
+def _fold(training: Training, found: Contradiction) -> Changes:
+    """Folds a class, and those that it is taught as, into the broadest of them that it is a kind of.
+
+    A class that is no kind of that one stays as it is.
+    """
+    if not (written := training.target.category(found.name)):
+        return Changes()
+    classes: list[str | None] = [written.name]
+    for source, labels in found.culprits.items():
+        home = source.home(found.name)
+        classes += [training.written(source, label) for label in ([home] if home and home in labels else labels)]
+    group = [name for name in dict.fromkeys(classes) if name]
+    ends = [name for name in group if name == written.name or name in training.broader[written.name]]
+    folds = ({name: end for name in group if end in training.broader[name]} for end in ends)
+    return Changes(fold=max(folds, key=len))
+
+
+def _fold_and_ignore_the_rest(training: Training, found: Contradiction) -> Changes:
+    fold = _fold(training, found)
+    rest = [one for one in training.changed(fold).contradictions([found.name]) if one.kind == found.kind]
+    return fold | _ignore(training, rest[0]) if fold.fold and rest else fold
+
+
+def _stuff(training: Training, found: Contradiction) -> Changes:
+    return Changes(stuff=(found.name,))
+
+
+def _ignore(training: Training, found: Contradiction) -> Changes:
+    if found.to_detector:  # ignored objects are background to it
+        return Changes()
+    pairs = ((source.in_recipe, label.ignore_as) for source, labels in found.culprits.items() for label in labels)
+    return Changes(ignore=frozenset((source, label) for source, label in pairs if label))
+
+
+def _leave_out(training: Training, found: Contradiction) -> Changes:
+    return Changes(left_out=frozenset(source.in_recipe for source in found.culprits))
+
+
+def _leave_out_without_objects(training: Training, found: Contradiction) -> Changes:
+    """Leaves out the sources that give a detector nothing but background."""
+    useful = {source.in_recipe for source in training.sources if training.lists_objects(source)}
+    return Changes(left_out=frozenset(source.in_recipe for source in found.culprits) - useful)

@@ -19,7 +19,7 @@ from labelmerge.jobs.audit.counts import CountFrame, MaskHashes, Tally, merged
 from labelmerge.jobs.audit.duplicates import find_duplicates
 from labelmerge.jobs.audit.result import Audit, ClassAudit, Example, Shift, Weights
 from labelmerge.jobs.audit.summary import SourceTallies, conflicts, describe_class, describe_source, flows
-from labelmerge.mixing.inputs import formats_of, open_parts
+from labelmerge.mixing.inputs import open_parts
 from labelmerge.policy import Category, PolicyLike
 from labelmerge.workers.pool import Failure, Workers, failed
 
@@ -72,6 +72,7 @@ def audit(
     classes = [describe_class(category, sources, total) for category in categories]
     groups, duplicates = census.split_groups(), find_duplicates(parts, census.hashes, finder)
     tallies = {source.part.name: source for source in sources}
+    in_conflict, advice = conflicts(sources, found)
     return Audit(
         target=target.name,
         ids=target.ids,
@@ -81,7 +82,8 @@ def audit(
         sources=[describe_source(tallies.get(part.name) or SourceTallies(part, {})) for part in parts],
         classes=classes,
         flow=[flow for source in sources for flow in flows(source)],
-        conflicts=conflicts(sources, formats_of(found)),
+        conflicts=in_conflict,
+        advice=advice,
         shifts=[
             *(shift for group in groups for shift in balance.split_shifts(*group, categories)),
             *_source_shifts(sources, categories),

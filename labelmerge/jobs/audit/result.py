@@ -11,7 +11,7 @@ from msgspec import Struct
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.files.file import File
 from labelmerge.files.json_file import pretty_json
-from labelmerge.mixing.conflicts import Kind
+from labelmerge.mixing.review import Advice, Conflict
 
 SIZE_EDGES = (8, 16, 32, 64, 96, 128, 256, 512)
 """Instances are binned by the square root of their area. COCO's small ends at 32 and its medium at 96."""
@@ -88,21 +88,6 @@ class Flow(Struct):
     may_be: list[str]
 
 
-class CountedConflict(Struct):
-    """An `api.conflicts.Conflict` as the train frames show it."""
-
-    name: str
-    kind: Kind
-    summary: str
-    labelled_by: list[str]
-    culprits: dict[str, list[str]]
-    """For each other source, its labels that hide the class or make it a crowd."""
-    pixels: int
-    """Those taught wrongly. For a hidden class, an estimate: as if it were as common there as where it is labelled."""
-    remedies: list[str]
-    """Recipe lines, of which any one settles it."""
-
-
 class ShareDifference(Struct):
     name: str
     first: float
@@ -164,7 +149,8 @@ class Audit(Struct, kw_only=True):
     sources: list[SourceAudit]
     classes: list[ClassAudit]
     flow: list[Flow]
-    conflicts: list[CountedConflict]
+    conflicts: list[Conflict]
+    advice: Advice
     shifts: list[Shift]
     missing: list[Missing]
     duplicates: list[Duplicate]

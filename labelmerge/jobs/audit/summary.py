@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from labelmerge.datasets.open import Input, RecipeFile
 from labelmerge.datasets.pipeline import Part
 from labelmerge.jobs.audit.counts import Tally, merged
-from labelmerge.jobs.audit.result import ClassAudit, CountedConflict, Flow, SourceAudit, Step, SubsetCounts
-from labelmerge.mixing.conflicts import Conflict, SourceRoutes, find_conflicts, routes_of_sources
-from labelmerge.mixing.remedies import Remedies, TrainPixels
+from labelmerge.jobs.audit.result import ClassAudit, Flow, SourceAudit, Step, SubsetCounts
+from labelmerge.mixing.inputs import formats_of
+from labelmerge.mixing.parts import named_sources
+from labelmerge.mixing.review import Advice, Conflict, review
+from labelmerge.mixing.train_labels import TrainPixels
 from labelmerge.policy import Category
 
 
@@ -117,51 +120,15 @@ def flows(source: SourceTallies) -> list[Flow]:
     ]
 
 
-def conflicts(sources: Sequence[SourceTallies], formats: Sequence[str]) -> list[CountedConflict]:
-    """The conflicts, ordered by the train pixels that are taught wrongly or not at all."""
-    by_name = {routes.name: routes for routes in routes_of_sources([source.part for source in sources])}
-    train = {source.part.name: source.splits["train"] for source in sources if source.part.name in by_name}
-    remedies = Remedies(list(by_name.values()), formats, {name: _pixels(tally) for name, tally in train.items()})
-    weighed = []
-    for found in find_conflicts(remedies.sources, formats):
-        category = remedies.sources[0].history.target.category(found.name)
-        if category and (seen := _as_seen(found, category, train)):
-            pixels = sum(_pixels_at_stake(seen, category, by_name[name], train) for name in seen.culprits)
-            ways = remedies.settling([seen])
-            weighed.append(
-                CountedConflict(seen.name, seen.kind, str(seen), seen.labelled_by, seen.culprits, pixels, ways)
-            )
-    return sorted(weighed, key=lambda conflict: -conflict.pixels)
+def conflicts(sources: Sequence[SourceTallies], found: Input) -> tuple[list[Conflict], Advice]:
+    """Returns the conflicts in the train frames, worst first, and how to settle them."""
+    tallies = {source.part.name: source.splits for source in sources}
 
+    def count(part: Part) -> TrainPixels:
+        by_path = Counter[tuple[int, int]]()
+        for (label, value, _, _), pixels in tallies[part.name]["train"].flow.items():
+            by_path[label, value] += pixels
+        return TrainPixels(by_path, exact=True)
 
-def _pixels(tally: Tally) -> TrainPixels:
-    pixels = TrainPixels()
-    for (label, value, _, step), count in tally.flow.items():
-        pixels.add(-1 if step == "relabel" else label, count, bool(tally.classes[value].pixels))
-    return pixels
-
-
-def _as_seen(found: Conflict, category: Category, train: Mapping[str, Tally]) -> Conflict | None:
-    """Narrows a conflict about instances to the sources in whose frames the class occurs."""
-    if found.kind in ("hidden", "whole"):
-        return found
-    with_instances = [name for name in found.labelled_by if any(train[name].classes[category.id].sizes)]
-    culprits = {
-        name: labels
-        for name, labels in found.culprits.items()
-        if found.kind == "background" or train[name].classes[category.id].pixels
-    }
-    return replace(found, labelled_by=with_instances, culprits=culprits) if with_instances and culprits else None
-
-
-def _pixels_at_stake(found: Conflict, category: Category, culprit: SourceRoutes, train: Mapping[str, Tally]) -> int:
-    """Counts the class's pixels in the culprit. If it has no label for it, estimates them from the others."""
-    own = train[culprit.name]
-    if culprit.labels(category):
-        return own.classes[category.id].pixels
-    hosts = {one.route.value for one in culprit.holding(category, found.kind)}
-    room = sum(count for (_, value, _, _), count in own.flow.items() if value in hosts or not hosts)
-    labelled = merged(train[name] for name in found.labelled_by)
-    return (
-        min(room, round(labelled.classes[category.id].pixels / labelled.pixels * own.pixels)) if labelled.pixels else 0
-    )
+    specs = named_sources(found.path) if isinstance(found, RecipeFile) else {}
+    return review([source.part for source in sources], formats_of(found), specs, count)

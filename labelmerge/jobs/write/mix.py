@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import tempfile
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from concurrent.futures import Executor
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,18 +14,16 @@ from labelmerge.core.sampling import evenly_spaced
 from labelmerge.datasets.notes import warn
 from labelmerge.datasets.options import PathLike
 from labelmerge.datasets.pipeline import Part
-from labelmerge.errors import DataError, UsageError, listed, option
+from labelmerge.errors import UsageError, listed, option
 from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.files.inputs import user_path
 from labelmerge.jobs.write.dataset import Written, bad_frames, require_objects, write_dataset
-from labelmerge.mixing.conflicts import Conflict, Kind, find_conflicts, routes_of_sources
 from labelmerge.mixing.lock import LOCK_COPY, RECIPE_COPY
 from labelmerge.mixing.locking import LockUpdate, next_lock
 from labelmerge.mixing.parts import Mix, open_recipe
-from labelmerge.mixing.remedies import Remedies, TrainPixels
+from labelmerge.mixing.review import Advice, Conflict, review_mix
 from labelmerge.mixing.schema import blamed_on
-from labelmerge.outputs.base import Settings
-from labelmerge.outputs.registry import format_names, make_outputs
+from labelmerge.outputs.registry import format_names
 from labelmerge.workers.pool import Workers
 
 TRIAL_FRAMES = 8
@@ -35,9 +32,8 @@ TRIAL_FRAMES = 8
 @dataclass(frozen=True)
 class Mixed(Written):
     conflicts: list[Conflict]
-    """Those that the recipe leaves unsettled."""
-    remedies: dict[Kind, list[str]]
-    """The ways to settle all conflicts of a kind at once."""
+    """Those that the recipe leaves unsettled, worst first."""
+    advice: Advice
     lock: LockUpdate
 
 
@@ -56,7 +52,7 @@ class PlannedSource:
 class Plan:
     sources: list[PlannedSource]
     conflicts: list[Conflict]
-    remedies: dict[Kind, list[str]]
+    advice: Advice
     lock: LockUpdate
 
 
@@ -99,8 +95,8 @@ def mix(
         kept_files={RECIPE_COPY: user_path(recipe).read_bytes(), LOCK_COPY: lock},
     )
     warn([] if locked else opened.lock_file.save(lock))
-    conflicts, remedies = _unsettled(opened.parts, names)
-    return Mixed(**vars(written), conflicts=conflicts, remedies=remedies, lock=update)
+    conflicts, advice = _review(opened, set(written.info.skipped), names)
+    return Mixed(**vars(written), conflicts=conflicts, advice=advice, lock=update)
 
 
 def plan_mix(
@@ -135,7 +131,7 @@ def plan_mix(
         skipped = len(whole.refs) - len(part.refs)
         notes = part.info.notes | ({"bad frames skipped": skipped} if skipped else {})
         sources.append(PlannedSource(part.name, frames, len(part.refs) - len(own.refs), size, notes))
-    return Plan(sources, *_unsettled(opened.parts, names), update)
+    return Plan(sources, *_review(opened, bad, names), update)
 
 
 def _open(
@@ -171,38 +167,10 @@ def _checked_formats(opened: Mix, formats: str | Iterable[str] | None, images: s
     return names
 
 
-def _unsettled(parts: list[Part], formats: tuple[str, ...]) -> tuple[list[Conflict], dict[Kind, list[str]]]:
-    """The conflicts that matter for these formats, and their remedies.
-
-    Label sets settle classes within other labels, and crowds matter only to formats that have instances.
-    """
-    projections = tuple(part.pipeline.projection for part in parts)
-    outputs = make_outputs(Settings(projections[0].target, formats, projections))
-    sources, pixels = routes_of_sources(parts), dict[str, TrainPixels]()
-    remedies = Remedies(sources, formats, pixels)
-
-    def matters(conflict: Conflict) -> bool:
-        if conflict.kind in ("hidden", "whole"):
-            return "sets" not in formats or (conflict.kind == "hidden" and remedies.concerns_detector(conflict))
-        return any(output.needs_instances for output in outputs)
-
-    if conflicts := list(filter(matters, find_conflicts(sources, formats))):
-        pixels |= {source.name: _estimate_pixels(source.part) for source in sources}
-    kinds = dict.fromkeys(conflict.kind for conflict in conflicts)
-    by_kind = {kind: remedies.settling([conflict for conflict in conflicts if conflict.kind == kind]) for kind in kinds}
-    return remedies.added_to(conflicts), by_kind
-
-
-def _estimate_pixels(part: Part) -> TrainPixels:
-    train, pixels = [ref for ref in part.refs if ref.split == "train"], TrainPixels()
-    trial = evenly_spaced(train, TRIAL_FRAMES)
-    weight = len(train) / len(trial)
-    for ref in trial:
-        with suppress(DataError):  # a bad frame that was skipped
-            frame = part.pipeline.frame(ref, instances=False)
-            for segment, route, area in zip(frame.segments, frame.routes, frame.areas, strict=True):
-                pixels.add(-1 if segment.relabel else segment.label, round(area * weight), route.category is not None)
-    return pixels
+def _review(opened: Mix, skipped: Collection[str], formats: tuple[str, ...]) -> tuple[list[Conflict], Advice]:
+    """Returns the conflicts among the frames that are written, and how to settle them."""
+    parts = [replace(part, refs=[ref for ref in part.refs if ref.key not in skipped]) for part in opened.parts]
+    return review_mix(parts, formats, {share.name: share.spec for share in opened.shares})
 
 
 def _estimate_size(part: Part, formats: tuple[str, ...], images: str, image_format: str | None, skip_bad: bool) -> int:

@@ -13,6 +13,7 @@ from labelmerge.files.file import File
 from labelmerge.files.images import load_image, upright_size
 from labelmerge.jobs.audit.result import Audit, ClassAudit
 from labelmerge.report.audit.tables import roughly
+from labelmerge.report.conflicts import rough_share, taught_instead
 from labelmerge.report.page import css_color, data_url, write_page
 from labelmerge.report.picture import draw_labels, photo_if_readable, target_colors, target_instances
 
@@ -41,6 +42,8 @@ def write_audit_page(audit: Audit, path: str | os.PathLike[str]) -> None:
         max_members=MAX_MEMBERS,
         thumbnail=lambda frame: _thumbnail(audit.photographs.get(frame)),
         roughly=roughly,
+        rough_share=rough_share,
+        taught_instead=taught_instead,
     )
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from labelmerge.errors import counted, listed
 from labelmerge.files.tables import Cell, write_table
-from labelmerge.jobs.audit.result import SIZE_EDGES, Audit, ClassCounts, CountedConflict, Duplicate
+from labelmerge.jobs.audit.result import SIZE_EDGES, Audit, ClassCounts, Duplicate
+from labelmerge.report.conflicts import print_conflicts
 from labelmerge.report.numbers import percent
 from labelmerge.report.terminal import print_table
 
@@ -40,6 +41,7 @@ def print_audit(audit: Audit) -> None:
     title = f"{counted(audit.frames, 'frame')} in {audit.target}, {audit.ids} ids"
     print_table([*headings, *(f">{source.name}" for source in counted_sources if mixed)], rows, title)
     print("", *_findings(audit), sep="\n")
+    print_conflicts(audit.conflicts, audit.advice)
 
 
 def _findings(audit: Audit) -> Iterator[str]:
@@ -59,10 +61,6 @@ def _findings(audit: Audit) -> Iterator[str]:
             yield "  ignored: " + listed(f"{flow.label} {_percent(flow.pixels / source.pixels)}" for flow in ignored)
         yield from (f"  {note}: {count:,}" for note, count in source.notes.items())
     yield from _section(
-        "Conflicts, worst first, with recipe lines that settle them",
-        [_conflict(conflict) for conflict in audit.conflicts],
-    )
-    yield from _section(
         "Shift, as the share of pixels that would have to change class",
         [f"{shift.first} against {shift.second}: {_percent(shift.distance)}" for shift in audit.shifts],
     )
@@ -79,12 +77,6 @@ def _findings(audit: Audit) -> Iterator[str]:
 
 def _duplicate(duplicate: Duplicate) -> str:
     return f"same {duplicate.same}: {listed(f'{frame.key} ({frame.split})' for frame in duplicate.frames)}"
-
-
-def _conflict(conflict: CountedConflict) -> str:
-    pixels = f" (about {roughly(conflict.pixels)} pixels)" if conflict.pixels else ""
-    remedies = "\n    or ".join(remedy.replace("\n", "\n       ") for remedy in conflict.remedies)
-    return f"{conflict.summary}{pixels}\n       {remedies}".rstrip()
 
 
 def roughly(count: int) -> str:

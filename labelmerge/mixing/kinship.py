@@ -1,0 +1,38 @@
+"""Tells which classes of a target are kinds of which others, by the hierarchy of street."""
+
+from __future__ import annotations
+
+from labelmerge.policy import IdSpace, Projection, Taxonomy, load_policy
+from labelmerge.policy.catalog import STREET
+from labelmerge.policy.taxonomy import VOID
+
+
+def broader_classes(target: IdSpace) -> dict[str, frozenset[str]]:
+    """Returns, for each class of a target, its other classes that this one is a kind or a part of."""
+    street = load_policy(STREET)
+    unfolded = IdSpace(target.policy, target.ids)
+    from_street = Projection(street, unfolded, masks=False)
+    meanings = {category.name: _meaning(target.taxonomy, category.name) for category in unfolded.categories.values()}
+    broader = {}
+    for name, meaning in meanings.items():
+        in_street = _above(target.taxonomy.unified, meaning)
+        in_street = {wider for one in in_street if (found := street.find(one)) for wider in _above(street, found.name)}
+        reached = (from_street.route(street[wider].id).category for wider in in_street - {VOID})
+        # A background class takes whatever has no other place, so nothing is a kind of it.
+        broader[name] = frozenset(c.name for c in reached if c and c.name != name and meanings[c.name] != VOID)
+    return broader
+
+
+def _meaning(taxonomy: Taxonomy, name: str) -> str:
+    """Returns the unified class that a label means."""
+    while taxonomy.parent:
+        name, taxonomy = taxonomy[name].means, taxonomy.parent
+    return taxonomy[name].name
+
+
+def _above(unified: Taxonomy, name: str) -> set[str]:
+    """Returns a class, those that it is a kind of, and those that any of these was cut from."""
+    found = {name, *unified.broader(name)}
+    for origin in [unified.cuts[one].origin for one in found if one in unified.cuts]:
+        found |= {origin, *unified.broader(origin)}
+    return found

@@ -1,0 +1,156 @@
+"""Words changes as lines of a recipe, each with its cost.
+
+A line repeats what the recipe already says under its key, so that it can replace the line that is there.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from textwrap import indent
+from typing import Any
+
+import yaml
+
+from labelmerge.errors import counted, listed
+from labelmerge.mixing.conflicts import Changes, Contradiction, Training
+from labelmerge.mixing.schema import RecipeSource
+from labelmerge.policy.unpainted import complete_labels
+
+BLOCK_WIDTH = 100
+
+
+def remedy_lines(training: Training, changes: Changes) -> str:
+    """Returns a line for each key. A comment says under which source it goes, and what it costs."""
+    after = training.changed(changes)
+    lines = [line(key, value, cost) for key, value, cost in _top_level(after)]
+    for name in _ordered(training, changes.left_out):
+        cost = f"gives up its {_frames(training, {name})}, and replaces a `fraction`"
+        lines.append(line("count", 0, f"under {name}; {cost}"))
+    ignores = _ignores(after)
+    for number, (name, labels) in enumerate(ignores.items(), 1):
+        cost = f"; {_cost_of_ignoring(after)}" if number == len(ignores) else ""
+        lines.append(line("ignore", labels, f"under {name}{cost}"))
+    return "\n".join(lines)
+
+
+def recipe_block(after: Training, specs: Mapping[str, RecipeSource]) -> str:
+    """Returns top-level keys that make all the changes. If a source changes, `sources` is given in full."""
+    lines = []
+    for key, value, cost in _top_level(after):
+        one_line = line(key, value, cost)
+        wrapped = indent(_flow(value, BLOCK_WIDTH), "  ")
+        lines += [one_line] if "\n" not in wrapped else [f"{key}:  # {_comment(cost)}", wrapped]
+    left_out, ignores = after.changes.left_out, _ignores(after)
+    if left_out or ignores:
+        costs = [f"`count: 0` gives up {_frames(after, left_out)}"] if left_out else []
+        costs += [f"with `ignore`, {_cost_of_ignoring(after)}"] if ignores else []
+        lines.append(f"sources:  # {'; '.join(costs)}")
+        for name, spec in specs.items():
+            keys = _as_written(spec) | ({"ignore": ignores[name]} if name in ignores else {})
+            if name in left_out:
+                keys.pop("fraction", None)
+                keys["count"] = 0
+            lines.append(f"  - {_flow(keys)}")
+    return "\n".join(lines)
+
+
+def lines_that_need_files(found: Contradiction) -> Iterator[str]:
+    """Yields the remedies that take more than a line: relabels, completions, or painting."""
+    if found.kind == "unpainted":
+        yield "\n".join(_exhaustive(found))
+    if found.kind != "hidden":
+        return
+    if can_be_relabelled(found):
+        comment = f"takes a file that names its {found.name} objects"
+        names = dict.fromkeys(source.in_recipe for source in found.culprits)
+        yield "\n".join(line("relabels", "FILE", f"under {name}; {comment}") for name in names)
+    if can_be_completed(found):
+        yield line(
+            "completions", "DIR", "after `labelmerge complete RECIPE --out DIR`; train frames get a model's labels"
+        )
+
+
+def can_be_relabelled(found: Contradiction) -> bool:
+    """Whether the class hides only among instances, in sources that have no relabels yet."""
+    return all(
+        found.name in source.part.info.by_relabel and all(label.has_instances for label in labels)
+        for source, labels in found.culprits.items()
+    )
+
+
+def can_be_completed(found: Contradiction) -> bool:
+    """Whether a teacher is yet to be tried. A converted folder has lost the labels that it would choose within."""
+    return not any(source.part.info.earlier or source.part.info.completions for source in found.culprits)
+
+
+def line(key: str, value: object, comment: str) -> str:
+    return f"{key}: {_flow(value)}  # {_comment(comment)}"
+
+
+def _top_level(after: Training) -> Iterator[tuple[str, object, str]]:
+    """Yields the key, value and cost of each change that holds for all sources."""
+    changes, own = after.changes, after.sources[0].part.target
+    if changes.fold:
+        yield "fold", after.target.fold, f"gives up {_some(list(changes.fold))}, in val too"
+    if stuff := [name for name in changes.stuff if name not in changes.fold]:
+        yield "stuff", [*own.stuff, *stuff], f"gives up the instances of {_some(stuff)}, in val too"
+
+
+def _exhaustive(found: Contradiction) -> Iterator[str]:
+    for source, labels in found.culprits.items():
+        names = [label.name for label in (*complete_labels(source.policy), *labels)]
+        again = ", and convert it again" if source.part.info.earlier else ""
+        yield line("exhaustive", names, f"in the policy {source.policy.name}, once all of these are painted{again}")
+
+
+def _ignores(after: Training) -> dict[str, list[str]]:
+    """Returns all labels to ignore, for each source of the recipe that is to ignore more."""
+    ignores: dict[str, list[str]] = {}
+    for source in after.remaining:
+        more = sorted(label for name, label in after.changes.ignore if name == source.in_recipe)
+        if more:
+            ignores[source.in_recipe] = [*source.part.info.options.get("ignore", ()), *more]
+    return ignores
+
+
+def _cost_of_ignoring(after: Training) -> str:
+    total = before = more = 0
+    for source in after.remaining:
+        by_path = source.counted.by_path
+        total += by_path.total()
+        before += sum(count for (_, value), count in by_path.items() if value == after.target.ignore)
+        newly = (x for x in source.labels if (source.in_recipe, x.ignore_as) in after.changes.ignore)
+        more += source.pixels(label for label in newly if label.written and not label.ignored)
+    digits = 0 if more > total / 50 else 1
+    was, becomes = (f"{count / (total or 1):.{digits}%}" for count in (before, before + more))
+    if was == becomes:
+        return f"ignored train pixels stay at about {was}"
+    return f"ignored train pixels go from about {was} to {becomes}"
+
+
+def _ordered(training: Training, names: frozenset[str]) -> list[str]:
+    return list(dict.fromkeys(source.in_recipe for source in training.sources if source.in_recipe in names))
+
+
+def _frames(training: Training, names: set[str] | frozenset[str]) -> str:
+    return counted(sum(len(source.frames) for source in training.sources if source.in_recipe in names), "train frame")
+
+
+def _some(classes: list[str]) -> str:
+    return listed(classes) if len(classes) <= 4 else f"{len(classes)} classes"
+
+
+def _as_written(spec: RecipeSource) -> dict[str, Any]:
+    """Returns a source's keys in the form that people write: `src` first, and one root without brackets."""
+    given = spec.model_dump(mode="json", exclude_unset=True, exclude_none=True)
+    keys = {key: given[key] for key in ("src", "name", "root") if key in given} | given
+    return keys | ({"root": spec.root[0]} if len(spec.root) == 1 else {})
+
+
+def _flow(value: object, width: float = float("inf")) -> str:
+    text = yaml.safe_dump(value, default_flow_style=True, sort_keys=False, allow_unicode=True, width=width)
+    return text.removesuffix("...\n").strip()
+
+
+def _comment(text: str) -> str:
+    return " ".join(text.split())

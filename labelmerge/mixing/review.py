@@ -1,0 +1,180 @@
+"""Reviews what the sources of a mix would teach: its conflicts, worst first, and what settles them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from labelmerge.core.label_sets import LabelSets
+from labelmerge.datasets.pipeline import Part
+from labelmerge.errors import UsageError, listed
+from labelmerge.mixing import recipe_lines
+from labelmerge.mixing.conflicts import PLAIN_MASKS, Contradiction, Kind, Training
+from labelmerge.mixing.remedies import remedies, settle
+from labelmerge.mixing.schema import RecipeSource
+from labelmerge.mixing.train_labels import TrainPixels, TrainSource, sample_pixels, train_frames
+
+_SUMMARIES: dict[Kind, str] = {
+    "hidden": "{name} is labelled by {suppliers}, but hidden in {where}",
+    "crowd": "{name} is labelled object by object in {suppliers}, but only as a crowd in {where}",
+    "background": "{name} is labelled object by object in {suppliers}, but background in {where}",
+    "unpainted": "{name} may be unpainted, and so background to a detector, in {where}",
+}
+
+
+class Conflict(Struct, kw_only=True):
+    """A class that some sources teach and others contradict."""
+
+    name: str
+    kind: Kind
+    summary: str
+    labelled_by: list[str]
+    """The sources that label it, or that give it instances."""
+    culprits: dict[str, list[str]]
+    """For each other source, its labels that hold the class."""
+    taught_as: dict[str, list[str]]
+    """For a hidden class, the classes that it is taught as instead, and the sources that do so."""
+    pixels: int
+    """Those taught wrongly. Where a source has no label for the class, it is taken to be as common as in the others."""
+    share: float | None
+    """Their share of the class's own pixels. None for `unpainted`, since nobody has counted what was skipped."""
+    settled_by_sets: bool
+    """Whether label sets are written too, so that only a model that trains on the plain masks meets it."""
+    remedies: list[str]
+    """Recipe lines, of which any one settles it. A comment says where each goes and what it costs."""
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+class Advice(Struct, kw_only=True):
+    """How to settle all conflicts at once."""
+
+    block: str = ""
+    """Top-level keys to paste into the recipe, in place of those that it has."""
+    left: list[str] = []
+    """The classes whose conflicts the block does not settle."""
+    keeping_classes: list[str] = []
+    """Ways to settle hidden classes without giving them up, as sentences."""
+    wide_labels: dict[str, list[str]] = {}
+    """For each source, its labels that plain masks ignore because they are wider than any class."""
+
+
+def review_mix(
+    parts: Sequence[Part], formats: Sequence[str], specs: Mapping[str, RecipeSource]
+) -> tuple[list[Conflict], Advice]:
+    """Returns the conflicts that label sets do not settle. It reads a few frames, if the policies allow for any."""
+    by_policy = _training(parts, formats, lambda _: TrainPixels())
+    if not by_policy or not (any(map(_is_open(formats), by_policy.contradictions())) or _wide_labels(by_policy)):
+        return [], Advice()
+    return review(parts, formats, specs, sample_pixels, settled_too=False)
+
+
+def review(
+    parts: Sequence[Part],
+    formats: Sequence[str],
+    specs: Mapping[str, RecipeSource],
+    count: Callable[[Part], TrainPixels],
+    settled_too: bool = True,
+) -> tuple[list[Conflict], Advice]:
+    """Returns the conflicts in the parts' train frames. `specs` are the recipe's sources by name, if there is one."""
+    if not (training := _training(parts, formats, count)):
+        return [], Advice()
+    is_open = _is_open(formats)
+    found = [one for one in training.contradictions() if settled_too or is_open(one)]
+    conflicts = [_described(training, one, settled_by_sets=not is_open(one)) for one in found]
+    conflicts.sort(key=lambda conflict: (-round(conflict.share or 0, 2), -conflict.pixels))
+    after = settle(training, is_open, per_source=bool(specs))
+    advice = Advice(
+        block=recipe_lines.recipe_block(after, specs),
+        left=list(dict.fromkeys(one.name for one in after.contradictions() if is_open(one))),
+        keeping_classes=list(_keeping_classes(parts, formats, [x for x in found if x.kind == "hidden" and is_open(x)])),
+        wide_labels=_wide_labels(training),
+    )
+    return conflicts, advice
+
+
+def _training(parts: Sequence[Part], formats: Sequence[str], count: Callable[[Part], TrainPixels]) -> Training | None:
+    sources = [TrainSource(part, count(part)) for part in parts if train_frames(part)]
+    return Training.of(sources, formats) if sources else None
+
+
+def _is_open(formats: Sequence[str]) -> Callable[[Contradiction], bool]:
+    """Returns the test of whether a contradiction stays for a model that trains on the label sets, if there are any."""
+    return lambda found: "sets" not in formats or found.kind != "hidden" or found.to_detector
+
+
+def _described(training: Training, found: Contradiction, settled_by_sets: bool) -> Conflict:
+    suppliers = [source.name for source in found.suppliers]
+    culprits = {s.name: list(dict.fromkeys(label.name for label in labels)) for s, labels in found.culprits.items()}
+    where = "; ".join(f"{source} ({', '.join(labels) or 'no label'})" for source, labels in culprits.items())
+    pixels, share = _contradicted(found)
+    return Conflict(
+        name=found.name,
+        kind=found.kind,
+        summary=_SUMMARIES[found.kind].format(name=found.name, suppliers=", ".join(suppliers), where=where),
+        labelled_by=suppliers,
+        culprits=culprits,
+        taught_as=_taught_as(training, found) if found.kind == "hidden" else {},
+        pixels=pixels,
+        share=share,
+        settled_by_sets=settled_by_sets,
+        remedies=[
+            *recipe_lines.lines_that_need_files(found),
+            *(recipe_lines.remedy_lines(training, changes) for changes in remedies(training, found)),
+        ],
+    )
+
+
+def _taught_as(training: Training, found: Contradiction) -> dict[str, list[str]]:
+    sources: dict[str, list[str]] = {}
+    for source, labels in found.culprits.items():
+        for name in filter(None, dict.fromkeys(training.written(source, label) for label in labels)):
+            sources.setdefault(name, []).append(source.name)
+    return dict(sorted(sources.items(), key=lambda item: -len(item[1])))
+
+
+def _contradicted(found: Contradiction) -> tuple[int, float | None]:
+    """Returns the pixels of a class that are taught wrongly, and their share of all that it has."""
+    if found.kind == "unpainted":
+        return 0, None
+    # A class too rare to be in a sample counts as one pixel, so that its share follows the sizes of the sources.
+    right = sum(source.pixels(labels) for source, labels in found.suppliers.items()) or 1
+    density = right / (sum(source.counted.by_path.total() for source in found.suppliers) or 1)
+    wrong = 0.0
+    for source, labels in found.culprits.items():
+        expected = density * source.counted.by_path.total()
+        if found.kind == "hidden":
+            wrong += min(expected, source.pixels(labels))
+        else:
+            wrong += source.pixels(labels) if any(label.written for label in labels) else expected
+    return round(wrong), wrong / (wrong + right)
+
+
+def _keeping_classes(parts: Sequence[Part], formats: Sequence[str], hidden: Sequence[Contradiction]) -> Iterator[str]:
+    def scope(some: list[Contradiction]) -> str:
+        return "" if len(some) == len(hidden) else f", for {listed(found.name for found in some)}"
+
+    if (some := [found for found in hidden if not found.to_detector]) and _can_write_sets(parts):
+        yield f"train on label sets, with `formats: [{', '.join([*formats, 'sets'])}]`{scope(some)}"
+    if some := list(filter(recipe_lines.can_be_completed, hidden)):
+        yield f"let a model label the train frames, with `labelmerge complete` and `completions`{scope(some)}"
+    if some := list(filter(recipe_lines.can_be_relabelled, hidden)):
+        yield f"name the objects in `relabels`{scope(some)}"
+
+
+def _can_write_sets(parts: Sequence[Part]) -> bool:
+    if any(part.info.earlier for part in parts):
+        return False
+    try:
+        return LabelSets([part.pipeline.projection for part in parts]).matrix.size > 0
+    except UsageError:  # there would be too many
+        return False
+
+
+def _wide_labels(training: Training) -> dict[str, list[str]]:
+    if "sets" in training.formats or PLAIN_MASKS.isdisjoint(training.formats):
+        return {}
+    wide = {s.name: [x.name for x in s.wide_labels if s.occurs(x) and not x.ignored] for s in training.sources}
+    return {name: labels for name, labels in wide.items() if labels}

@@ -1,0 +1,211 @@
+"""Says what the labels of one source's train frames are, and how many pixels each has."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from labelmerge.core.frame import FrameRef
+from labelmerge.core.sampling import evenly_spaced
+from labelmerge.datasets.pipeline import Part
+from labelmerge.errors import DataError
+from labelmerge.policy import IdSpace, Label, Projection, Route
+from labelmerge.policy.unpainted import complete_labels
+
+SAMPLED_FRAMES = 16
+
+Path = tuple[int, int]
+"""The id of a label in the files that are read, and the value that its pixels got."""
+
+
+@dataclass(frozen=True)
+class TrainPixels:
+    """The pixels of one source's train frames."""
+
+    by_path: Counter[Path] = field(default_factory=Counter)
+    exact: bool = False
+    """Whether every frame was counted, so that a label without pixels is known not to occur."""
+
+
+def sample_pixels(part: Part) -> TrainPixels:
+    """Counts the pixels of a small source, and estimates those of a large one from a few frames."""
+    train = train_frames(part)
+    sample = evenly_spaced(train, SAMPLED_FRAMES)
+    by_path, read = Counter[Path](), 0
+    for ref in sample:
+        with suppress(DataError):  # a rerun does not read the frames that are up to date, so they may be bad
+            frame = part.pipeline.frame(ref, instances=False)
+            read += 1
+            for segment, route, area in zip(frame.segments, frame.routes, frame.areas, strict=True):
+                if area or segment.box:
+                    by_path[segment.label, route.value] += round(area * len(train) / len(sample))
+    return TrainPixels(by_path, exact=read == len(train))
+
+
+def train_frames(part: Part) -> list[FrameRef]:
+    return [ref for ref in part.refs if ref.split == "train"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainLabel:
+    """A label of the original dataset, or the objects that relabels or a teacher have taken out of one.
+
+    Classes go by name. `own` and `may_be` are those of the target without the recipe's `fold`.
+    """
+
+    name: str
+    own: str | None
+    """The class that it is, or None if it has no single one."""
+    may_be: frozenset[str]
+    written: str | None
+    """The class that the masks give it, unless it is `ignored`."""
+    ignored: bool = False
+    ignore_as: str | None = None
+    """The name by which a recipe can `ignore` it."""
+    has_instances: bool = False
+    exhaustive: bool = True
+    paths: frozenset[Path] = frozenset()
+    """Where its pixels were counted. Labels that an earlier conversion has merged share theirs."""
+
+
+class TrainSource:
+    """One source that has train frames."""
+
+    def __init__(self, part: Part, pixels: TrainPixels) -> None:
+        self.part, self.name, self.counted = part, part.name, pixels
+        self.in_recipe = part.info.within or part.name
+        self.frames = train_frames(part)
+        self._unfolded = part.info.history(IdSpace(part.target.policy, part.target.ids))
+        self._written = part.info.history(part.target)
+        self._taught = part.info.history(part.target, train=True)
+        self.policy = self._written.source
+        self._has_instances = any(map(part.pipeline.source.has_instances, self.frames))
+        self.labels = list(self._policy_labels())
+        self.labels += list(self._added_labels())
+        self._own: dict[str | None, list[TrainLabel]] = {}
+        self._hosts: dict[str, list[TrainLabel]] = {}
+        for label in self.labels:
+            self._own.setdefault(label.own, []).append(label)
+            for name in label.may_be - {label.own}:
+                self._hosts.setdefault(name, []).append(label)
+
+    def labels_of(self, name: str) -> list[TrainLabel]:
+        """Returns the labels that are a class."""
+        return self._own.get(name, [])
+
+    def tells_apart(self, name: str) -> bool:
+        """Whether it keeps a class out of its other labels, even if the recipe then ignores that class."""
+        written = self.part.target.category(name)
+        return name in self._own or (written is not None and written.name in self.part.info.completed_classes)
+
+    def hosts(self, name: str) -> list[TrainLabel]:
+        """Returns the other labels that may hold a class."""
+        return self._hosts.get(name, [])
+
+    def home(self, name: str) -> TrainLabel | None:
+        """Returns the host that the dataset's policy gives a class to. The other hosts have only strays of it."""
+        holder = self._backwards.route(self._unfolded.target.taxonomy[name].id).label.name
+        return next((label for label in self.hosts(name) if label.name == holder), None)
+
+    def occurs(self, label: TrainLabel) -> bool:
+        return bool(label.paths) or not self.counted.exact
+
+    def pixels(self, labels: Iterable[TrainLabel]) -> int:
+        paths = {path for label in labels for path in label.paths}
+        return sum(self.counted.by_path[path] for path in paths)
+
+    @cached_property
+    def wide_labels(self) -> list[TrainLabel]:
+        """The labels that have a set and no class."""
+        return [label for label in self.labels if label.may_be and not label.written]
+
+    def wide_labels_in(self, target: IdSpace, touching: Collection[str]) -> dict[str, str | None]:
+        """Returns the class, in a target that folds more, of the wide labels that may be one of some classes."""
+        names = [label.name for label in self.wide_labels if not label.may_be.isdisjoint(touching)]
+        if not names:
+            return {}
+        history = self.part.info.history(target)
+        return {name: _class_name(history.route(self.policy[name].id)) for name in names}
+
+    @cached_property
+    def _backwards(self) -> Projection:
+        return Projection(self._unfolded.target.taxonomy, IdSpace(self.policy, "native"), masks=False)
+
+    def _policy_labels(self) -> Iterator[TrainLabel]:
+        info, classes = self.part.info, self._unfolded.target.categories
+        absent = () if self.part.folder else self.part.pipeline.source.absent
+        exhaustive = {label.name for label in complete_labels(self.policy)}
+        cases: list[tuple[Label, str | None]] = [(label, None) for label in self.policy]
+        if info.resolved_by_context:
+            cases += [(label, rule.into) for label, rule in self._unfolded.open_splits()]
+        for label, guess in cases:
+            unfolded, written = self._unfolded.route(label.id, guess=guess), self._written.route(label.id, guess=guess)
+            if label.name in absent or _class_name(written) in info.unsupplied:
+                continue
+            taught, last = self._taught.route(label.id, guess=guess), self._written.last_label(label.id, guess=guess)
+            yield TrainLabel(
+                name=label.name,
+                own=_class_name(unfolded),
+                may_be=frozenset(classes[value].name for value in unfolded.candidates),
+                written=_class_name(written),
+                ignored=(taught.value, taught.candidates) != (written.value, written.candidates),
+                ignore_as=last.name,
+                has_instances=self._gives_instances(label, unfolded, written),
+                exhaustive=label.name in exhaustive,
+                paths=self._paths(taught.value, None if self.part.is_as_stored else last.id),
+            )
+
+    def _gives_instances(self, label: Label, unfolded: Route, written: Route) -> bool:
+        if not self.part.folder:
+            return self._has_instances and label.thing
+        is_thing = unfolded.category is not None and unfolded.category.thing
+        return is_thing and _class_name(written) not in self.part.info.crowds
+
+    def _added_labels(self) -> Iterator[TrainLabel]:
+        """Yields the classes that the source has only through relabels or completions."""
+        info, target = self.part.info, self.part.target
+        claimed = {path for label in self.labels for path in label.paths}
+        for name in sorted(self._relabelled() - {label.own for label in self.labels}):
+            if written := target.category(name):
+                paths = self._paths(written.id) - claimed
+                yield TrainLabel(
+                    name=name, own=name, may_be=frozenset(), written=written.name, has_instances=True, paths=paths
+                )
+        for name in sorted(info.completed_classes.intersection(info.unsupplied)):
+            if written := target.category(name):
+                yield from self._completed(name, written.id)
+
+    def _relabelled(self) -> set[str]:
+        info, target = self.part.info, self.part.target
+        if not info.earlier and not self.part.folder and not any(ref.relabels for ref in self.frames):
+            return set()
+        routes = (self._unfolded.route(self.policy.void.id, relabel=name) for name in info.relabel_classes)
+        # An object that relabels rule out of all parts but one is that one, although no file names it.
+        supplied = {c.name for c in target.categories.values()} - {*info.unsupplied, *target.fold}
+        implied = supplied - {label.written for label in self.labels}
+        return implied | {route.category.name for route in routes if route.category}
+
+    def _completed(self, name: str, value: int) -> Iterator[TrainLabel]:
+        as_crowd = any(name in completion.crowds for completion in self.part.info.completions)
+        for label in self.policy:
+            if value in self._written.route(label.id).possible and label.name not in self._taught.ignore:
+                yield TrainLabel(
+                    name=label.name,
+                    own=name,
+                    may_be=frozenset(),
+                    written=name,
+                    ignore_as=None if self.part.folder else label.name,
+                    has_instances=not as_crowd,
+                    paths=self._paths(value, None if self.part.folder else label.id),
+                )
+
+    def _paths(self, value: int, label: int | None = None) -> frozenset[Path]:
+        """Returns the counted paths that end at a value: from one label, or from any."""
+        return frozenset(path for path in self.counted.by_path if path[1] == value and label in (None, path[0]))
+
+
+def _class_name(route: Route) -> str | None:
+    return route.category.name if route.category else None
