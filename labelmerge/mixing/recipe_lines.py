@@ -6,6 +6,7 @@ A line repeats what the recipe already says under its key, so that it can replac
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from textwrap import indent
 from typing import Any
 
@@ -91,14 +92,26 @@ def _top_level(after: Training) -> Iterator[tuple[str, object, str]]:
     """Yields the key, value and cost of each change that holds for all sources."""
     changes, own = after.changes, after.sources[0].part.target
     if changes.fold:
-        yield "fold", after.target.fold, f"gives up {_some(list(changes.fold))}, in val too"
+        yield "fold", after.target.fold, f"gives up {_some(list(changes.fold))}, in val too{_strays(after)}"
     if stuff := [name for name in changes.stuff if name not in changes.fold]:
         yield "stuff", [*own.stuff, *stuff], f"gives up the instances of {_some(stuff)}, in val too"
 
 
+def _strays(after: Training) -> str:
+    """Names the objects that a fold cannot reach, because annotators put them under another label than the usual."""
+    strays = dict.fromkeys(
+        f"{name} as {taught}"
+        for name, end in after.changes.fold.items()
+        for source in after.remaining
+        for host in ([] if source.tells_apart(name) else source.hosts(name))
+        if (taught := after.taught(source, host)) not in (None, end)
+    )
+    return f"; strays stay as labelled: {listed(strays, 3)}" if strays else ""
+
+
 def _exhaustive(found: Contradiction) -> Iterator[str]:
     for source, labels in found.culprits.items():
-        names = [label.name for label in (*complete_labels(source.policy), *labels)]
+        names = [label.name for label in complete_labels(source.policy)] + [label.name for label in labels]
         again = ", and convert it again" if source.part.info.earlier else ""
         yield line("exhaustive", names, f"in the policy {source.policy.name}, once all of these are painted{again}")
 
@@ -123,9 +136,9 @@ def _cost_of_ignoring(after: Training) -> str:
         more += source.pixels(label for label in newly if label.written and not label.ignored)
     digits = 0 if more > total / 50 else 1
     was, becomes = (f"{count / (total or 1):.{digits}%}" for count in (before, before + more))
-    if was == becomes:
-        return f"ignored train pixels stay at about {was}"
-    return f"ignored train pixels go from about {was} to {becomes}"
+    change = f"stay at about {was}" if was == becomes else f"go from about {was} to {becomes}"
+    lost = replace(after, changes=replace(after.changes, ignore=frozenset())).classes - after.classes
+    return f"ignored train pixels {change}" + (f", and none is left of {listed(sorted(lost))}" if lost else "")
 
 
 def _ordered(training: Training, names: frozenset[str]) -> list[str]:

@@ -54,25 +54,15 @@ def settle(training: Training, is_open: Callable[[Contradiction], bool], per_sou
 
 
 def _removes(training: Training, changes: Changes, found: Contradiction) -> bool:
+    """Whether changes remove a contradiction, and not by teaching nothing of its class or leaving a detector idle."""
     if changes == Changes():
         return False
     after = training.changed(changes)
-    stays = any(one.kind == found.kind for one in after.contradictions([found.name]))
-    return not stays and _leaves_enough(training, changes, found)
-
-
-def _leaves_enough(training: Training, changes: Changes, found: Contradiction) -> bool:
-    """Whether the changes settle a contradiction otherwise than by teaching nothing.
-
-    A source that labels the class must stay, `ignore` must not take any class's last pixels, and a detector must
-    have objects left.
-    """
-    after = training.changed(changes)
-    if all(source.in_recipe in changes.left_out for source in found.suppliers):
+    if any(one.kind == found.kind for one in after.contradictions([found.name])):
         return False
-    if changes.ignore and not {changes.fold.get(name, name) for name in training.classes} <= after.classes:
-        return False
-    return not after.for_detector or any(map(after.lists_objects, after.remaining))
+    # The sources of a converted mix share their keys in the recipe, so a culprit's key may hit a supplier too.
+    is_taught = any(after.taught(source, x) for source in after.remaining for x in found.suppliers.get(source, ()))
+    return is_taught and (not after.for_detector or any(map(after.lists_objects, after.remaining)))
 
 
 def _brings_new(training: Training, changes: Changes) -> bool:

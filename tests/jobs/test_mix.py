@@ -176,15 +176,6 @@ def test_crowds_matter_only_to_formats_with_instances(recipe):
     assert ("car", "crowd") in conflicts(recipe("bdd100k", "cityscapes"))
 
 
-@pytest.mark.parametrize("dst", ["wd2eval", "wd2"])
-def test_the_printed_lines_settle_all_four(cli, recipe, dst):
-    four = ("wilddash", "mvd", "cityscapes", "idd")
-    lines = cli("mix", recipe(*four, dst=dst), "--dry-run").out.splitlines()
-    settling = yaml.safe_load("\n".join(line for line in lines if line.startswith(("  fold:", "  stuff:"))))
-    assert list(settling) == ["fold", "stuff"]
-    assert not conflicts(recipe(*four, dst=dst, **settling))
-
-
 def test_fold_and_stuff_reach_all_masks_and_ignore_only_those_of_train(recipe, example_data, tmp_path):
     path = recipe({"src": "cityscapes", "ignore": ["sky"]}, fold={"sidewalk": "road"}, stuff=["car"])
     out = labelmerge.mix(path, tmp_path / "out").folder

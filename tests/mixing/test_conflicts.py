@@ -1,9 +1,12 @@
+import shutil
+
 import numpy as np
 import pytest
 import yaml
 from PIL import Image
 
 import labelmerge
+from tests.mixing.pasting import printed_block, with_block, with_remedy, without_files
 
 LINES = """
 name: lines
@@ -30,10 +33,10 @@ def write(example_data, tmp_path):
 def own(tmp_path):
     """A dataset of one train frame, in which each label has a row of ten pixels."""
 
-    def make(name, *labels):
+    def make(name, *labels, over="wd2"):
         layout = {"masks": "{split}/{key}.png"}
         rows = [{"id": number, **label} for number, label in enumerate(labels)]
-        policy = {"name": name, "layout": layout, "otherwise": "unlabeled", "labels": rows}
+        policy = {"name": name, "over": over, "layout": layout, "otherwise": "unlabeled", "labels": rows}
         (tmp_path / f"{name}.yaml").write_text(yaml.safe_dump(policy))
         (tmp_path / name / "train").mkdir(parents=True)
         Image.fromarray(np.arange(len(labels), dtype=np.uint8)[:, None].repeat(10, 1)).save(
@@ -48,40 +51,134 @@ def conflicts(path):
     return {(c.name, c.kind): c for c in labelmerge.plan_mix(path, images="none").conflicts}
 
 
-def without_files(remedies):
-    """Those that need nothing but their lines."""
-    return [way for way in remedies if not {"relabels", "completions"} & yaml.safe_load(way).keys()]
+def keys(remedies):
+    return [way.partition(":")[0] for way in remedies]
 
 
-def pasted(path, remedy):
-    """Puts each line where its comment says."""
-    recipe = yaml.safe_load(path.read_text())
-    for line in remedy.splitlines():
-        under = line.partition("# under ")[2].partition(";")[0]
-        places = [source for source in recipe["sources"] if source["src"].removesuffix(".yaml") == under] or [recipe]
-        places[0].update(yaml.safe_load(line))
-    (changed := path.with_name("pasted.yaml")).write_text(yaml.safe_dump(recipe))
-    return changed
-
-
-def test_each_remedy_can_be_pasted_keeps_what_was_there_and_settles_its_conflicts(write):
+def test_each_remedy_keeps_what_the_recipe_had(write):
     path = write(
         "mvd", {"src": "cityscapes", "ignore": "sky"}, fold={"bus": "van"}, stuff="bicycle", formats=["panoptic"]
     )
-    plan = labelmerge.plan_mix(path, images="none")
-    assert {kind: [way.partition(":")[0] for way in ways] for kind, ways in plan.remedies.items()} == {
-        "hidden": ["completions", "formats", "fold", "ignore"],
-        "crowd": ["stuff", "ignore"],
-    }
-    for kind, ways in plan.remedies.items():
-        for way in without_files(ways):
-            changed = pasted(path, way)
-            assert kind not in {kind for _, kind in conflicts(changed)}
+    found = conflicts(path)
+    assert keys(found["roadmarking", "hidden"].remedies) == ["completions", "fold", "ignore"]
+    for key, conflict in found.items():
+        for way in without_files(conflict.remedies):
+            changed = with_remedy(path, way)
+            assert key not in conflicts(changed)
             recipe = yaml.safe_load(changed.read_text())
             assert "sky" in recipe["sources"][1]["ignore"]
-            assert ("bus" in recipe["fold"], "bicycle" in recipe["stuff"], "panoptic" in recipe["formats"]) == (
-                True,
-            ) * 3
+            assert "bus" in recipe["fold"]
+            assert "bicycle" in recipe["stuff"]
+
+
+@pytest.mark.parametrize("dst", ["wd2eval", "wd2", "street"])
+def test_the_printed_block_can_be_pasted_whole(cli, write, dst):
+    path = write("wilddash", "mvd", "cityscapes", "idd", dst=dst)
+    block = printed_block(cli("mix", path, "--dry-run").out)
+    assert block.startswith("fold:")
+    assert printed_block(cli("audit", path, "--workers", 1).out + "\n").rstrip() == block.rstrip()
+    assert not conflicts(with_block(path, block))
+
+
+def test_a_block_that_changes_a_source_keeps_its_other_keys(write, own):
+    fine = own("fine", {"name": "sky"}, {"name": "building"}, {"name": "wall"}, {"name": "unlabeled"})
+    plain = own("plain", {"name": "sky"}, {"name": "built: all, #1", "means": "building", "holds": ["wall"]})
+    path = write(fine, plain | {"ignore": "sky", "repeat": 2.5, "name": "no"})
+    pasted = with_block(path, labelmerge.plan_mix(path, images="none").advice.block)
+    assert not conflicts(pasted)
+    assert yaml.safe_load(pasted.read_text())["sources"] == [
+        fine,
+        plain | {"name": "no", "repeat": "2.5", "ignore": ["sky", "built: all, #1"]},
+    ]
+
+
+def test_unrelated_classes_are_never_folded_and_a_lost_class_is_named(write, own):
+    walls = own("walls", {"name": "wall"}, {"name": "unlabeled"})
+    plain = own("plain", {"name": "building", "holds": ["wall"]})
+    plan = labelmerge.plan_mix(write(walls, plain), images="none")
+    [conflict] = plan.conflicts
+    assert keys(conflict.remedies) == ["completions", "ignore"]
+    assert "fold" not in plan.advice.block
+    assert conflict.remedies[1].endswith("from about 33% to 67%, and none is left of building")
+
+
+def test_a_fold_does_not_hide_the_conflict_that_it_leaves(write, own):
+    fine = own("fine", {"name": "solidline"}, over="street")
+    marked = own("marked", {"name": "roadmarking"}, {"name": "road"})
+    plain = own("plain", {"name": "road", "holds": ["roadmarking"]})
+    offered = conflicts(write(fine, marked, plain, dst="street"))["solidline", "hidden"].remedies
+    assert yaml.safe_load(without_files(offered)[0]) == {"fold": {"solidline": "road", "roadmarking": "road"}}
+    left = conflicts(write(fine, marked, dst="street", fold={"solidline": "road"}))
+    assert {key: one.taught_as for key, one in left.items()} == {("solidline", "hidden"): {"roadmarking": ["marked"]}}
+
+
+def test_classes_are_ranked_by_the_share_of_their_own_pixels(write, own):
+    def skies(name, *more):
+        return own(name, *({"name": f"sky {number}", "means": "sky"} for number in range(3)), *more)
+
+    marked = skies("marked", {"name": "roadmarking"})
+    plain = skies("plain", {"name": "road", "holds": ["roadmarking"]})
+    wide = {"name": "scenery", "means": "building", "holds": ["sky"]}
+    skyless = own("skyless", wide, {"name": "road", "holds": ["roadmarking"]})
+    # Markings: 10 labelled, and a quarter of 40 and of 20 pixels hidden. Sky: 60 labelled, and at most 10 hidden.
+    path = write(marked, plain, skyless)
+    for found in labelmerge.audit(path, workers=1).conflicts, conflicts(path).values():
+        assert [(c.name, c.pixels, c.share) for c in found] == [("roadmarking", 15, 15 / 25), ("sky", 10, 10 / 70)]
+
+
+def test_only_what_the_formats_teach_is_listed(write):
+    def kinds(*formats):
+        audit = labelmerge.audit(write("mvd", "cityscapes", dst="wd2", formats=list(formats)), workers=1)
+        return {(conflict.kind, conflict.settled_by_sets) for conflict in audit.conflicts}
+
+    assert kinds("sets") == set()
+    assert kinds("semantic") == {("hidden", False)}
+    assert kinds("semantic", "sets") == {("hidden", True)}
+    assert kinds("panoptic", "sets") == {("hidden", True), ("crowd", False)}
+
+
+def test_the_sets_that_are_advised_hold_the_hidden_class(write):
+    path = write("mvd", "cityscapes", formats=["semantic"])
+    line = labelmerge.plan_mix(path).advice.keeping_classes[0].split("`")[1]
+    changed = with_block(path, line)
+    assert not conflicts(changed)
+    data = labelmerge.open_dataset(changed, split="train")
+    ids = {one.name: one.id for one in data.classes}
+    sample = next(sample for sample in data if sample.source == "cityscapes")
+    assert data.set_matrix[sample.sets[sample.semantic == ids["road"]], ids["roadmarking"]].all()
+
+
+def test_a_label_that_the_recipe_ignores_contradicts_nothing(write, own):
+    fine = own("fine", {"name": "car"}, {"name": "van"})
+    both = own("both", {"name": "car", "may_also_hold": ["van"]}, {"name": "van"})
+    assert not conflicts(write(fine, both | {"ignore": "van"}))
+
+
+def test_a_source_that_loses_its_train_frames_teaches_nothing(write, own, example_data, tmp_path):
+    marked = own("marked", {"name": "road"}, {"name": "roadmarking"})
+    path = write("cityscapes", marked, formats=["semantic"])
+    assert ("roadmarking", "hidden") in conflicts(path)
+    assert not labelmerge.plan_mix(path, skip_bad=True).conflicts  # it has no image
+    assert not labelmerge.mix(path, tmp_path / "out", skip_bad=True, workers=1).conflicts
+
+    policy = yaml.safe_load((tmp_path / "marked.yaml").read_text())
+    policy["layout"]["images"] = "images/{split}/{key}.png"
+    (tmp_path / "marked.yaml").write_text(yaml.safe_dump(policy))
+    (tmp_path / "marked/images/train").mkdir(parents=True)
+    copy = shutil.copy(min(example_data.glob("cityscapes/leftImg8bit/val/*/*")), tmp_path / "marked/images/train/a.png")
+    Image.new("L", Image.open(copy).size, 1).save(tmp_path / "marked/train/a.png")
+    assert not conflicts(path)
+    assert not labelmerge.audit(path, workers=1).conflicts
+
+
+def test_a_sample_of_a_large_source_rules_no_class_out(write, own, tmp_path):
+    marked = own("marked", {"name": "road"}, {"name": "roadmarking"})
+    for number in range(40):  # the frame with a marking comes last, and is not among those that `mix` samples
+        Image.new("L", (10, 2 + number)).save(tmp_path / f"marked/train/{number}.png")
+    path = write(marked, own("plain", {"name": "road", "holds": ["roadmarking"]}))
+    assert list(conflicts(path)) == [("roadmarking", "hidden")]
+    (tmp_path / "marked/train/a.png").unlink()
+    assert not labelmerge.audit(path, workers=1).conflicts
 
 
 def test_the_cost_of_ignoring_and_names_that_need_quotes(write, own):
@@ -90,7 +187,7 @@ def test_the_cost_of_ignoring_and_names_that_need_quotes(write, own):
     path = write(fine, plain)
     for conflict in conflicts(path)["roadmarking", "hidden"], labelmerge.audit(path, workers=1).conflicts[0]:
         assert conflict.remedies[-1].endswith("under plain; ignored train pixels go from about 20% to 40%")
-        assert not conflicts(pasted(path, conflict.remedies[-1]))
+        assert not conflicts(with_remedy(path, conflict.remedies[-1]))
 
 
 def test_a_remedy_is_not_offered_once_applied(write, example_data):
@@ -99,9 +196,11 @@ def test_a_remedy_is_not_offered_once_applied(write, example_data):
             c.name: [way.partition(":")[0] for way in c.remedies] for c in labelmerge.audit(path, workers=1).conflicts
         }
 
-    assert offered(write("wilddash", "cityscapes"))["van"] == ["relabels", "completions", "formats", "fold", "ignore"]
+    van = conflicts(write("wilddash", "cityscapes"))["van", "hidden"]
+    assert "fold: {van: car}  # gives up van, in val too; strays stay as labelled: van as truck" in van.remedies
+    assert offered(write("wilddash", "cityscapes"))["van"] == ["relabels", "completions", "fold", "ignore"]
     relabelled = {"src": "cityscapes", "relabels": str(example_data.parents[1] / "remaps/examples")}
-    assert offered(write("wilddash", relabelled, formats=["sets"])) == {
+    assert offered(write("wilddash", relabelled, formats=["semantic", "sets"])) == {
         "roadmarking": ["completions", "fold", "ignore"]
     }
 
@@ -114,23 +213,17 @@ def test_a_source_with_only_val_frames_teaches_nothing(write, sources):
     assert not labelmerge.audit(write(*sources), workers=1).conflicts
 
 
-def test_the_whole_of_a_split_class_is_a_conflict(cli, write, own, tmp_path):
+def test_a_label_that_plain_masks_ignore_is_noted_and_contradicts_nothing(cli, write, own, tmp_path):
     paint = own("paint", {"name": "solid", "means": "roadmarking"}, {"name": "dashed", "means": "roadmarking"})
     whole = own("whole", {"name": "marking", "means": "roadmarking"})
     (tmp_path / "lines.yaml").write_text(LINES)
     path = write(paint, whole, dst="lines.yaml")
-    for found in conflicts(path).values(), labelmerge.audit(path, workers=1).conflicts:
-        assert [(c.name, c.kind, c.labelled_by, c.culprits) for c in found] == [
-            (name, "whole", ["paint"], {"whole": ["marking"]}) for name in ("solid", "dashed")
-        ]
-    assert "only within a wider label" in cli("mix", path, "--dry-run", "--images", "none").out
-    for way in without_files(conflicts(path)["solid", "whole"].remedies):
-        assert not conflicts(pasted(path, way))
+    for result in labelmerge.plan_mix(path, images="none"), labelmerge.audit(path, workers=1):
+        assert (result.conflicts, result.advice.wide_labels) == ([], {"whole": ["marking"]})
+    assert "  whole: marking" in cli("mix", path, "--dry-run", "--images", "none").out
 
-
-def test_a_wide_label_is_a_conflict(write, own):
     wide = own("wide", {"name": "green", "means": "vegetation", "holds": ["terrain"], "wide": True})
-    assert conflicts(write("cityscapes", wide))["terrain", "whole"].culprits == {"wide": ["green"]}
+    assert not conflicts(write("cityscapes", wide))
 
 
 def test_what_a_detector_would_learn_as_background(write):
@@ -144,12 +237,13 @@ def test_what_a_detector_would_learn_as_background(write):
         "completions",
         "fold",
     ]
-    [way] = labelmerge.plan_mix(path, images="none").remedies["background"]  # each lacks a class, so none can go
-    assert "background" not in {kind for _, kind in conflicts(pasted(path, way))}
-    path = write("cityscapes", "bdd100k", formats=["yolo-detect"])
-    _, way = labelmerge.plan_mix(path, images="none").remedies["background"]
-    assert way.startswith("count: 0  # under bdd100k; gives up its 2 train frames")
-    assert not conflicts(pasted(path, way))
+    advice = labelmerge.plan_mix(path, images="none").advice
+    assert "background" not in {kind for _, kind in conflicts(with_block(path, advice.block))}
+    path = write("cityscapes", {"src": "bdd100k", "fraction": 1}, formats=["yolo-detect"])
+    plan = labelmerge.plan_mix(path, images="none")
+    assert plan.conflicts[0].remedies[-1].startswith("count: 0  # under bdd100k; gives up its 2 train frames")
+    assert plan.advice.block.startswith("sources:  # `count: 0` gives up 2 train frames")
+    assert not conflicts(with_block(path, plan.advice.block))
     assert not conflicts(write("mvd", "cityscapes", dst="wd2", formats=["semantic", "sets"]))
     assert ("roadmarking", "hidden") not in conflicts(write("mvd", "cityscapes", formats=["boxes"]))
 

@@ -14,7 +14,8 @@ from labelmerge.datasets.parts import open_part
 from labelmerge.encodings.scalabel import Scalabel
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.file import File
-from labelmerge.mixing.conflicts import find_conflicts, routes_of_sources
+from labelmerge.mixing.review import review
+from labelmerge.mixing.train_labels import TrainPixels
 from labelmerge.policy import IdSpace, Projection
 from tests.helpers import pixels
 from tests.sources import downloads
@@ -103,7 +104,8 @@ def test_a_label_that_never_occurs_is_no_crowd_in_a_mix(tmp_path):
     downloads.kitti360(tmp_path)
     downloads.acdc(tmp_path)
     parts = [open_part(src, tmp_path, "wd2eval") for src in ("kitti360", "acdc")]
-    assert [one for one in find_conflicts(routes_of_sources(parts), ["panoptic"]) if one.kind == "crowd"] == []
+    conflicts, _ = review(parts, ["panoptic"], {}, lambda _: TrainPixels())
+    assert [one for one in conflicts if one.kind == "crowd"] == []
 
 
 def test_a_released_folder_in_bdd100ks_native_ids_keeps_its_19_classes(tmp_path):
