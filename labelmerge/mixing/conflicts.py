@@ -101,14 +101,18 @@ class Training:
             return None
         return self.written(source, label)
 
-    def contradictions(self, classes: Collection[str] | None = None) -> list[Contradiction]:
-        """Returns the contradictions about all classes or about some, in the order of the target."""
-        wanted = [name for name in self.broader if classes is None or name in classes]
-        return [found for name in wanted for found in (*self._hidden(name), *self._about_objects(name))]
+    @cached_property
+    def contradictions(self) -> list[Contradiction]:
+        """Those of all classes, in the order of the target."""
+        return [found for name in self.broader for found in self.about(name)]
+
+    def about(self, name: str) -> list[Contradiction]:
+        """Returns the contradictions about one class."""
+        return [*self._hidden(name), *self._about_objects(name)]
 
     def suppliers(self, name: str) -> LabelsBySource:
         """Returns the labels that are this class of the unfolded target, and that teach something."""
-        pairs = ((source, source.labels_of(name)) for source in self.remaining)
+        pairs = ((source, labels) for source in self.remaining if (labels := source.labels_of(name)))
         return _nonempty({source: [x for x in labels if self.taught(source, x)] for source, labels in pairs})
 
     @cached_property
@@ -134,7 +138,7 @@ class Training:
         written = self.target.category(name)
         if not written or not (suppliers := self.suppliers(name)):
             return
-        culprits = _nonempty({source: self._hiding(source, name, written.name) for source in self.remaining})
+        culprits = _nonempty({s: self._hiding(s, name, written.name) for s in self.remaining if s.hosts(name)})
         boxed = _nonempty({s: [x for x in labels if self._is_listed(s, x)] for s, labels in culprits.items()})
         if not PLAIN_MASKS.isdisjoint(self.formats) and culprits:
             yield Contradiction(name, "hidden", suppliers, culprits, to_detector=bool(boxed))
@@ -144,15 +148,20 @@ class Training:
     def _hiding(self, source: TrainSource, name: str, written: str) -> list[TrainLabel]:
         """Returns a source's labels that teach a class's pixels as another class than they are `written` as."""
         hosts = source.hosts(name)
-        if not hosts or source.tells_apart(name):
+        if any(self.written(source, host) == written and self._is_usual(source, name, host) for host in hosts):
             return []
-        if agreeing := [host for host in hosts if self.written(source, host) == written]:
-            # Folding lines into road settles nothing for a dataset that has a label for markings.
-            home = source.home(name)
-            too_broad = self.broader.get(home.own, ()) if home and home.own else ()
-            if any(host.own not in too_broad for host in agreeing):
-                return []
         return [host for host in hosts if self.taught(source, host) not in (None, written)]
+
+    def _is_usual(self, source: TrainSource, name: str, host: TrainLabel) -> bool:
+        """Whether a label has enough of a class that folding the class into it settles the matter.
+
+        Its home has. Where the class is a kind of its home, so has a label beside that: pickups are trucks, and
+        most were labelled car. A label above the home has not: lines are no road where markings have a label.
+        """
+        home = source.home(name)
+        if home is None or home.own is None or home.own == host.own:
+            return True
+        return home.own in self.broader[name] and host.own not in self.broader[home.own]
 
     def _is_listed(self, source: TrainSource, label: TrainLabel) -> bool:
         """Whether a detector learns a label's objects."""
@@ -191,8 +200,7 @@ class Training:
 
     def _lists_as_other(self, source: TrainSource, name: str) -> bool:
         """Whether a source lists the class's objects under another class, as Cityscapes lists vans as cars."""
-        hosts = [] if source.tells_apart(name) else source.hosts(name)
-        listed = (x for x in hosts if x.has_instances and not self._is_ignored(source, x))
+        listed = (x for x in source.hosts(name) if x.has_instances and not self._is_ignored(source, x))
         return any(self.written(source, label) in self.things for label in listed)
 
 

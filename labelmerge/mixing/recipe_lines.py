@@ -5,7 +5,7 @@ A line repeats what the recipe already says under its key, so that it can replac
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from textwrap import indent
 from typing import Any
@@ -43,7 +43,8 @@ def recipe_block(after: Training, specs: Mapping[str, RecipeSource]) -> str:
         lines += [one_line] if "\n" not in wrapped else [f"{key}:  # {_comment(cost)}", wrapped]
     left_out, ignores = after.changes.left_out, _ignores(after)
     if left_out or ignores:
-        costs = [f"`count: 0` gives up {_frames(after, left_out)}"] if left_out else []
+        total = sum(len(source.frames) for source in after.sources)
+        costs = [f"`count: 0` gives up {_frames(after, left_out)} of {total:,}"] if left_out else []
         costs += [f"with `ignore`, {_cost_of_ignoring(after)}"] if ignores else []
         lines.append(f"sources:  # {'; '.join(costs)}")
         for name, spec in specs.items():
@@ -103,7 +104,7 @@ def _strays(after: Training) -> str:
         f"{name} as {taught}"
         for name, end in after.changes.fold.items()
         for source in after.remaining
-        for host in ([] if source.tells_apart(name) else source.hosts(name))
+        for host in source.hosts(name)
         if (taught := after.taught(source, host)) not in (None, end)
     )
     return f"; strays stay as labelled: {listed(strays, 3)}" if strays else ""
@@ -145,7 +146,7 @@ def _ordered(training: Training, names: frozenset[str]) -> list[str]:
     return list(dict.fromkeys(source.in_recipe for source in training.sources if source.in_recipe in names))
 
 
-def _frames(training: Training, names: set[str] | frozenset[str]) -> str:
+def _frames(training: Training, names: Collection[str]) -> str:
     return counted(sum(len(source.frames) for source in training.sources if source.in_recipe in names), "train frame")
 
 

@@ -12,7 +12,7 @@ Proposal = Callable[[Training, Contradiction], Changes]
 def remedies(training: Training, found: Contradiction) -> Iterator[Changes]:
     """Yields the changes that each remove a contradiction and bring no new one."""
     proposals: dict[Kind, list[Proposal]] = {
-        "hidden": [_fold_and_ignore_the_rest, _ignore],
+        "hidden": [_fold_and_ignore_the_rest, _ignore, _leave_out],
         "crowd": [_stuff, _ignore],
         "background": [_stuff, _leave_out],
         "unpainted": [],
@@ -35,15 +35,15 @@ def settle(training: Training, is_open: Callable[[Contradiction], bool], per_sou
         ({"hidden"}, _fold_and_ignore_the_rest),
         ({"crowd", "background"}, _stuff),
         ({"hidden"}, _ignore),
-        ({"background"}, _leave_out),
+        ({"hidden", "background"}, _leave_out),
     ]
     steps = [(kinds, propose) for kinds, propose in steps if per_source or propose in (_fold, _stuff)]
     while True:
         before = training
         for kinds, propose in steps:
-            for name in dict.fromkeys(found.name for found in training.contradictions() if found.kind in kinds):
+            for name in dict.fromkeys(found.name for found in training.contradictions if found.kind in kinds):
                 # An earlier change may have settled this one, or some of its culprits.
-                for found in training.contradictions([name]):
+                for found in training.about(name):
                     changes = propose(training, found) if found.kind in kinds and is_open(found) else Changes()
                     # Such a source is of no use, even if others lack the class too.
                     is_useless = propose is _leave_out_without_objects and changes.left_out
@@ -58,7 +58,7 @@ def _removes(training: Training, changes: Changes, found: Contradiction) -> bool
     if changes == Changes():
         return False
     after = training.changed(changes)
-    if any(one.kind == found.kind for one in after.contradictions([found.name])):
+    if any(one.kind == found.kind for one in after.about(found.name)):
         return False
     # The sources of a converted mix share their keys in the recipe, so a culprit's key may hit a supplier too.
     is_taught = any(after.taught(source, x) for source in after.remaining for x in found.suppliers.get(source, ()))
@@ -79,7 +79,7 @@ def _brings_new(training: Training, changes: Changes) -> bool:
             for source in x.culprits
         }
 
-    return not disputes(after.contradictions()) <= disputes(training.contradictions())
+    return not disputes(after.contradictions) <= disputes(training.contradictions)
 
 
 def _fold(training: Training, found: Contradiction) -> Changes:
@@ -101,7 +101,7 @@ def _fold(training: Training, found: Contradiction) -> Changes:
 
 def _fold_and_ignore_the_rest(training: Training, found: Contradiction) -> Changes:
     fold = _fold(training, found)
-    rest = [one for one in training.changed(fold).contradictions([found.name]) if one.kind == found.kind]
+    rest = [one for one in training.changed(fold).about(found.name) if one.kind == found.kind]
     return fold | _ignore(training, rest[0]) if fold.fold and rest else fold
 
 
@@ -117,6 +117,8 @@ def _ignore(training: Training, found: Contradiction) -> Changes:
 
 
 def _leave_out(training: Training, found: Contradiction) -> Changes:
+    if not found.to_detector:  # masks can ignore a label and keep the rest of the frame
+        return Changes()
     return Changes(left_out=frozenset(source.in_recipe for source in found.culprits))
 
 

@@ -66,7 +66,7 @@ def review_mix(
 ) -> tuple[list[Conflict], Advice]:
     """Returns the conflicts that label sets do not settle. It reads a few frames, if the policies allow for any."""
     by_policy = _training(parts, formats, lambda _: TrainPixels())
-    if not by_policy or not (any(map(_is_open(formats), by_policy.contradictions())) or _wide_labels(by_policy)):
+    if not by_policy or not (any(map(_is_open(formats), by_policy.contradictions)) or _wide_labels(by_policy)):
         return [], Advice()
     return review(parts, formats, specs, sample_pixels, settled_too=False)
 
@@ -82,13 +82,13 @@ def review(
     if not (training := _training(parts, formats, count)):
         return [], Advice()
     is_open = _is_open(formats)
-    found = [one for one in training.contradictions() if settled_too or is_open(one)]
+    found = [one for one in training.contradictions if settled_too or is_open(one)]
     conflicts = [_described(training, one, settled_by_sets=not is_open(one)) for one in found]
     conflicts.sort(key=lambda conflict: (-round(conflict.share or 0, 2), -conflict.pixels))
     after = settle(training, is_open, per_source=bool(specs))
     advice = Advice(
         block=recipe_lines.recipe_block(after, specs),
-        left=list(dict.fromkeys(one.name for one in after.contradictions() if is_open(one))),
+        left=list(dict.fromkeys(one.name for one in after.contradictions if is_open(one))),
         keeping_classes=list(_keeping_classes(parts, formats, [x for x in found if x.kind == "hidden" and is_open(x)])),
         wide_labels=_wide_labels(training),
     )

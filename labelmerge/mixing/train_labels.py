@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
@@ -86,23 +87,19 @@ class TrainSource:
         self.labels = list(self._policy_labels())
         self.labels += list(self._added_labels())
         self._own: dict[str | None, list[TrainLabel]] = {}
-        self._hosts: dict[str, list[TrainLabel]] = {}
         for label in self.labels:
             self._own.setdefault(label.own, []).append(label)
-            for name in label.may_be - {label.own}:
+        self._hosts: dict[str, list[TrainLabel]] = {}
+        for label in self.labels:
+            for name in filterfalse(self._tells_apart, label.may_be):
                 self._hosts.setdefault(name, []).append(label)
 
     def labels_of(self, name: str) -> list[TrainLabel]:
         """Returns the labels that are a class."""
         return self._own.get(name, [])
 
-    def tells_apart(self, name: str) -> bool:
-        """Whether it keeps a class out of its other labels, even if the recipe then ignores that class."""
-        written = self.part.target.category(name)
-        return name in self._own or (written is not None and written.name in self.part.info.completed_classes)
-
     def hosts(self, name: str) -> list[TrainLabel]:
-        """Returns the other labels that may hold a class."""
+        """Returns the labels that may hold a class for which the source has no label of its own."""
         return self._hosts.get(name, [])
 
     def home(self, name: str) -> TrainLabel | None:
@@ -133,6 +130,10 @@ class TrainSource:
     @cached_property
     def _backwards(self) -> Projection:
         return Projection(self._unfolded.target.taxonomy, IdSpace(self.policy, "native"), masks=False)
+
+    def _tells_apart(self, name: str) -> bool:
+        """Whether the source keeps a class out of its other labels, even if the recipe then ignores that class."""
+        return name in self._own or self.part.target.fold.get(name, name) in self.part.info.completed_classes
 
     def _policy_labels(self) -> Iterator[TrainLabel]:
         info, classes = self.part.info, self._unfolded.target.categories

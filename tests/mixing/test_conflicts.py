@@ -236,13 +236,14 @@ def test_what_a_detector_would_learn_as_background(write):
         "relabels",
         "completions",
         "fold",
+        "count",
     ]
     advice = labelmerge.plan_mix(path, images="none").advice
     assert "background" not in {kind for _, kind in conflicts(with_block(path, advice.block))}
     path = write("cityscapes", {"src": "bdd100k", "fraction": 1}, formats=["yolo-detect"])
     plan = labelmerge.plan_mix(path, images="none")
     assert plan.conflicts[0].remedies[-1].startswith("count: 0  # under bdd100k; gives up its 2 train frames")
-    assert plan.advice.block.startswith("sources:  # `count: 0` gives up 2 train frames")
+    assert plan.advice.block.startswith("sources:  # `count: 0` gives up 2 train frames of 6")
     assert not conflicts(with_block(path, plan.advice.block))
     assert not conflicts(write("mvd", "cityscapes", dst="wd2", formats=["semantic", "sets"]))
     assert ("roadmarking", "hidden") not in conflicts(write("mvd", "cityscapes", formats=["boxes"]))
