@@ -103,14 +103,14 @@ class Training:
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:
-        """Those of all classes, in the order of the target."""
+        """The contradictions about all classes, in the order of the target."""
         return [found for name in self.broader for found in self.about(name)]
 
     def about(self, name: str) -> list[Contradiction]:
         """Returns the contradictions about one class."""
         return [*self._hidden(name), *self._about_objects(name)]
 
-    def suppliers(self, name: str) -> LabelsBySource:
+    def _suppliers(self, name: str) -> LabelsBySource:
         """Returns the labels that are this class of the unfolded target, and that teach something."""
         pairs = ((source, labels) for source in self.remaining if (labels := source.labels_of(name)))
         return _nonempty({source: [x for x in labels if self.taught(source, x)] for source, labels in pairs})
@@ -136,7 +136,7 @@ class Training:
 
     def _hidden(self, name: str) -> Iterator[Contradiction]:
         written = self.target.category(name)
-        if not written or not (suppliers := self.suppliers(name)):
+        if not written or not (suppliers := self._suppliers(name)):
             return
         culprits = _nonempty({s: self._hiding(s, name, written.name) for s in self.remaining if s.hosts(name)})
         boxed = _nonempty({s: [x for x in labels if self._is_listed(s, x)] for s, labels in culprits.items()})

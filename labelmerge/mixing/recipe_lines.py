@@ -5,7 +5,7 @@ A line repeats what the recipe already says under its key, so that it can replac
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from textwrap import indent
 from typing import Any
@@ -59,7 +59,7 @@ def recipe_block(after: Training, specs: Mapping[str, RecipeSource]) -> str:
 def lines_that_need_files(found: Contradiction) -> Iterator[str]:
     """Yields the remedies that take more than a line: relabels, completions, or painting."""
     if found.kind == "unpainted":
-        yield "\n".join(_exhaustive(found))
+        yield "\n".join(exhaustive_lines([found]))
     if found.kind != "hidden":
         return
     if can_be_relabelled(found):
@@ -70,6 +70,18 @@ def lines_that_need_files(found: Contradiction) -> Iterator[str]:
         yield line(
             "completions", "DIR", "after `labelmerge complete RECIPE --out DIR`; train frames get a model's labels"
         )
+
+
+def exhaustive_lines(unpainted: Sequence[Contradiction]) -> list[str]:
+    """Returns the line for each tool's policy that states these classes to be painted everywhere."""
+    lines = []
+    for source in dict.fromkeys(source for found in unpainted for source in found.culprits):
+        names = [label.name for label in complete_labels(source.policy)]
+        names += [label.name for found in unpainted for label in found.culprits.get(source, ())]
+        again = ", and convert it again" if source.part.info.earlier else ""
+        comment = f"in the policy {source.policy.name}, once all of these are painted{again}"
+        lines.append(line("exhaustive", names, comment))
+    return lines
 
 
 def can_be_relabelled(found: Contradiction) -> bool:
@@ -108,13 +120,6 @@ def _strays(after: Training) -> str:
         if (taught := after.taught(source, host)) not in (None, end)
     )
     return f"; strays stay as labelled: {listed(strays, 3)}" if strays else ""
-
-
-def _exhaustive(found: Contradiction) -> Iterator[str]:
-    for source, labels in found.culprits.items():
-        names = [label.name for label in complete_labels(source.policy)] + [label.name for label in labels]
-        again = ", and convert it again" if source.part.info.earlier else ""
-        yield line("exhaustive", names, f"in the policy {source.policy.name}, once all of these are painted{again}")
 
 
 def _ignores(after: Training) -> dict[str, list[str]]:

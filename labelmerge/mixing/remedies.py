@@ -29,6 +29,14 @@ def settle(training: Training, is_open: Callable[[Contradiction], bool], per_sou
     Folds come first, since they lose no pixel. What one change brings about is then removed in its turn. Unless
     `per_source`, only the keys that hold for all sources change.
     """
+    after = _settled(training, is_open, per_source)
+    if after.changes.left_out == training.changes.left_out:
+        return after
+    # Classes may have been given up for the sake of sources that were left out afterwards.
+    return settle(training.changed(Changes(left_out=after.changes.left_out)), is_open, per_source)
+
+
+def _settled(training: Training, is_open: Callable[[Contradiction], bool], per_source: bool) -> Training:
     steps: list[tuple[set[Kind], Proposal]] = [
         ({"background"}, _leave_out_without_objects),
         ({"hidden"}, _fold),

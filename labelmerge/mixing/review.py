@@ -55,6 +55,8 @@ class Advice(Struct, kw_only=True):
     """Top-level keys to paste into the recipe, in place of those that it has."""
     left: list[str] = []
     """The classes whose conflicts the block does not settle."""
+    policy_lines: list[str] = []
+    """For unpainted objects, which no recipe settles, the lines for the exports' policies."""
     keeping_classes: list[str] = []
     """Ways to settle hidden classes without giving them up, as sentences."""
     wide_labels: dict[str, list[str]] = {}
@@ -89,6 +91,7 @@ def review(
     advice = Advice(
         block=recipe_lines.recipe_block(after, specs),
         left=list(dict.fromkeys(one.name for one in after.contradictions if is_open(one))),
+        policy_lines=recipe_lines.exhaustive_lines([one for one in found if one.kind == "unpainted"]),
         keeping_classes=list(_keeping_classes(parts, formats, [x for x in found if x.kind == "hidden" and is_open(x)])),
         wide_labels=_wide_labels(training),
     )

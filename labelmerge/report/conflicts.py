@@ -19,7 +19,7 @@ _INSTEAD: dict[Kind, str] = {"crowd": "a crowd", "background": "background", "un
 def print_conflicts(conflicts: Sequence[Conflict], advice: Advice) -> None:
     if unsettled := [conflict for conflict in conflicts if not conflict.settled_by_sets]:
         _print_table(unsettled, f"{counted(len(unsettled), 'conflict')}: the sources would teach different things")
-        _print_advice(unsettled, advice)
+        _print_advice(advice)
     if settled := [conflict for conflict in conflicts if conflict.settled_by_sets]:
         _print_table(settled, f"Train on `sets`: the plain masks keep {counted(len(settled), 'conflict')}")
     if advice.wide_labels:
@@ -51,7 +51,7 @@ def taught_instead(conflict: Conflict) -> str:
     return "; ".join(f"{name} in {listed(sources, MAX_SOURCES)}" for name, sources in by_class.items())
 
 
-def _print_advice(conflicts: Sequence[Conflict], advice: Advice) -> None:
+def _print_advice(advice: Advice) -> None:
     if advice.keeping_classes:
         print("\nTo settle them and keep the classes,", ";\n  or ".join(advice.keeping_classes), sep="\n  ", end=".\n")
     if advice.block:
@@ -59,5 +59,5 @@ def _print_advice(conflicts: Sequence[Conflict], advice: Advice) -> None:
         start = "Or, to" if advice.keeping_classes else "To"
         print(f"\n{start} settle {which}, paste this into the recipe, in place of any keys of the same name:")
         print(f"\n{advice.block}")
-    if lines := [way for conflict in conflicts if conflict.kind == "unpainted" for way in conflict.remedies]:
-        print("\nFor objects that may be unpainted:", *lines, sep="\n")
+    if advice.policy_lines:
+        print("\nFor the objects that may be unpainted:", *advice.policy_lines, sep="\n")

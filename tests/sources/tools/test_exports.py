@@ -314,6 +314,9 @@ def test_objects_that_may_be_unpainted_are_a_conflict_for_a_detector(export, tmp
         for form, expected in ("boxes", listed), ("panoptic", []):
             conflicts = [x for x in plan_mix(recipe, formats=form).conflicts if x.kind == "unpainted"]
             assert [conflict.name for conflict in conflicts] == expected
+            if expected:
+                [line] = plan_mix(recipe, formats=form).advice.policy_lines
+                assert line.startswith(("exhaustive: [car, person]", "exhaustive: [person, car]"))
             if expected == ["person"]:
                 assert conflicts[0].remedies[0].startswith("exhaustive: [car, person]  # in the policy own")
 
