@@ -147,6 +147,8 @@ class Training:
 
     def _hiding(self, source: TrainSource, name: str, written: str) -> list[TrainLabel]:
         """Returns a source's labels that teach a class's pixels as another class than they are `written` as."""
+        if source.sets_aside(name):  # its other labels have only strays
+            return []
         hosts = source.hosts(name)
         if any(self.written(source, host) == written and self._is_usual(source, name, host) for host in hosts):
             return []

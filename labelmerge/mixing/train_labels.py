@@ -13,7 +13,7 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError
-from labelmerge.policy import IdSpace, Label, Projection, Route
+from labelmerge.policy import IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.policy.unpainted import complete_labels
 
 SAMPLED_FRAMES = 16
@@ -83,6 +83,7 @@ class TrainSource:
         self._written = part.info.history(part.target)
         self._taught = part.info.history(part.target, train=True)
         self.policy = self._written.source
+        self._backwards: dict[Taxonomy, Projection] = {}
         self._has_instances = any(map(part.pipeline.source.has_instances, self.frames))
         self.labels = list(self._policy_labels())
         self.labels += list(self._added_labels())
@@ -104,8 +105,17 @@ class TrainSource:
 
     def home(self, name: str) -> TrainLabel | None:
         """Returns the host that the dataset's policy gives a class to. The other hosts have only strays of it."""
-        holder = self._backwards.route(self._unfolded.target.taxonomy[name].id).label.name
-        return next((label for label in self.hosts(name) if label.name == holder), None)
+        holder = self._holder(name, self.policy)
+        return next((label for label in self.hosts(name) if label.name == holder.name), None)
+
+    def sets_aside(self, name: str) -> bool:
+        """Whether the dataset has a label for a class that the masks ignore, as Cityscapes has `static` for lamps."""
+        holder, parent = self._holder(name, self.policy), self.policy.parent
+        # The void also gets every class that its policy does not mention.
+        is_meant = holder != self.policy.void or (
+            parent is not None and self._holder(name, parent).name in holder.named
+        )
+        return is_meant and holder.name in self._without_class
 
     def occurs(self, label: TrainLabel) -> bool:
         return bool(label.paths) or not self.counted.exact
@@ -128,8 +138,15 @@ class TrainSource:
         return {name: _class_name(history.route(self.policy[name].id)) for name in names}
 
     @cached_property
-    def _backwards(self) -> Projection:
-        return Projection(self._unfolded.target.taxonomy, IdSpace(self.policy, "native"), masks=False)
+    def _without_class(self) -> set[str]:
+        return {label.name for label in self.labels if not label.written}
+
+    def _holder(self, name: str, policy: Taxonomy) -> Label:
+        """Returns the label that the dataset's policy, or one beneath it, has for a class of the target."""
+        target = self._unfolded.target.taxonomy
+        if policy not in self._backwards:
+            self._backwards[policy] = Projection(target, IdSpace(policy, "native"), masks=False)
+        return self._backwards[policy].route(target[name].id).label
 
     def _tells_apart(self, name: str) -> bool:
         """Whether the source keeps a class out of its other labels, even if the recipe then ignores that class."""

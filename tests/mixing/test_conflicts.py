@@ -154,6 +154,14 @@ def test_a_label_that_the_recipe_ignores_contradicts_nothing(write, own):
     assert not conflicts(write(fine, both | {"ignore": "van"}))
 
 
+def test_strays_beside_an_ignored_label_are_no_conflict(write, own):
+    lamps = own("lamps", {"name": "pole"}, {"name": "streetlight"})
+    pole = {"name": "pole", "may_also_hold": ["streetlight"]}
+    clutter = {"name": "clutter", "means": "static", "holds": ["streetlight"], "catch_all": True}
+    assert not conflicts(write(lamps, own("tidy", pole, clutter), formats=["semantic"]))
+    assert list(conflicts(write(lamps, own("plain", pole), formats=["semantic"]))) == [("streetlight", "hidden")]
+
+
 def test_a_source_that_loses_its_train_frames_teaches_nothing(write, own, example_data, tmp_path):
     marked = own("marked", {"name": "road"}, {"name": "roadmarking"})
     path = write("cityscapes", marked, formats=["semantic"])
