@@ -95,10 +95,13 @@ class Taught:
         return kinds
 
 
-def is_contradicted(conflict, taught, target, only_objects):
+def is_contradicted(conflict, before, taught, target, only_objects):
     involved = [*conflict.labelled_by, *conflict.culprits]
     if conflict.kind == "hidden":
-        classes = taught.classes_at(ROWS[meaning(target, conflict.name)], involved)
+        row = ROWS[meaning(target, conflict.name)]
+        # Mapillary has only kinds of rider, so it gives the row of the whole to one that a target may keep apart.
+        suppliers = [name for name in conflict.labelled_by if before.classes_at(row, [name]) == {conflict.name}]
+        classes = taught.classes_at(row, [*suppliers, *conflict.culprits])
         if only_objects:  # to a detector, all stuff is one background
             classes = {name if "objects" in taught.kinds_of(name).values() else "background" for name in classes}
         return len(classes) > 1
@@ -118,9 +121,13 @@ def test_each_remedy_removes_what_was_taught_against_a_class(tmp_path, seed):
     only_objects = FORMATS[seed % len(FORMATS)] == ["boxes"]
     audit = labelmerge.audit(path, workers=1)
 
-    # The world has no strays, such as a van that was labelled truck, so it does not show every hidden class.
     before = Taught(path)
-    unseen = [conflict for conflict in audit.conflicts if not is_contradicted(conflict, before, target, only_objects)]
+
+    def shows(conflict, taught):
+        return is_contradicted(conflict, before, taught, target, only_objects)
+
+    # The world has no strays, such as a van that was labelled truck, so it does not show every hidden class.
+    unseen = [conflict for conflict in audit.conflicts if not shows(conflict, before)]
     assert {conflict.kind for conflict in unseen} <= {"hidden"}
     assert len(unseen) <= max(len(audit.conflicts) / 2, 3)
 
@@ -130,7 +137,7 @@ def test_each_remedy_removes_what_was_taught_against_a_class(tmp_path, seed):
 
     for conflict in audit.conflicts:
         for remedy in without_files(conflict.remedies):
-            assert not is_contradicted(conflict, taught_with(remedy), target, only_objects), (conflict.summary, remedy)
+            assert not shows(conflict, taught_with(remedy)), (conflict.summary, remedy)
             assert_related(yaml.safe_load(remedy).get("fold", {}), target)
 
     pasted = with_block(path, audit.advice.block)
@@ -139,7 +146,7 @@ def test_each_remedy_removes_what_was_taught_against_a_class(tmp_path, seed):
     assert {conflict.name for conflict in labelmerge.audit(pasted, workers=1).conflicts} == set(audit.advice.left)
     for conflict in audit.conflicts:
         if conflict.name not in audit.advice.left:
-            assert not is_contradicted(conflict, after, target, only_objects), conflict.summary
+            assert not shows(conflict, after), conflict.summary
 
 
 @pytest.mark.parametrize("seed", SEEDS[:4])
