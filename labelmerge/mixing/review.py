@@ -92,7 +92,7 @@ def review(
         block=recipe_lines.recipe_block(after, specs),
         left=list(dict.fromkeys(one.name for one in after.contradictions if is_open(one))),
         policy_lines=recipe_lines.exhaustive_lines([one for one in found if one.kind == "unpainted"]),
-        keeping_classes=list(_keeping_classes(parts, formats, [x for x in found if x.kind == "hidden" and is_open(x)])),
+        keeping_classes=list(_keeping_classes(parts, formats, list(filter(is_open, found)))),
         wide_labels=_wide_labels(training),
     )
     return conflicts, advice
@@ -155,9 +155,13 @@ def _contradicted(found: Contradiction) -> tuple[int, float | None]:
     return round(wrong), wrong / (wrong + right)
 
 
-def _keeping_classes(parts: Sequence[Part], formats: Sequence[str], hidden: Sequence[Contradiction]) -> Iterator[str]:
+def _keeping_classes(
+    parts: Sequence[Part], formats: Sequence[str], unsettled: Sequence[Contradiction]
+) -> Iterator[str]:
+    hidden = [found for found in unsettled if found.kind == "hidden"]
+
     def scope(some: list[Contradiction]) -> str:
-        return "" if len(some) == len(hidden) else f", for {listed(found.name for found in some)}"
+        return "" if len(some) == len(unsettled) else f", for {listed(found.name for found in some)}"
 
     if (some := [found for found in hidden if not found.to_detector]) and _can_write_sets(parts):
         yield f"train on label sets, with `formats: [{', '.join([*formats, 'sets'])}]`{scope(some)}"

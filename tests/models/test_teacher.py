@@ -170,7 +170,7 @@ def test_probabilities_choose_within_the_set(one_frame, tmp_path, probabilities,
         ignored,
     )
     assert (after.sets[old == ROAD] != VOID).all()
-    assert (new == old)[~np.isin(old, [ROAD, CAR, 14, VOID])].all()
+    assert (new == old)[~np.isin(old, [ROAD, CAR, 5, 14, VOID])].all()  # a pole may be a street light
 
 
 def test_a_mask2former_serves_as_a_teacher(one_frame, tmp_path):
