@@ -40,6 +40,14 @@ class NameMatcher:
                         self._sure.add(key)
 
     def match(self, name: str) -> Match:
+        """Returns what a name means. A team's `sign` or `bike` may be narrower than ours, so those are only offered."""
+        found = self._by_datasets(name)
+        if found.means or not (everyday := next(filter(None, map(self.over.meant_by, _spellings(name))), None)):
+            return found
+        is_group = everyday.name in self.over.groups
+        return Match(None, f"perhaps the group {everyday.name[1:-1]}" if is_group else f"perhaps {everyday.name}")
+
+    def _by_datasets(self, name: str) -> Match:
         if name_key(name) in VOID_NAMES:
             return Match(self.over.void.name)
         if label := next(filter(None, map(self.over.find, _spellings(name))), None):
