@@ -74,6 +74,7 @@ groups:
   - {name: animal,       mostly: [groundanimal], of: [groundanimal, bird]}
   - {name: vehicle,      mostly: [car, truck],
      of: [car, truck, bus, onrails, motorcycle, bicycle, caravan, trailer, othervehicle, wheeledslow, boat, airplane]}
+  - {name: pedestrian,   mostly: [person], of: [person], without: [rider]}
   - {name: human,        mostly: [person], of: [person]}
   - {name: flat,         mostly: [road, sidewalk], of: [road, sidewalk, parking, railtrack]}
   - {name: construction, mostly: [building], of: [building, wall, fence, guardrail, bridge, tunnel, busstop]}
@@ -89,7 +90,6 @@ everyday_names:
   rectification border: overlay
   train: onrails
   tram: onrails
-  pedestrian: person
   people: person
   cyclist: bicyclist
   bike: bicycle
@@ -183,7 +183,7 @@ labels:
   # These came after users had written policies, so they yield: to a label's `means` and `holds`, and to a user's ids.
   - {id: 124, name: laneline,         color: [255, 225, 120], supercategory: flat, yields: true,
      mostly: [solidline, dashedline]}
-  - {id: 125, name: othermarking,     color: [225, 200, 170], supercategory: flat, yields: true}
+  - {id: 125, name: othermarking,     color: [225, 200, 170], supercategory: flat, yields: true, rest_of: roadmarking}
   # Dirt that one may drive on. A target without it teaches it only as what road and parking have in common.
   - {id: 126, name: unpaved,          color: [150, 110,  70], supercategory: flat, yields: true,
      mostly: [road, parking]}

@@ -38,8 +38,8 @@ def build(spec: PolicySpec, parent: Taxonomy | None, built_in: bool = False, pat
 
 def _with_kinds_named(unified: Taxonomy, label: Label, spec: LabelSpec) -> Label:
     """Checks the classes that a unified class names, which it can do only once all are known."""
-    if spec.kind_of:
-        resolve(spec.kind_of, unified, spec)
+    for name in filter(None, (spec.kind_of, spec.rest_of)):
+        resolve(name, unified, spec)
     return replace(label, mostly=named_classes(spec.mostly, unified, spec)) if spec.mostly else label
 
 
@@ -88,6 +88,7 @@ def _label(
     if group:  # a label becomes a class
         means = min(mostly)
         may_also_hold = (may_also_hold | mostly) - holds
+        mostly = mostly if len(spans) > 1 or label.wide else frozenset()  # a pedestrian is simply a person
     # Parts of one class, and classes that the parent lacks, must not all look alike.
     looks_alike = (holds or is_source) and not label.fed_by
     outside = means_void and not (holds or is_source)

@@ -14,27 +14,26 @@ from labelmerge.policy.taxonomy import Label, Taxonomy
 
 
 def blurred_classes(
-    routes: Mapping[Label, Route], absent: Collection[Label], meeting: Taxonomy, named: Callable[[Label], set[int]]
+    routes: Mapping[Label, Route],
+    absent: Collection[Label],
+    named: Callable[[Label], set[int]],
+    parts: Callable[[Label], set[int]],
 ) -> dict[Label, frozenset[int]]:
-    """Returns the classes that each label's set must lose, which are never those `named` by its policy.
+    """Returns the classes that each label's set must lose: those that other labels of its source get.
 
-    They are the source's other hard classes that all labels of its class hold, and those that it is a kind of: a solid
-    line may be a stop line, but it is no road where the target counts stop lines as road.
+    Those `named` by its policy stay. So do its large `parts`, if another label of its class is without them.
     """
     by_class: defaultdict[int, list[Label]] = defaultdict(list)
-    by_default: dict[str, int] = {}
     for label, route in routes.items():
         if route.category:
             by_class[route.value].append(label)
-            by_default[route.default] = route.value
     blurred: dict[Label, frozenset[int]] = {}
     for value, labels in by_class.items():
         present = [label for label in labels if label not in absent] or labels
-        always = frozenset(by_class).intersection(*(routes[label].candidates for label in present))
+        always = frozenset.intersection(*(routes[label].candidates for label in present))
         for label in labels:
-            broader = {by_default[name] for name in meeting.broader(routes[label].default) if name in by_default}
-            if doubtful := (always | broader) & routes[label].candidates - {value}:
-                blurred[label] = doubtful - named(label)
+            if others := routes[label].candidates.intersection(by_class) - {value}:
+                blurred[label] = others - named(label) - (parts(label) - always)
     return blurred
 
 

@@ -55,7 +55,7 @@ def _destinations(projection: Projection, with_sets: bool) -> dict[str, str]:
         parts = " or ".join(projection.target.categories[value].name for value in sorted(route.candidates))
         ends[label.name] = route.category.name if route.category else f"({parts or 'ignored'})"
         if with_sets and route.category and len(route.candidates) > 1:
-            ends[label.name] += f" ({parts})"
+            ends[label.name] += f" with the set ({parts})"
     return ends
 
 
@@ -80,7 +80,7 @@ def _label_changes(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
     has_one_parent = old.parent and new.parent and old.parent.is_edition_of(new.parent)
     for name in filter(after.__contains__, before):
         pairs = {key: (getattr(before[name], key), getattr(after[name], key)) for key in _LABEL_KEYS}
-        changes = [f"{key} was {a}, is {b}" for key, (a, b) in pairs.items() if a != b]
+        changes = [f"{key} was {_shown(a)}, is {_shown(b)}" for key, (a, b) in pairs.items() if a != b]
         if new.spec.layout and has_one_parent:  # as a source, its sets matter too
             was, now = (x[name].holds | x[name].may_also_hold for x in (before, after))
             changes += [f"no longer holds {listed(sorted(was - now))}"] if was - now else []
@@ -91,3 +91,7 @@ def _label_changes(old: Taxonomy, new: Taxonomy) -> Iterator[str]:
 
 def _described(label: Label) -> str:
     return label.name + (f" (train id {label.train_id})" if label.train_id != IGNORE else "")
+
+
+def _shown(value: object) -> object:
+    return "not set" if value is None else value

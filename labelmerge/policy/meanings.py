@@ -43,8 +43,8 @@ def meaning(label: LabelSpec, parent: Taxonomy) -> Label:
         return resolve_meaning(label.holds[0], parent, label)
     everyday = [*(group.name for group in parent.spec.groups), *parent.spec.everyday_names]
     hint = suggest(short_name(label.name), [*(known.name for known in parent), *everyday])
-    more = "" if parent.has_kinds else " `over: street` has more classes."
-    fix = f"give it `means`: the class that it is a part of, or unlabeled if there is none. {hint}{more}"
+    more = "" if parent.has_kinds else "write `over: street`, which has more classes and everyday names, or "
+    fix = f"{more}give it `means`: the class that it is a part of, or unlabeled if there is none. {hint}"
     raise label.error(f"'{label.name}' has no destination in {parent.name}; {fix}", label.name)
 
 

@@ -177,18 +177,34 @@ class Projection:
     @cached_property
     def _blurred(self) -> dict[Label, frozenset[int]]:
         absent = {self.source[name] for name in getattr(self.source.spec.layout, "absent", ())}
-        return blurred_classes(self._plain_routes, absent, self.meeting, self._named_targets)
+        return blurred_classes(self._plain_routes, absent, self._named_targets, self._parts)
 
-    def _named_targets(self, source: Label) -> set[int]:
-        """Returns the ids of the target's classes that a label's policy names for it, themselves and not a part."""
+    def _parts(self, source: Label) -> set[int]:
+        """Returns the ids of the target's classes that much of a label may be.
+
+        They are the other half of a split, and the objects that its policy names within an object: a bicycle's rider.
+        """
+        route, rules = self._plain_routes[source], self.unified.spec.splits if self.meeting is self.unified else []
+        names = {self.unified[rule.into].name for rule in rules if self.unified[rule.split].name == route.default}
+        if self.meeting[route.default].thing:
+            names |= {name for name in self._named(source) if (found := self.meeting.find(name)) and found.thing}
+        return {self._arrive(at, self._climb(self.source.void, at), False).value for at in map(Position.at, names)}
+
+    def _named(self, source: Label) -> set[str]:
+        """Returns the classes that a label's policies name for it."""
         named, label = set[str](), source
         for step in self._down:
             named = {step[name].means for name in named} | label.named
             label = step.lineage[1][label.means]
+        return named
+
+    def _named_targets(self, source: Label) -> set[int]:
+        """Returns the ids of the target's classes that a label's policy names for it, themselves and not a part."""
+        named = self._named(source)
         ids = {route.value for route in self._plain_routes.values() if route.default in named}
         for value, label in self.target.labels.items():
-            for climbed in self._up[::-1]:
-                label = climbed.taxonomy.lineage[1][label.means]
+            for step in self._up[::-1]:
+                label = step.taxonomy.lineage[1][label.means]
             ids |= {value} if label.name in named else set()
         return ids
 

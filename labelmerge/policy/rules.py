@@ -39,7 +39,7 @@ def derive_classes(unified: Taxonomy, read: Callable[[str], PolicySpec]) -> dict
 def _check_groups(unified: Taxonomy) -> None:
     spec = unified.spec
     for group in spec.groups:
-        for name in (*group.of, *group.mostly):
+        for name in (*group.of, *group.without, *group.mostly):
             resolve(name, unified, group)
     for name in spec.everyday_names.values():
         if name not in (group.name for group in spec.groups):

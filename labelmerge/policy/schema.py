@@ -40,6 +40,9 @@ class LabelSpec(YamlModel):
     kind_of: Name | None = Field(
         None, description="In a unified policy: the broader class that stands in where a target lacks this one."
     )
+    rest_of: Name | None = Field(
+        None, description="In a unified policy: the whole whose kinds it takes where a target has no label for them."
+    )
     finer: Name | None = Field(
         None, description="The class of street that it is, where the policy is over one that has only a broader label."
     )
@@ -87,6 +90,7 @@ class GroupSpec(YamlModel):
 
     name: Name
     of: Names = Field(description="Its classes. Their kinds belong to it too.")
+    without: Names = Field([], description="Kinds that do not belong to it.")
     mostly: Names = Field(min_length=1, description="Those that most of its pixels are. The first gives its look.")
 
 

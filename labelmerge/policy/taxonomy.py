@@ -173,16 +173,22 @@ class Taxonomy:
 
     def ancestors(self, name: str) -> list[str]:
         """The classes and groups that may stand in for a unified class, nearest first."""
-        chain = []
-        for one in name, *self.broader(name):
-            chain += [one, *(group.name for group in self.groups.values() if one in group.holds)]
-        return chain[1:]
+        chain, classes = [], [name, *self.broader(name)]
+        for one in classes:
+            listing = (group for group in self.spec.groups if one in self.groups[f"({group.name})"].holds)
+            chain += [one, *(f"({x.name})" for x in listing if not any(self[y].name in classes for y in x.without))]
+            chain += self._rests.get(one, ())
+        return [one for one in chain if one != name]
+
+    @cached_property
+    def _rests(self) -> Mapping[str, list[str]]:
+        return {self[label.rest_of].name: [label.name] for label in self.spec.labels if label.rest_of}
 
     def members(self, label: Label) -> frozenset[str]:
         """The names of all classes of a group, or else the one of this label."""
         if label.name not in self.groups:
             return frozenset([label.name])
-        return label.holds.union(*(self.kinds[name] for name in label.holds))
+        return frozenset(one.name for one in self.labels if label.name in self.ancestors(one.name))
 
     @cached_property
     def fingerprint(self) -> str:

@@ -104,16 +104,18 @@ def test_meaning_a_set_holds_what_the_label_mostly_is(source, name):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_contrast_the_sets_of_two_hard_classes_differ(source):
-    taxonomy = load_policy(source)
+    """The law asks this of one label for each class. Lest a rare one be the only one, all surfaces but halves obey."""
+    taxonomy, split = load_policy(source), {rule.split for rule in STREET.spec.splits}
     for drawn, found in cases(source):
         hard = {label: route for label, route in found.items() if route.category}
-        for value in {route.value for route in hard.values()}:
-            own = [label for label in hard if hard[label].value == value]
-            always = frozenset.intersection(*(hard[label].candidates for label in own)) - {value}
-            for other in always & {route.value for route in hard.values()}:
-                itself = {route.default for route in hard.values() if route.value == other}
+        for label, route in hard.items():
+            has_parts = route.default in split or STREET[route.default].thing
+            peers = [one for one in hard.values() if one.value == route.value] if has_parts else [route]
+            always = frozenset.intersection(*(one.candidates for one in peers)) - {route.value}
+            for other in always & {one.value for one in hard.values()}:
+                itself = {one.default for one in hard.values() if one.value == other}
                 itself |= {target_of(*drawn).labels[other].means}
-                assert all(named_for(label, taxonomy) & itself for label in own), (drawn, own[0].name, other)
+                assert named_for(label, taxonomy) & itself, (drawn, label.name, other)
 
 
 @pytest.mark.parametrize("source", SOURCES)

@@ -39,6 +39,12 @@ VEHICLE = "name: vehicle, holds: [car, truck, bus]"
         (("animal", "person"), "mvd", "bird", "animal", {"animal"}),
         (("train", "tram"), "cityscapes", "train", None, {"train", "tram"}),
         (("pedestrian", "cyclist"), "mvd", "bicyclist", "cyclist", {"cyclist"}),
+        (("pedestrian", "cyclist"), "mvd", "motorcyclist", None, set()),
+        (("person", "vehicle"), "a2d2", "Bicycle 1", "vehicle", {"vehicle", "person"}),
+        (("pedestrian", "human"), "cityscapes", "rider", "human", {"human"}),
+        (("pedestrian", "human"), "camvid32", "Child", "pedestrian", {"pedestrian"}),
+        (("road", "lane line", "other marking"), "a2d2", "Zebra crossing", "other marking", {"other marking"}),
+        (("road", "lane line", "other marking"), "mvd", "general", None, {"lane line", "other marking"}),
         (("road", "road marking"), "mvd", "crosswalk-zebra", "road marking", {"road marking"}),
         (("road", "sidewalk"), "mvd", "pedestrian-area", "sidewalk", {"sidewalk"}),
         (("road", "parking"), "mvd-v2.0", "driveway", "parking", {"parking"}),
@@ -139,3 +145,15 @@ def test_a_folder_in_street_is_converted_as_its_origin_would_be(target, example_
     assert len(masks) == 6
     for mask in masks:
         assert (pixels(chained / mask.relative_to(direct)) == pixels(mask)).all()
+
+
+@pytest.mark.parametrize(
+    ("source", "drivable", "rest"),
+    [("cityscapes", "road", "sidewalk"), ("comma10k", "road", "undrivable"), ("idd", "road", "sidewalk")],
+)
+@pytest.mark.parametrize("held", ["road", "road, parking"])
+def test_a_rare_member_does_not_open_the_sets_of_a_drivable_area(target, held, source, drivable, rest):
+    labels = f"name: drivable, train_id: 0, holds: [{held}]", "name: rest, train_id: 1, means: unlabeled"
+    mine = target(*labels, otherwise="rest")
+    assert taught(source, mine, drivable) == ("drivable", {"drivable"})
+    assert taught(source, mine, rest) == ("rest", {"rest"})
