@@ -22,6 +22,9 @@ def new(
     layout: Annotated[
         str | None, Option(metavar="NAME", help="Which tool's files to read, or `masks`, if there are several.")
     ] = None,
+    mask: Annotated[
+        str | None, Option(metavar="FILE", help="One file of the set of masks to read, if the frames have several.")
+    ] = None,
     workers: o.Workers = None,
     overwrite: Overwrite = False,
 ) -> None:
@@ -37,14 +40,15 @@ def new(
     from labelmerge.workers.pool import Workers
 
     protect(context, out)
-    findings, draft, proof = write_draft(root, out, over, layout, Workers(workers, progress=True))
+    findings, draft, proof = write_draft(root, out, over, layout, Workers(workers, progress=True), mask)
     if proof:
         print(findings.summary)
         print_proof(proof, [one.name for one in findings.classes])
     total = len(findings.classes)
     print(f"Wrote {out}. {total - len(draft.undecided)} of {total} labels match {Path(over).stem} by name.")
     splits = [f"the split of '{name}' (counted as {stand_in_split(name)} above)" for name in findings.open_splits]
-    if undecided := [*splits, *draft.undecided]:
+    masks = ["the set of masks"] if findings.has_open_masks else []
+    if undecided := [*masks, *splits, *draft.undecided]:
         print(f"Still to decide: {listed(undecided, 20)}")
     if proof and proof.faults:
         raise DataError(faults_text(proof), file=out)

@@ -236,7 +236,7 @@ def _was_turned(image: Image.Image, rule: DrawnOn | None) -> bool:
     raise DataError(
         f"has EXIF orientation {tag}, and nothing tells whether its mask was drawn before or after that rotation",
         fix="Save the image as it lies under the mask, without the tag. "
-        "Or, for an annotation tool's export, add `drawn_on: upright` or `stored` to the `options` of its `layout`.",
+        "Or add `drawn_on: upright` or `stored` to the policy's `layout`; for a tool's export, to its `options`.",
     )
 
 

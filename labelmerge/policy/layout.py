@@ -89,6 +89,10 @@ class MaskLayout(YamlModel):
 
     masks: Names = Field([], description="Such as 'labels/{split}/{key}.png'. Several patterns are alternatives.")
     images: Names = Field([], description="Such as 'images/{split}/{key}.jpg'.")
+    pair_by: Literal["name", "number"] = Field("name", description="By number, the mask 1.png belongs to 0001.jpg.")
+    drawn_on: Literal["stored", "upright"] | None = Field(
+        None, description="How photographs with an orientation tag lay under their masks."
+    )
     encoding: EncodingSpec = Field("index", description=_ENCODING)
     splits: dict[Name, Split | None] = Field({}, description="The dataset's own split names. null leaves one out.")
     roles: dict[Name, RoleSpec] = Field({}, description="More kinds of label file. A frame is read from its first.")
@@ -115,6 +119,12 @@ class MaskLayout(YamlModel):
             return {name: RoleSpec.model_construct(masks=masks) for name, masks in self.class_masks.items()}
         main = {MAIN_ROLE: RoleSpec.model_construct(masks=self.masks, encoding=self.encoding)} if self.masks else {}
         return self.roles | main
+
+    @model_validator(mode="after")
+    def _decided(self) -> Self:
+        if self.masks == ["?"]:
+            raise ValueError("`masks` is undecided, as the frames have several sets of masks. See the draft's comments")
+        return self
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -13,6 +13,7 @@ from labelmerge.encodings.panoptic import Panoptic
 from labelmerge.encodings.scalabel import HIDDEN, Scalabel
 from labelmerge.encodings.soft import SoftColours, Threshold
 from labelmerge.files.patterns import or_resaved
+from labelmerge.files.photograph import with_drawn_on
 from labelmerge.files.tree import Tree
 from labelmerge.policy import Taxonomy
 from labelmerge.policy.catalog import FOLDER
@@ -61,27 +62,31 @@ class MaskFolder(Source):
             split_keys={str(split): rules for split, rules in layout.split_keys.items()},
             group_in_key=layout.group_in_key,
             leave_out=layout.leave_out,
+            pair_by=layout.pair_by,
             is_published=layout.written_in.parent == FOLDER,
         )
         self.absent = frozenset(resolve(name, taxonomy, layout).name for name in layout.absent)
         self._fallbacks = {name for name, role in layout.all_roles.items() if role.fallback}
         self.has_own_layout = not any(p.startswith("**") for role in self.roles.values() for p in role.patterns)
-        self._known_faults = layout.known_faults
+        self._known_faults, self._drawn_on = layout.known_faults, layout.drawn_on
         self._paints = {name: resolve(name, taxonomy, layout).id for name in layout.class_masks}
         self._threshold = Threshold(layout.threshold or 0)
 
     def scan(self, tree: Tree) -> Listing:
-        if self._paints:
-            listing = ClassMasks(self, self._paints, self._threshold).scan(tree)
-            drop_known_faults(listing, self._known_faults)
-            return listing
+        listing = ClassMasks(self, self._paints, self._threshold).scan(tree) if self._paints else self._scan_roles(tree)
+        if self._drawn_on:
+            for refs in listing.refs, listing.unlabelled:
+                refs[:] = [x._replace(image=with_drawn_on(x.image, self._drawn_on)) if x.image else x for x in refs]
+        drop_known_faults(listing, self._known_faults)
+        return listing
+
+    def _scan_roles(self, tree: Tree) -> Listing:
         listing, at_hand = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)
         # Files of instances alone give no frame, since they need a role to be read over.
         if self._fallbacks and not listing.faults and all(map(self._is_partial, instances := at_hand)):
             listing, at_hand = self._scan_for(self._fallbacks, tree)
             if over_fallback := {name for name in instances if at_hand.intersection(self.roles[name].over)}:
                 listing, at_hand = self._scan_for(at_hand | over_fallback, tree)
-        drop_known_faults(listing, self._known_faults)
         finer = frozenset[str]().union(*(role.only_here for role in self.roles.values()))
         listing.source.absent = self.absent | finer.difference(*(self.roles[role].only_here for role in at_hand))
         return listing

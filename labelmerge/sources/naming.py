@@ -31,6 +31,7 @@ class Naming:
     """
     group_in_key: str | None = None
     leave_out: Sequence[str] = ()
+    pair_by: str = "name"
     is_published: bool = False
     """Whether the patterns are a publisher's, even where a user's policy has inherited them."""
 

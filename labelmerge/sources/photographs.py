@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from operator import itemgetter
 
@@ -11,6 +12,7 @@ from labelmerge.files.tree import Found
 from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.naming import Naming
 
+_PADDING = re.compile(r"(?<!\d)0+(?=\d)")
 _Names = tuple[str, ...]
 _Image = tuple[Found, dict[str, str]]
 _Index = tuple[Callable[[dict[str, str]], object], dict[object, list[_Image]]]
@@ -21,7 +23,8 @@ class Photographs:
     """Finds each mask's photograph among the images that the patterns matched."""
 
     def __init__(self, images: Sequence[Found], fields_of: Callable[[Found], dict[str, str]], naming: Naming) -> None:
-        self._fields, self._naming = fields_of, naming
+        self._fields = (lambda found: unpadded(fields_of(found))) if naming.pair_by == "number" else fields_of
+        self._naming = naming
         self._unpaired = {found.file: found for found in images}
         self._by_names: dict[_Names, list[_Image]] = {}
         self._indexes: dict[_Names, list[_Index]] = {}
@@ -64,6 +67,11 @@ class Photographs:
                     index.setdefault(shared(image[1]), []).append(image)
                 self._indexes[mask_names].append((shared, index))
         return self._indexes[mask_names]
+
+
+def unpadded(fields: dict[str, str]) -> dict[str, str]:
+    """Returns the fields without the zeros that the numbers in the key start with."""
+    return {name: _PADDING.sub("", text) if name == "key" else text for name, text in fields.items()}
 
 
 def two_photographs_error(mask: File, first: File, second: File, choice: str = "`images`") -> DataError:

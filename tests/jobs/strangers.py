@@ -89,6 +89,7 @@ def build(root, masks, photographs, style="ids", places=("train",), others=None,
 
     In the templates, {p} is the place, {i} counts within it, and {n} counts all frames. A place may be a tuple, which
     is indexed as {p[1]} and starts with its split. `others` has the style of further files, or a text, by template.
+    They show another scene than the masks do, unless their style starts with "same ".
     With {c} in `masks`, each class has a file of its own, and the road's has the car too.
     """
     splits = {}
@@ -102,11 +103,16 @@ def build(root, masks, photographs, style="ids", places=("train",), others=None,
         if photographs:
             save(root, photographs.format(**fields), photograph(number))
         for template, other in (others or {}).items():
-            drawn = mask(number + 5, other) if other in STYLES else photograph(31) if other == "photograph" else other
-            save(root, template.format(**fields), drawn)
+            save(root, template.format(**fields), _further_file(number, other))
         said = (place if isinstance(place, str) else place[0]).lower()
         splits[number] = next((split for split in ("val", "test") if said.startswith(split)), "train")
     return splits
+
+
+def _further_file(number, kind):
+    if (style := kind.removeprefix("same ")) in STYLES:
+        return mask(number + 5 * (style == kind), style)
+    return photograph(31) if kind == "photograph" else kind
 
 
 def filled_in(text, values):

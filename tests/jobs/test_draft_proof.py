@@ -92,7 +92,7 @@ def test_a_list_that_may_count_otherwise_decides_nothing(new, tmp_path, text, va
 
 
 def test_a_list_of_colours_is_about_the_masks_in_colour(tmp_path):
-    others = {"{p}/semantic/{n}.png": "ids", "label_colors.txt": "0 0 0 sky\n250 170 30 car\n128 64 128 road"}
+    others = {"{p}/semantic/{n}.png": "same ids", "label_colors.txt": "0 0 0 sky\n250 170 30 car\n128 64 128 road"}
     splits = build(tmp_path / "set", "{p}/semantic_rgb/{n}.png", "{p}/image_2/{n}.jpg", "colours", ["default"], others)
     check_first_attempt(tmp_path / "set", splits, "colours")
 
@@ -100,6 +100,12 @@ def test_a_list_of_colours_is_about_the_masks_in_colour(tmp_path):
 def test_a_folder_beside_the_splits_is_left_to_decide(new, tmp_path):
     build(tmp_path / "set", "{p}/masks/{n}.png", "{p}/images/{n}.jpg", places=["train", "challenge"])
     assert "the split of 'challenge'" in new()
+
+
+@pytest.mark.parametrize("places", [["train", "testcrop"], ["images", "testcrop"], ["testcrop"]])
+def test_a_split_that_is_glued_to_a_word_is_never_taken_for_train(new, tmp_path, places):
+    build(tmp_path / "set", "{p}/{n}.png", "{p}/{n}.jpg", places=places)
+    assert "the split of 'testcrop'" in new()
 
 
 def test_abbreviated_splits_are_left_to_decide(new, tmp_path):

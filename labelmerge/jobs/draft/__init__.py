@@ -35,11 +35,17 @@ class Drafted(NamedTuple):
 
 
 def write_draft(
-    source: Path, out: Path, over: str = "street", layout: str | None = None, workers: Workers | None = None
+    source: Path,
+    out: Path,
+    over: str = "street",
+    layout: str | None = None,
+    workers: Workers | None = None,
+    mask: str | None = None,
 ) -> Drafted:
     """Examines `source`, reads it with a draft policy, and writes that to `out`.
 
-    `layout` names the tool, or `masks`, where the files of several lie side by side.
+    `layout` names the tool, or `masks`, where the files of several lie side by side. `mask` is the path of one
+    file of the set to read, where the frames have several sets of masks.
     """
     parent, source, workers = load_policy(over), user_path(source), workers or Workers()
     proof = None
@@ -49,7 +55,7 @@ def write_draft(
         from labelmerge.jobs.draft.dataset import examine_dataset, open_tree
         from labelmerge.jobs.draft.proof import Proof, prove
 
-        findings = examine_dataset(tree := open_tree(source), layout, workers)
+        findings = examine_dataset(tree := open_tree(source), layout, workers, mask)
         findings = findings._replace(classes=distinct_names(findings.classes))
         try:
             findings, listing = _settled(findings, tree, parent, over)

@@ -14,13 +14,16 @@ from labelmerge.files.file import File
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.draft import words
 from labelmerge.jobs.draft.looks import Look, Texture, look_of
+from labelmerge.jobs.draft.named_sets import named_sets
 from labelmerge.jobs.draft.pairing import Pair, pair
-from labelmerge.jobs.draft.patterns import Series, find_series, grouped, named_alike
+from labelmerge.jobs.draft.patterns import Series, fields_of, find_series, grouped, named_alike
+from labelmerge.jobs.draft.versions import Comparer
 
 _MOST_SERIES = 64
 """Of masks and of photographs, the most that are tried against each other."""
 _FEW_FIGURES = 10
 _MOST_PARTS = 16
+_FRAMES_COMPARED = 6
 _FOLDERS_OPENED = 8
 """Of the folders that differ only in a number, how many are looked into."""
 
@@ -35,45 +38,102 @@ class Choice(NamedTuple):
     """The number of photographs that have a mask."""
     classes: Mapping[str, list[Series]]
     """Where each class has files of its own, `masks` by the name of the class."""
+    by_number: bool = False
+    """Whether masks and photographs pad their numbers with zeros differently."""
+    rivals: Sequence[Series] = ()
+    """Masks of the same frames that say something else. The owner has to choose between them and `masks`."""
+    otherwise: Choice | None = None
+    """What is left to do if the masks of `classes` turn out not to be of one class each."""
+    in_colours: Sequence[tuple[str, str]] = ()
+    """For a few frames, the paths of the chosen mask of ids and of a version in colours."""
+    has_listed_ids: bool = False
+    """Whether those show that the ids count as a list of colours does."""
 
 
 class _Candidate(NamedTuple):
     masks: Series
     pairs: list[Pair]
     look: Look
+    by_number: bool = False
 
     @property
-    def paired(self) -> frozenset[str]:
-        return frozenset().union(*(one.paired for one in self.pairs))
+    def paired(self) -> dict[str, str]:
+        return {photograph: mask for one in self.pairs for photograph, mask in one.paired.items()}
 
 
 class Chooser:
     """Works on a dataset's files by their paths, and opens only a few of each series."""
 
     def __init__(self, files: Mapping[str, File]) -> None:
-        self._look = cache(lambda path: look_of(files[path]))
+        self._look, self._comparer = cache(lambda path: look_of(files[path])), Comparer(files)
         images = [path for path, file in files.items() if file.suffix[1:] in IMAGE_EXTENSIONS]
-        self._series = find_series(self._told_apart(list(named_alike(images))))
+        found = find_series(self._told_apart(list(named_alike(images))))
+        masks, photographs = ([x for x in found if x.is_mask == kind] for kind in (True, False))
+        self._series: list[Series] = []
+        self._all: list[_Candidate] = []
+        for one in masks[:_MOST_SERIES]:
+            candidates, sets = list(self._candidates(one, photographs[:_MOST_SERIES])), [one]
+            if not candidates[0].pairs and len(sets := named_sets(one)) > 1:
+                candidates = [self._candidate(part, photographs[:_MOST_SERIES]) for part in sets]
+            self._series += sets
+            self._all += candidates
+        self._series += [*masks[_MOST_SERIES:], *photographs]
 
-    def choose(self, prefers_colour: bool = False) -> Choice | None:
-        """Returns None if there are no masks. Of ids and colours of the same frames, it takes the ids by default."""
-        masks, photographs = ([x for x in self._series if x.is_mask == kind] for kind in (True, False))
-        candidates = [x for one in masks[:_MOST_SERIES] for x in self._candidates(one, photographs[:_MOST_SERIES])]
-        if not candidates:
+    def choose(self, prefers_colour: bool = False, wanted: str | None = None) -> Choice | None:
+        """Returns None if there are no masks. Of ids and colours of the same frames, it takes the ids by default.
+
+        `wanted` is the path of a mask, whose set is then taken whatever others there are.
+        """
+        most = max((len(one.paired) for one in self._all), default=0)
+        ranked = sorted(self._all, key=lambda one: _rank(one, most, prefers_colour))
+        best = next((one for one in ranked if not wanted or wanted in one.masks.fields), None)
+        if not best:
             return None
-        most = max(len(one.paired) for one in candidates)
-        best, *rest = sorted(candidates, key=lambda one: _rank(one, most, prefers_colour))
-        taken = [best]
-        for one in rest:
-            taken += [one] if _adds_frames(one, taken) else []
-        classes = self._classes(best, [one for one in rest if one not in taken]) if len(taken) == 1 else {}
-        taken = list(classes.values()) or taken
+        taken = _with_further_frames(best, ranked)
+        alike = [one for one in ranked if one not in taken and _may_be_rival(one, taken)]
+        choice = self._choice(taken)._replace(in_colours=self._in_colours(best, alike))
+        if wanted:
+            return choice
+        if rivals := self._rivals(taken, alike):
+            likeliest = min([best, *rivals], key=_unlikeliness)
+            others = [one.masks for one in (best, *rivals) if one is not likeliest]
+            choice = choice if likeliest is best else self._choice(_with_further_frames(likeliest, ranked))
+            choice = choice._replace(rivals=others)
+        classes = self._classes(best, alike) if len(taken) == 1 else {}
+        if not classes or self._rivals(list(classes.values()), [x for x in alike if x not in classes.values()]):
+            return choice
+        by_class = {name: [one.masks] for name, one in classes.items()}
+        return self._choice(list(classes.values()))._replace(classes=by_class, otherwise=choice)
+
+    def _choice(self, taken: Sequence[_Candidate]) -> Choice:
         chosen, shown = [one.masks for one in taken], [x.photographs for one in taken for x in one.pairs]
         used = {path for one in (*chosen, *shown) for path in one.fields}
         left = (replace(one, paths=[path for path in one.paths if path not in used]) for one in self._series)
-        paired = frozenset().union(*(one.paired for one in taken))
-        by_class = {name: [one.masks] for name, one in classes.items()}
-        return Choice(chosen, shown, [one for one in left if one.paths], len(paired), by_class)
+        paired = {path for one in taken for path in one.paired}
+        by_number = any(one.by_number for one in taken)
+        return Choice(chosen, shown, [one for one in left if one.paths], len(paired), {}, by_number)
+
+    def _rivals(self, taken: Sequence[_Candidate], alike: Sequence[_Candidate]) -> list[_Candidate]:
+        """Returns the sets that say something which no earlier set does."""
+        rivals: list[_Candidate] = []
+        for one in alike:
+            rivals += [] if any(self._is_version(one, other) for other in (*taken, *rivals)) else [one]
+        return rivals
+
+    def _is_version(self, one: _Candidate, other: _Candidate) -> bool:
+        """Tells whether a set has only the regions of the other, under other values or with some of them joined."""
+        if "watershed" in other.masks.ending:  # PixelAnnotationTool keeps the scribbles beside their result.
+            return True
+        are_crisp = one.look.texture == other.look.texture == Texture.CRISP
+        return self._explained(one, other) > (0.98 if are_crisp else 0.7)
+
+    def _explained(self, one: _Candidate, by: _Candidate) -> float:
+        are_soft = by.look.texture != Texture.CRISP, one.look.texture != Texture.CRISP
+        return self._comparer.explained(_twins(by, one), are_soft)
+
+    def _in_colours(self, best: _Candidate, alike: Sequence[_Candidate]) -> list[tuple[str, str]]:
+        coloured = (one for one in alike if one.look.in_colour > best.look.in_colour and self._is_version(one, best))
+        return next((_twins(best, one) for one in coloured), [])
 
     def _told_apart(self, in_folders: list[Series]) -> list[Series]:
         """Marks the masks. Names decide only among files that are flat, since drawn photographs may be so too."""
@@ -125,23 +185,47 @@ class Chooser:
             masks = replace(masks, paths=rest)
 
     def _candidate(self, masks: Series, photographs: Sequence[Series]) -> _Candidate:
-        """Pairs the masks with the best photographs, and then with those of their other frames."""
-        pairs = sorted(filter(None, (pair(masks, one) for one in photographs)), key=_closeness, reverse=True)
-        taken = pairs[:1]
-        for one in pairs[1:]:
-            has_same_form = one.masks.pattern == taken[0].masks.pattern
-            if has_same_form and all(one.shown.isdisjoint(other.shown) for other in taken):
-                taken.append(one)
-        masks = replace(taken[0].masks, paths=list(taken[0].masks.fields)) if taken else masks
-        return _Candidate(masks, taken, self._look_of_series(masks.paths))
+        """Pairs the masks by name or else, if each mask then has a photograph of its own, by number.
+
+        Where one side counts from 0 and the other from 1, a mask is left over, and so none is paired by number.
+        """
+        pairs, by_number = _pairs(masks, photographs, False), False
+        if (count := sum(len(one.shown) for one in pairs)) < len(masks.paths):
+            loose = _pairs(masks, photographs, True)
+            counts = {sum(len(one.shown) for one in loose), sum(len(one.paired) for one in loose)}
+            if loose and counts == {len(loose[0].masks.fields)} and min(counts) > count:
+                pairs, by_number = loose, True
+        masks = replace(pairs[0].masks, paths=list(pairs[0].masks.fields)) if pairs else masks
+        return _Candidate(masks, pairs, self._look_of_series(masks.paths), by_number)
 
     def _classes(self, best: _Candidate, rest: Sequence[_Candidate]) -> dict[str, _Candidate]:
-        """Finds masks of two values that are of the same frames, and are named for different classes."""
-        alike = [one for one in (best, *rest) if _is_one_class(one) and (one is best or _share_frames(one, best))]
+        """Finds masks of two values that are of the same frames, and are named for different classes.
+
+        One set may lack such a name, as `masks` does beside `line_masks`, unless another paints much the same.
+        """
+        alike = [one for one in (best, *rest) if _is_one_class(one)]
         said = [words.telling(one.masks.pattern) for one in alike]
         names = [" ".join(word for word in own if not all(word in other for other in said)) for own in said]
-        are_classes = all(name[:1].isalpha() for name in names) and len(set(names)) == len(names) > 1
+        if "" in names:
+            plain = alike[names.index("")]
+            if any(self._explained(one, plain) > 0.3 for one in alike if one is not plain):
+                return {}
+            if any(fields_of(plain.masks.pattern, x.masks.paths[0]) for x in alike if x is not plain):
+                return {}
+            names = [name or "masks" for name in names]
+        are_classes = all(name[0].isalpha() for name in names) and len(set(names)) == len(names) > 1
         return dict(zip(names, alike, strict=True)) if are_classes and alike[0] is best else {}
+
+
+def _pairs(masks: Series, photographs: Sequence[Series], by_number: bool) -> list[Pair]:
+    """Pairs the masks with the best photographs, and then with those of their other frames."""
+    pairs = sorted(filter(None, (pair(masks, one, by_number) for one in photographs)), key=_closeness, reverse=True)
+    taken = pairs[:1]
+    for one in pairs[1:]:
+        has_same_form = one.masks.pattern == taken[0].masks.pattern
+        if has_same_form and all(one.shown.isdisjoint(other.shown) for other in taken):
+            taken.append(one)
+    return taken
 
 
 def _count(series: Iterable[Series]) -> int:
@@ -212,18 +296,48 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
     )
 
 
+def _unlikeliness(one: _Candidate) -> tuple[object, ...]:
+    """Ranks sets that say different things: that of more frames first, and then `masks` before `line_masks`."""
+    return -len(one.masks.fields), not words.names_masks(_own_name(one)), len(words.telling(_own_name(one)))
+
+
+def _twins(one: _Candidate, other: _Candidate) -> list[tuple[str, str]]:
+    """Returns the two masks of each of a few frames that both sets have."""
+    mine, theirs = (x.paired if one.pairs and other.pairs else _by_fields(x.masks) for x in (one, other))
+    return evenly_spaced([(path, theirs[frame]) for frame, path in mine.items() if frame in theirs], _FRAMES_COMPARED)
+
+
+def _by_fields(masks: Series) -> dict[str, str]:
+    return {"/".join(sorted(fields.values())): path for path, fields in masks.fields.items()}
+
+
 def _share_frames(one: _Candidate, other: _Candidate) -> bool:
     if one.pairs and other.pairs:
-        return not one.paired.isdisjoint(other.paired)
-    return not one.masks.keys.isdisjoint(other.masks.keys)
+        return not one.paired.keys().isdisjoint(other.paired)
+    return not one.masks.keys.isdisjoint(other.masks.keys) or bool(_twins(one, other))
+
+
+def _with_further_frames(best: _Candidate, ranked: Sequence[_Candidate]) -> list[_Candidate]:
+    taken = [best]
+    for one in ranked:
+        taken += [one] if one is not best and _adds_frames(one, taken) else []
+    return taken
+
+
+def _is_aside(one: _Candidate, best: _Candidate) -> bool:
+    """Tells figures, objects, depths and predictions from the masks of classes that they lie beside."""
+    is_figure = words.names_figures(one.masks.pattern) > words.names_figures(best.masks.pattern)
+    return is_figure or _is_no_map_of_classes(one) > _is_no_map_of_classes(best)
+
+
+def _may_be_rival(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
+    return not _is_aside(one, taken[0]) and any(_share_frames(one, other) for other in taken)
 
 
 def _adds_frames(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
     """Tells further frames of the dataset from other versions of its frames, and from pictures that lie about."""
     best = taken[0]
-    if words.names_figures(one.masks.pattern) > words.names_figures(best.masks.pattern):
-        return False
-    if any(_share_frames(one, other) for other in taken) or _is_no_map_of_classes(one) > _is_no_map_of_classes(best):
+    if _is_aside(one, best) or any(_share_frames(one, other) for other in taken):
         return False
     kinds = [set(filter(words.is_kind, words.words(x.masks.pattern))) for x in (one, best)]
     is_named_alike = kinds[0] == kinds[1] and words.names_masks(one.masks.pattern)

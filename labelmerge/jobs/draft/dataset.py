@@ -31,10 +31,12 @@ def open_tree(path: Path) -> Tree:
     return Tree([found.folder])
 
 
-def examine_dataset(tree: Tree, layout: str | None, workers: Workers) -> Findings:
+def examine_dataset(tree: Tree, layout: str | None, workers: Workers, mask: str | None = None) -> Findings:
     files = {tree.shown(file): file for file in tree.files(_MAX_DEPTH).values()}  # Patterns name archives too.
-    choice = choose_masks(files, tree)
-    if layout == MASKS:
+    choice = choose_masks(files, tree, mask and _path_of(mask, files))
+    if mask and not choice:
+        raise DataError(f"has no mask '{mask}'", file=tree, fix=f"Give {option('mask')} the path of one mask's file.")
+    if layout == MASKS or mask:
         return _of_masks(choice, files, tree, workers)
     paired = choice.paired if choice and not layout else 0
     try:
@@ -52,6 +54,13 @@ def examine_dataset(tree: Tree, layout: str | None, workers: Workers) -> Finding
         return _with_line(_of_masks(choice, files, tree, workers), other)
     other = f"There are masks too. To read those instead, pass {option('layout', MASKS)}."
     return _with_line(export, other if paired and export.layout != "voc" else "")
+
+
+def _path_of(mask: str, files: Mapping[str, File]) -> str:
+    """Returns the path within the dataset of a file that is named from there, or from the working folder."""
+    place = Path(mask).absolute()
+    on_disk = (path for path, file in files.items() if file.name == place.name and Path(file.path).absolute() == place)
+    return next(on_disk, Path(mask).as_posix())
 
 
 def _of_panoptic(files: Mapping[str, File]) -> Findings | None:
@@ -88,7 +97,9 @@ def _with_line(findings: Findings, line: str) -> Findings:
 
 def _voc(export: Findings, masks: Findings) -> Findings:
     """Completes PASCAL VOC's folders that have no list of classes. Their own reader knows only ids and colours."""
-    if not isinstance(masks.layout, Mapping) or masks.layout["encoding"] not in ("index", "color"):
+    if masks.has_open_masks or not isinstance(masks.layout, Mapping):
+        return masks
+    if masks.layout["encoding"] not in ("index", "color"):
         return masks
     return export._replace(classes=list(map(_as_in_voc, masks.classes)), remarks=masks.remarks)
 

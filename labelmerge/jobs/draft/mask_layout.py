@@ -31,6 +31,8 @@ def layout_of(choice: Choice) -> dict[str, Any]:
         layout["masks"] = patterns(choice.masks)
     if choice.photographs:
         layout["images"] = patterns(choice.photographs)
+    if choice.by_number:
+        layout["pair_by"] = "number"
     layout |= _naming(choice.masks, names) | _split_keys(choice.masks)
     taken = [one for one in choice.others if any(_takes(_narrowed(x, others), one.paths) for x in choice.masks)]
     if globs := [glob for one in taken for glob in leaving_out(one, choice)]:

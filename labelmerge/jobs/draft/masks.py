@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from statistics import fmean
 from typing import Any
@@ -12,16 +13,17 @@ from labelmerge.core.class_list import ListedClass, agreed_classes, read_class_l
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.colours import packed, unpacked
 from labelmerge.encodings.soft import Threshold
-from labelmerge.errors import DataError, listed
+from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.choice import Choice, Chooser
 from labelmerge.jobs.draft.mask_layout import layout_of, leaving_out, shown
 from labelmerge.jobs.draft.patterns import Series
-from labelmerge.jobs.draft.policy_text import Findings
+from labelmerge.jobs.draft.policy_text import Findings, flow
 from labelmerge.jobs.draft.soft_edges import threshold_between
 from labelmerge.jobs.draft.survey import survey_masks
 from labelmerge.jobs.draft.values import Survey
+from labelmerge.jobs.draft.versions import counts_as_listed
 from labelmerge.jobs.draft.words import names_objects, names_other_maps
 from labelmerge.policy import IGNORE
 from labelmerge.policy.names import name_key
@@ -36,41 +38,61 @@ _SAMPLED = 20
 _BACKGROUNDS = (*VOID_NAMES, "bg", "other", "others")
 
 
-def choose_masks(files: Mapping[str, File], tree: Tree) -> Choice | None:
-    """Finds the masks and their photographs. A list that has colours and no ids is about the masks in colour."""
+def choose_masks(files: Mapping[str, File], tree: Tree, wanted: str | None = None) -> Choice | None:
+    """Finds the masks and their photographs. `wanted` is the path of one of the masks to take.
+
+    A list that has colours and no ids is about the masks in colour, unless those show that the ids count as it does.
+    """
     chooser = Chooser(files)
-    if not (choice := chooser.choose()):
+    if not (choice := chooser.choose(wanted=wanted)):
         return None
     with suppress(DataError):
-        lists = _lists(_files(choice.masks, files), tree)
-        return chooser.choose(prefers_colour=True) if _has_only_colours(lists) else choice
+        if _has_only_colours(lists := _lists(_files(choice.masks, files), tree)):
+            twins = [[files[path] for path in paths] for paths in choice.in_colours]
+            if counts_as_listed(twins, agreed_classes(lists)):
+                return choice._replace(has_listed_ids=True)
+            return chooser.choose(prefers_colour=True, wanted=wanted)
     return choice
 
 
 def examine_masks(choice: Choice, files: Mapping[str, File], tree: Tree, workers: Workers) -> Findings:
     """Opens every mask, and works out their encoding and their classes."""
+    findings = _of_class_masks(choice, files, workers) if choice.classes else None
+    choice = choice if findings else choice.otherwise or choice
     layout = layout_of(choice)
     lines = [f"Masks: {_described(layout, 'class_masks' if choice.classes else 'masks', choice.masks)}"]
     lines += [f"Photographs: {_described(layout, 'images', choice.photographs) or 'none fit the masks'}"]
     others = [f"{shown(one)} ({len(one.paths):,})" for one in choice.others]
     hints = [f"Not chosen: {listed(others)}"] if others else []
-    if choice.classes:
-        findings = _of_class_masks(choice, files, layout, workers)
-    else:
+    if not findings:
         masks, pattern = _files(choice.masks, files), choice.masks[0].pattern
         lists = _lists(masks, tree)
+        if choice.has_listed_ids:
+            lists = {file: [one._replace(in_masks=True) for one in some] for file, some in lists.items()}
         survey = survey_masks(masks, workers, _has_only_colours(lists), names_objects(pattern))
         findings = _classes(lists, survey)._replace(layout=layout | {"encoding": survey.encoding})
         hints += filter(None, [survey.remark])
         if isinstance(survey.encoding, str) and (names_objects(pattern) or names_other_maps(pattern)):
             hints.append("By their names these masks may hold objects, depths or predictions, and not classes.")
-    hints += findings.hints
+    hints += [*findings.hints, *_choices(choice, layout)]
+    if choice.by_number:
+        hints.append("Masks and photographs pad their numbers with zeros differently, and are paired by number.")
 
     def globs_for(faulty: Collection[str | None]) -> list[str]:
         missed = (one for one in choice.others if any(files[path].path in faulty for path in one.paths))
         return [glob for one in missed for glob in leaving_out(one, choice)]
 
-    return findings._replace(summary="\n".join(lines + hints), hints=hints, leaving_out=globs_for)
+    summary = "\n".join(lines + hints)
+    return findings._replace(summary=summary, hints=hints, leaving_out=globs_for, has_open_masks=bool(choice.rivals))
+
+
+def _choices(choice: Choice, layout: Mapping[str, Any]) -> Iterator[str]:
+    """Yields the lines that tell the owner how to choose among several sets of masks."""
+    if choice.rivals:
+        yield "These frames have several sets of masks, which say different things, so `masks` is left to decide."
+        yield f"  To read the set that these labels are of, write  masks: {flow(layout['masks'])}"
+    for one in choice.rivals:
+        yield f"  To read {shown(one)}, draft again with {option('mask', shlex.quote(one.paths[0]))}"
 
 
 def _files(series: Iterable[Series], files: Mapping[str, File]) -> list[File]:
@@ -85,22 +107,31 @@ def _described(layout: Mapping[str, Any], key: str, series: Sequence[Series]) ->
     return f"{listed(patterns)} ({len({path for one in series for path in one.fields}):,})"
 
 
-def _of_class_masks(choice: Choice, files: Mapping[str, File], layout: dict[str, Any], workers: Workers) -> Findings:
-    """Drafts a dataset that has a file for each class. The classes that cover less get the higher ids."""
+def _of_class_masks(choice: Choice, files: Mapping[str, File], workers: Workers) -> Findings | None:
+    """Drafts a dataset that has a file for each class. The classes that cover less get the higher ids.
+
+    Returns None unless one threshold parts the two values of each class's files.
+    """
     surveys = {name: survey_masks(_files(some, files), workers, False, False) for name, some in choice.classes.items()}
-    for survey in surveys.values():
-        if len(survey.values) > 2 or (not survey.levels and min(survey.values)):
-            problem = f"seems to be the mask of one class, but such masks have the values {listed(survey.values)}"
-            fix = "Give just the folder of one kind of mask, or paint the classes into one mask for each frame."
-            raise survey.values[max(survey.values)].file.error(problem, "layout", fix)
     threshold = max(threshold_between(survey.levels.values()) for survey in surveys.values())
+    if not all(_is_parted(survey, threshold) for survey in surveys.values()):
+        return None
     samples = {name: evenly_spaced(_files(some, files), _SAMPLED) for name, some in choice.classes.items()}
     shares = {name: fmean(Threshold(threshold).bright(x).mean() for x in some) for name, some in samples.items()}
     names = sorted(shares, key=lambda name: -shares[name])
     classes = [ListedClass(number, name) for number, name in enumerate(["value 0", *names])]
     hint = "Each class seems to have files of its own. Where they overlap, the higher id lies on top."
     remarks = {"value 0": "what no file paints"}
-    return Findings(classes, layout | {"encoding": {"threshold": threshold}}, hints=[hint], remarks=remarks)
+    layout = layout_of(choice) | {"encoding": {"threshold": threshold}}
+    return Findings(classes, layout, hints=[hint], remarks=remarks)
+
+
+def _is_parted(survey: Survey, threshold: int) -> bool:
+    """Tells whether masks have one value up to the threshold, and at most one above it."""
+    if not survey.levels and survey.encoding not in ("index", "color"):
+        return False
+    colours = survey.levels.values() or [x if one.colour is None else one.colour for x, one in survey.values.items()]
+    return sorted(max(unpacked(colour)) > threshold for colour in colours) in ([False], [False, True])
 
 
 def _lists(masks: Sequence[File], tree: Tree) -> Lists:

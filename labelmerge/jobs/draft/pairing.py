@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import product
@@ -16,6 +16,7 @@ from labelmerge.core.split_words import split_words
 from labelmerge.files.patterns import compile_pattern
 from labelmerge.jobs.draft.patterns import Series, shared_affixes
 from labelmerge.jobs.draft.words import telling
+from labelmerge.sources.photographs import unpadded
 
 _FOLDER_FIELD = re.compile(r"\{(folder\d+)\}")
 _WORD_AT_START = re.compile(r"^[A-Za-z]+[ _.-]*")
@@ -28,28 +29,35 @@ _SAMPLED_KEYS = 200
 class Pair(NamedTuple):
     masks: Series
     photographs: Series
-    paired: frozenset[str]
-    """The paths of the photographs that have a mask."""
+    paired: Mapping[str, str]
+    """The path of each photograph that has a mask, and that of the mask."""
     shown: frozenset[str]
     """The paths of the masks that have a photograph."""
 
 
-def pair(masks: Series, photographs: Series) -> Pair | None:
-    """Returns both series in the plainest forms under which the most files meet, or None if none do."""
+def pair(masks: Series, photographs: Series, by_number: bool = False) -> Pair | None:
+    """Returns both series in the plainest forms under which the most files meet, or None if none do.
+
+    With `by_number`, the zeros that a number in a key starts with do not count.
+    """
     best: tuple[int, Series, Series] | None = None
     for mine, theirs in product(*(_forms(one, masks.folders == photographs.folders) for one in (masks, photographs))):
-        if (count := len(_names(mine) & _names(theirs))) > (best[0] if best else 0):
+        if (count := len(_names(mine, by_number) & _names(theirs, by_number))) > (best[0] if best else 0):
             best = count, mine, theirs
-            if count >= min(len(_names(masks)), len(_names(photographs))):
+            if count >= min(len(_names(masks, by_number)), len(_names(photographs, by_number))):
                 break
     if not best:
         return None
     masks, photographs = _aligned(best[1], best[2])
     shared = sorted(_field_names(masks) & _field_names(photographs))
-    sides = [{path: _frame(fields, shared) for path, fields in one.fields.items()} for one in (photographs, masks)]
-    frames = set(sides[0].values()).intersection(sides[1].values())
-    paired, shown = (frozenset(path for path, frame in side.items() if frame in frames) for side in sides)
-    return Pair(masks, photographs, paired, shown) if frames else None
+    of_photographs, of_masks = (
+        {path: _frame(unpadded(fields) if by_number else fields, shared) for path, fields in one.fields.items()}
+        for one in (photographs, masks)
+    )
+    mask_of, frames = {frame: path for path, frame in of_masks.items()}, set(of_photographs.values())
+    paired = {path: mask_of[frame] for path, frame in of_photographs.items() if frame in mask_of}
+    shown = frozenset(path for path, frame in of_masks.items() if frame in frames)
+    return Pair(masks, photographs, paired, shown) if paired else None
 
 
 def _frame(fields: dict[str, str], names: Sequence[str]) -> tuple[str | None, ...]:
@@ -61,8 +69,10 @@ def _field_names(series: Series) -> set[str]:
 
 
 @lru_cache(maxsize=64)
-def _names(series: Series) -> set[tuple[str, ...]]:
+def _names(series: Series, by_number: bool) -> set[tuple[str, ...]]:
     """Returns what the fields of its files' names hold."""
+    if by_number:
+        return {(*name[:-1], unpadded({"key": name[-1]})["key"]) for name in _names(series, False)}
     if not series.middle:
         return {(fields["key"],) for fields in series.fields.values()}
     matches = compile_pattern(series.pattern)[-1].matches

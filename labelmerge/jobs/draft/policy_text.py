@@ -32,6 +32,8 @@ class Findings(NamedTuple):
     """For a tool's export, about how many frames have more than boxes, lines and points."""
     leaving_out: Callable[[Collection[str | None]], list[str]] | None = None
     """Returns the globs for the images that were not chosen and are named like these files."""
+    has_open_masks: bool = False
+    """Whether the user has to choose between the layout's `masks` and others of the same frames."""
 
     @property
     def open_splits(self) -> list[str]:
@@ -82,6 +84,7 @@ def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: 
     if isinstance(layout, str):
         lines.append(f"layout: {layout}")
     elif layout:
+        layout = {**layout, "masks": UNDECIDED} if findings.has_open_masks and not stand_ins else layout
         lines += ["layout:", *(f"  {key}: {flow(value)}" for key, value in layout.items())]
     lines += [f"# {_one_line(hint)}" for hint in (findings.hints if layout else NO_LAYOUT)]
     undecided = [listed.name for listed, match in zip(findings.classes, matches, strict=True) if not match.means]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
+from labelmerge.policy import load_policy
 
 _NO_WORDS = re.compile(rf"\{{[^{{}}]*\}}|\.({'|'.join(IMAGE_EXTENSIONS)})$", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
@@ -18,6 +19,12 @@ _OTHER_MAPS = re.compile(
     r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|old|backup|bak"
 )
 _INFRARED = re.compile(r"n?ir|lwir|infrared|thermal")
+_VIEWS = re.compile(
+    r"left|right|front|rear|back|cent(er|re)|side|top|cam.*|flip.*|mirror.*|aug.*|rot.*|crop.*|blur.*|noise|copy"
+    r"|day|night|[a-z]|[fbrm]v[lr]?"
+)
+_CLASSES = re.compile(r"(lane|line|drivable|freespace|crack|marking|obstacle|vehicle|pedestrian)s?|background")
+"""Common names of classes that `street` has under other names, or not at all."""
 _FIGURES = re.compile(r"docs?|assets|fig(ure)?s|plots|readme|screenshots")
 _FORMS = re.compile(
     r"colou?r.*|ids?|index(ed)?|gr[ae]y|bin|png|maps?|ground|fine|coarse|train|l|machine|human|watershed|st|nd|rd"
@@ -59,6 +66,16 @@ def names_figures(path: str) -> bool:
 
 def names_infrared(path: str) -> bool:
     return _mentions(_INFRARED, path)
+
+
+def names_view(text: str) -> bool:
+    """Tells a camera, or an altered copy of a frame."""
+    return _mentions(_VIEWS, text) and not names_class(text)
+
+
+def names_class(text: str) -> bool:
+    street = load_policy("street")
+    return _mentions(_CLASSES, text) or any(street.find(x) or street.find(x.removesuffix("s")) for x in words(text))
 
 
 def is_kind(word: str) -> bool:

@@ -1,9 +1,10 @@
-"""A Supervisely project of images: meta.json, and <dataset>/ann/<image name>.json."""
+"""A Supervisely project of images: meta.json, and <dataset>/ann/<image name>.json, or just those files."""
 
 from __future__ import annotations
 
 import os
 import posixpath
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -22,7 +23,8 @@ from labelmerge.files.file import File
 from labelmerge.files.json_file import read_json
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportedFrame, ExportFiles
-from labelmerge.sources.tools.base import ROLE, nearest
+from labelmerge.sources.stated_paths import is_image
+from labelmerge.sources.tools.base import ROLE, beginning, nearest
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence
 
 _MARKS: dict[str, Marks] = {
@@ -30,6 +32,7 @@ _MARKS: dict[str, Marks] = {
     **dict.fromkeys(("line", "polyline"), "lines"),
     **dict.fromkeys(("point", "graph"), "points"),
 }
+_ANNOTATION = re.compile(rb'"size"\s*:\s*\{[^{}]*\}\s*,\s*"objects"|"classTitle"\s*:')
 _OTHER_FIX = "Convert its class to bitmaps in Supervisely, or delete it there."
 
 
@@ -110,9 +113,9 @@ class Supervisely(ShapeTool):
     drawn_on = "exif"  # Its SDK reads photographs with OpenCV.
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
-        return [
-            path for path, file in files.items() if file.suffix == ".json" and os.path.basename(file.folder) == "ann"
-        ]
+        jsons = {path: file for path, file in files.items() if file.suffix == ".json"}
+        in_projects = [path for path, file in jsons.items() if os.path.basename(file.folder) == "ann"]
+        return in_projects or _loose_annotations(jsons)
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         records: dict[File | None, ClassShapes] = {None: ClassShapes({})}
@@ -148,6 +151,17 @@ class Supervisely(ShapeTool):
             draw = partial(_draw, kind, one)
             shapes.append(Shape(one.class_title, draw, _MARKS.get(kind), one.instance, predicted=one.is_predicted()))
         return Drawing(*self.frame_size(ref, annotation.size.width, annotation.size.height), shapes)
+
+
+def _loose_annotations(jsons: Mapping[str, File]) -> list[str]:
+    """Finds annotations that were taken out of their project.
+
+    Where a folder has some, its other files that are named for an image count too, so that a damaged one is a fault.
+    """
+    known = {path for path, file in jsons.items() if _ANNOTATION.search(beginning(file))}
+    folders = {jsons[path].folder for path in known}
+    named = {path for path, file in jsons.items() if file.folder in folders and is_image(path[: -len(".json")])}
+    return [path for path in jsons if path in known or path in named]
 
 
 def _draw(kind: str, shape: _ImageObject, width: int, height: int) -> Spans:

@@ -1,0 +1,63 @@
+"""Finds the sets of masks that only a word of their names tells apart, where no photographs show what a frame is."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from labelmerge.jobs.draft import words
+from labelmerge.jobs.draft.patterns import Series, grouped
+
+_PLACES = tuple(
+    map(
+        re.compile,
+        (
+            r"(.+?)((?:[ _.-][A-Za-z]+){1,3})()",
+            r"(.+)([ _.-][A-Za-z]+)()",
+            r"(.*\d)([A-Za-z]{3,})()",
+            r"()((?:[A-Za-z]+[ _.-]){1,3})(.+)",
+            r"()([A-Za-z]+[ _.-]*)(.+)",
+            r"(.+?)([_-][A-Za-z]+[_-])(.+)",
+        ),
+    )
+)
+"""Each takes a key apart into the text before some words, those words, and the text after them."""
+_MOST_SETS = 64
+
+
+def named_sets(series: Series) -> list[Series]:
+    """Returns a series for each such word, as for `road` and `lane` of 01_road.png and 01_lane.png, or else itself."""
+    if series.middle != "{key}":
+        return [series]
+    keys = {path: posixpath.basename(path)[len(series.start) : -len(series.ending)] for path in series.paths}
+    for place in _PLACES:
+        parts = {path: match.groups() for path, key in keys.items() if (match := place.fullmatch(key))}
+        rest = [path for path in keys if path not in parts]
+        frames = Counter((posixpath.dirname(path), before, after) for path, (before, _, after) in parts.items())
+        frames.update((posixpath.dirname(path), keys[path], "") for path in rest)
+        if 4 * sum(count > 1 for count in frames.values()) < len(frames):
+            continue
+        names, ends_keys = {name for _, name, _ in parts.values()}, not any(after for *_, after in parts.values())
+        if len(names) <= _MOST_SETS and _name_sets(names, ends_keys):
+            by_name = grouped(parts, {path: name for path, (_, name, _) in parts.items()}.__getitem__)
+            sets = [_with_word(series, paths, *parts[paths[0]]) for paths in by_name]
+            return [*sets, replace(series, paths=rest)] if rest else sets
+    return [series]
+
+
+def _name_sets(names: Collection[str], ends_keys: bool) -> bool:
+    """A word at the end tends to name a class, unless it names a view. One elsewhere tends to name a city or drive."""
+    if ends_keys and not all(map(words.names_view, names)):
+        return True
+    return sum(map(words.names_class, names)) > 1
+
+
+def _with_word(series: Series, paths: list[str], before: str, word: str, after: str) -> Series:
+    if not after:
+        return replace(series, paths=paths, ending=word + series.ending)
+    if not before:
+        return replace(series, paths=paths, start=series.start + word)
+    return replace(series, paths=paths, middle=f"{{scene}}{word}{{key}}")

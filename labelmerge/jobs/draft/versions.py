@@ -1,0 +1,66 @@
+"""Tells by their pixels whether two sets of masks are versions of the same labels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+
+import numpy as np
+
+from labelmerge.core.class_list import ListedClass
+from labelmerge.encodings.pixels import decode_pixels
+from labelmerge.encodings.soft import decode_shades
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.masks.runs import Array
+
+_SIDE = 384
+"""Masks are compared on a grid of this many rows and columns, so their sizes need not agree."""
+
+
+class Comparer:
+    def __init__(self, files: Mapping[str, File]) -> None:
+        self._files = files
+        self._regions = lru_cache(maxsize=256)(self._read_regions)
+
+    def explained(self, twins: Iterable[tuple[str, str]], are_soft: tuple[bool, bool]) -> float:
+        """Returns how much of what the second mask of each frame paints follows from the first, from 0 to 1.
+
+        The commonest value of a mask does not count, or any mask would explain one of thin lines.
+        """
+        painted = missed = 0
+        for paths in twins:
+            with suppress(DataError):  # the proof reports a damaged file
+                known, other = map(self._regions, paths, are_soft)
+                painted += other.size - np.bincount(other).max()
+                missed += other.size - _best_guesses(known, other)
+        return 1 - missed / painted if painted else 0
+
+    def _read_regions(self, path: str, is_soft: bool) -> Array:
+        if not is_soft:
+            return _on_grid(self._files[path].parse(decode_pixels).runs.to_array(dtype=np.int32))
+        runs, colours = self._files[path].parse(decode_shades)
+        return _on_grid(runs.to_array(((colours + 32) // 64 @ [1, 5, 25]).astype(np.int32)))
+
+
+def counts_as_listed(twins: Iterable[Sequence[File]], classes: Iterable[ListedClass]) -> bool:
+    """Tells whether, in each frame's ids and colours, an id always has the colour that the list has in that place."""
+    stated, seen = {(one.id, *one.color[:3]) for one in classes if one.color}, set[tuple[int, ...]]()
+    for ids, shown in twins:
+        pixels, (runs, colours) = ids.parse(decode_pixels), shown.parse(decode_shades)
+        indexes = np.stack([_on_grid(one.to_array(dtype=np.int32)) for one in (pixels.runs, runs)])
+        seen |= {(pixels.values[a], *colours[b].tolist()) for a, b in np.unique(indexes, axis=1).T}
+    return len(seen) > 1 and seen <= stated
+
+
+def _on_grid(array: Array) -> Array:
+    rows, columns = ((2 * np.arange(_SIDE) + 1) * length // (2 * _SIDE) for length in array.shape)
+    return array[np.ix_(rows, columns)].ravel()
+
+
+def _best_guesses(known: Array, other: Array) -> int:
+    """Counts the pixels of `other` that have the value which is commonest under their value in `known`."""
+    pairs, counts = np.unique(known.astype(np.int64) << 32 | other, return_counts=True)
+    _, starts = np.unique(pairs >> 32, return_index=True)
+    return int(np.maximum.reduceat(counts, starts).sum())
