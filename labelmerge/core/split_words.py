@@ -15,7 +15,8 @@ _KINDS_OF_FILE = frozenset(
     xml""".split()  # noqa: SIM905
 )
 _FILLERS = _KINDS_OF_FILE | frozenset(
-    "aug autosplit coco data dataset extra files list obj part set sets split voc yolo".split()  # noqa: SIM905
+    """aug autosplit coco crop crops data dataset extra files list obj part patches set sets split tiles voc
+    yolo""".split()  # noqa: SIM905
 )
 SPLIT_WORD = r"train(?:ing)?|val(?:id(?:ation)?)?|test(?:ing)?"
 _WORD = re.compile(r"(?:[A-Z]?[a-z]+|[A-Z]+(?![a-z]))\d*|\d+|[^\W\d_]+")

@@ -162,6 +162,8 @@ LAYOUTS = {
     "only the masks are padded": ("{p}/masks/seg_{i:03}.png", "{p}/images/frame{i}.jpg", "ids", SPLITS),
     "colour beside infrared": ("labels/{n}.png", "vi/{n}.png", "ids", PLAIN, {"ir/{n}.png": PHOTO}),
     "colour beside thermal images": ("labels/{n}.png", "rgb/{n}.png", "ids", PLAIN, {"thermal_images/{n}.png": PHOTO}),
+    "a lone split glued to a word": ("{p}crop/{n}.png", "{p}crop/{n}.jpg", "binary", ("test",)),
+    "masks in a folder named images, and more": ("{p}/{n}.png", "{p}/{n}.jpg", "ids", ("images", "more")),
     "a later word within": ("LABELS/{p}/{p}_label_{i}.png", "RGB/{p}/{p}_pano_{i}.png", "ids", ("s2_fall", "s4_fall")),
     "a kind's word within the key": (
         "gt/{n}_rgb_frame{n}.png",

@@ -102,10 +102,9 @@ def test_a_folder_beside_the_splits_is_left_to_decide(new, tmp_path):
     assert "the split of 'challenge'" in new()
 
 
-@pytest.mark.parametrize("places", [["train", "testcrop"], ["images", "testcrop"], ["testcrop"]])
-def test_a_split_that_is_glued_to_a_word_is_never_taken_for_train(new, tmp_path, places):
-    build(tmp_path / "set", "{p}/{n}.png", "{p}/{n}.jpg", places=places)
-    assert "the split of 'testcrop'" in new()
+def test_a_split_that_is_glued_to_an_unknown_word_is_left_to_decide(new, tmp_path):
+    build(tmp_path / "set", "{p}/{n}.png", "{p}/{n}.jpg", places=["train", "testnight"])
+    assert "the split of 'testnight'" in new()
 
 
 def test_abbreviated_splits_are_left_to_decide(new, tmp_path):

@@ -112,15 +112,19 @@ def test_numbers_that_start_apart_are_not_paired(tmp_path):
     assert len(drafted(tmp_path)[1].without_photograph) == 4
 
 
-def test_supervisely_files_are_read_without_their_project(tmp_path):
+@pytest.mark.parametrize("previews", ["", "masked_images"])
+def test_supervisely_files_are_read_without_their_project(tmp_path, previews):
     square = {"exterior": [[0, 0], [9, 0], [9, 9], [0, 9]], "interior": []}
     for number, count in enumerate((1, 0)):
         objects = [{"geometryType": "polygon", "classTitle": "road", "points": square}] * count
         annotation = {"tags": [], "size": {"height": SIZE[1], "width": SIZE[0]}, "objects": objects}
         save(tmp_path / "set", f"jsons/{number}.png.json", json.dumps(annotation))
-        save(tmp_path / "set", f"images/{number}.png", photograph(number))
+        for folder in filter(None, ("images", previews)):
+            save(tmp_path / "set", f"{folder}/{number}.png", photograph(number))
     policy, proof = drafted(tmp_path)
-    assert (policy["layout"], proof.frames, proof.without_photograph) == ("supervisely", {"train": 2}, [])
+    narrowed = {"reader": "supervisely", "options": {"images": "images/*"}}
+    assert policy["layout"] == (narrowed if previews else "supervisely")
+    assert (proof.frames, proof.without_photograph) == ({"train": 2}, [])
     assert proof.pixels["road"] == 100
 
 

@@ -131,7 +131,7 @@ class Chooser:
         are_soft = by.look.texture != Texture.CRISP, one.look.texture != Texture.CRISP
         return self._comparer.explained(_twins(by, one), are_soft)
 
-    def _in_colours(self, best: _Candidate, alike: Sequence[_Candidate]) -> list[tuple[str, str]]:
+    def _in_colours(self, best: _Candidate, alike: Sequence[_Candidate]) -> Sequence[tuple[str, str]]:
         coloured = (one for one in alike if one.look.in_colour > best.look.in_colour and self._is_version(one, best))
         return next((_twins(best, one) for one in coloured), [])
 
@@ -139,7 +139,8 @@ class Chooser:
         """Marks the masks. Names decide only among files that are flat, since drawn photographs may be so too."""
         textures = dict(self._textures(in_folders))
         flat = {one for one, texture in textures.items() if _may_be_mask(one, texture)}
-        doubted = {one for one in flat if _is_doubted(one, textures[one])}
+        rough = {one.folders: one for one, texture in textures.items() if texture == Texture.ROUGH}
+        doubted = {one for one in flat if _is_doubted(one, textures[one], rough.get(one.folders))}
         masks, enough = flat - doubted, _count(doubted) / 3
         if _count(masks) < enough:
             has_photographs = _count(textures.keys() - flat) >= enough
@@ -242,7 +243,10 @@ def _may_be_mask(series: Series, texture: Texture) -> bool:
     return texture <= Texture.SOFT or (texture == Texture.PATCHY and words.names_masks(series.pattern))
 
 
-def _is_doubted(series: Series, texture: Texture) -> bool:
+def _is_doubted(series: Series, texture: Texture, beside: Series | None) -> bool:
+    """Crisp files that lie `beside` photographs of the same names are masks, whatever their folder is called."""
+    if texture == Texture.CRISP and beside and not series.keys.isdisjoint(beside.keys):
+        return False
     name, is_jpeg = series.pattern, series.ending.lower().endswith((".jpg", ".jpeg"))
     return texture == Texture.PATCHY or words.names_photographs(name) or (is_jpeg and not words.names_masks(name))
 
@@ -301,7 +305,7 @@ def _unlikeliness(one: _Candidate) -> tuple[object, ...]:
     return -len(one.masks.fields), not words.names_masks(_own_name(one)), len(words.telling(_own_name(one)))
 
 
-def _twins(one: _Candidate, other: _Candidate) -> list[tuple[str, str]]:
+def _twins(one: _Candidate, other: _Candidate) -> Sequence[tuple[str, str]]:
     """Returns the two masks of each of a few frames that both sets have."""
     mine, theirs = (x.paired if one.pairs and other.pairs else _by_fields(x.masks) for x in (one, other))
     return evenly_spaced([(path, theirs[frame]) for frame, path in mine.items() if frame in theirs], _FRAMES_COMPARED)

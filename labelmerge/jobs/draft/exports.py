@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from glob import escape
 from pkgutil import resolve_name
 from statistics import fmean
-from typing import get_args
+from typing import Any, get_args
 
 from labelmerge.core.class_list import ListedClass
 from labelmerge.core.frame import FrameRef
@@ -15,6 +17,7 @@ from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.shapes import Marks
 from labelmerge.errors import DataError, UsageError, listed, option, suggest
 from labelmerge.files.tree import Tree
+from labelmerge.jobs.draft import words
 from labelmerge.jobs.draft.policy_text import Findings, flow
 from labelmerge.policy import load_policy
 from labelmerge.policy.names import name_key
@@ -22,6 +25,7 @@ from labelmerge.policy.unpainted import TOOL_LAYOUTS
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.registry import LAYOUTS, built_in_datasets
+from labelmerge.sources.stated_paths import is_image
 from labelmerge.sources.tools.base import Tool
 from labelmerge.sources.tools.shapes import ShapeTool
 
@@ -35,11 +39,7 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
         return None
     tool = _tool(layout)
     paths = tool.chosen_files(files)
-    listing = tool.scan(tree)
-    unnamed = dict.fromkeys(listing.unclear_splits, "?")
-    options = listing.drafted_options | ({"splits": unnamed} if unnamed else {})
-    if options:
-        listing = _tool(layout, **options | {"splits": dict.fromkeys(unnamed, "train")}).scan(tree)
+    listing, options = _listed(tool, layout, files)
     if not listing.refs:
         raise next(iter(listing.faults), DataError(f"has no {layout} labels", file=tree, fix=f"Give {tool.expects}."))
 
@@ -63,6 +63,33 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
         {name: _remark(count) for name, count in counts.items() if used},
         painted_frames=round(painted * len(listing.refs)),
     )
+
+
+def _listed(tool: Tool, layout: str, files: ExportFiles) -> tuple[Listing, dict[str, Any]]:
+    """Lists the frames, and returns the options that the export turns out to need."""
+    listing = tool.scan(files.tree)
+    unnamed = dict.fromkeys(listing.unclear_splits, "?")
+    options: dict[str, Any] = listing.drafted_options | ({"splits": unnamed} if unnamed else {})
+    stand_ins = options | {"splits": dict.fromkeys(unnamed, "train")}
+    if options:
+        listing = _tool(layout, **stand_ins).scan(files.tree)
+    if any(fault.kind == "duplicate" for fault in listing.faults) and (glob := _photographs_glob(files)):
+        narrowed = _tool(layout, **stand_ins | {"images": glob}).scan(files.tree)
+        if len(narrowed.faults) < len(listing.faults) and _with_photograph(narrowed) >= _with_photograph(listing):
+            return narrowed, options | {"images": glob}
+    return listing, options
+
+
+def _photographs_glob(files: ExportFiles) -> str | None:
+    """Returns a glob for the one kind of folder that is named for photographs, and not for masks or previews."""
+    folders = {posixpath.dirname(path) for path in files if is_image(path)}
+    plain = (x for x in folders if not (words.names_other_maps(x) or words.names_infrared(x)))
+    names = {x.rpartition("/")[2] for x in plain if words.names_photographs(f"{x}/")}
+    return f"{escape(names.pop())}/*" if len(names) == 1 else None
+
+
+def _with_photograph(listing: Listing) -> int:
+    return sum(bool(ref.image) for ref in listing.refs)
 
 
 def _tool(layout: str, **options: object) -> Tool:

@@ -56,7 +56,8 @@ def counts_as_listed(twins: Iterable[Sequence[File]], classes: Iterable[ListedCl
 
 def _on_grid(array: Array) -> Array:
     rows, columns = ((2 * np.arange(_SIDE) + 1) * length // (2 * _SIDE) for length in array.shape)
-    return array[np.ix_(rows, columns)].ravel()
+    picked: Array = array[np.ix_(rows, columns)]
+    return picked.ravel()
 
 
 def _best_guesses(known: Array, other: Array) -> int:
