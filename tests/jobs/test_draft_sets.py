@@ -20,6 +20,10 @@ RIVALS = {
     "colours of other regions": ("ids/{n}.png", "images/{n}.jpg", "ids", "color/{n}.png", "colours"),
     "without photographs": ("masks/{n}_parts.png", None, "ids", "masks/{n}_zones.png", "ids"),
     "only one has a word": ("masks/{n}.png", None, "binary", "masks/{n}_lane.png", "binary"),
+    "numbered files": ("masks/{n}_0.png", "images/{n}.jpg", "binary", "masks/{n}_1.png", "binary"),
+    "numbered classes": ("class0/{n}.png", None, "binary", "class1/{n}.png", "binary"),
+    "objects as a class": ("road_masks/{n}.png", "images/{n}.jpg", "binary", "object_masks/{n}.png", "binary"),
+    "edges as a class": ("road/{n}.png", "images/{n}.jpg", "binary", "road_edge/{n}.png", "binary"),
     "a corrected copy": ("masks/{n}.png", "images/{n}.jpg", "binary", "masks_fixed/{n}.png", "binary"),
 }
 
@@ -103,6 +107,14 @@ def test_ids_come_first_if_they_count_as_the_list_of_colours(tmp_path, order, fo
     assert drafted(tmp_path)[0]["layout"]["masks"] == f"{folder}/{{key}}.png"
     sample = labelmerge.open_dataset(tmp_path / "own.yaml", root, "cityscapes")[0]
     assert (sample.semantic == TRAIN_IDS[scene(0)]).all()
+
+
+@pytest.mark.parametrize(("colour", "grey"), ["ab", "ba"])
+def test_photographs_in_colour_come_before_grey_ones(tmp_path, colour, grey):
+    build(tmp_path / "set", "masks/{n}.png", colour + "/{n}.jpg")
+    for number in range(4):
+        save(tmp_path / "set", f"{grey}/{number}.jpg", photograph(number).getchannel(0))
+    assert drafted(tmp_path)[0]["layout"]["images"] == colour + "/{key}.jpg"
 
 
 def test_numbers_that_start_apart_are_not_paired(tmp_path):

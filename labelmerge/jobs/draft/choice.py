@@ -14,7 +14,7 @@ from labelmerge.files.file import File
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.draft import words
 from labelmerge.jobs.draft.looks import Look, Texture, look_of
-from labelmerge.jobs.draft.named_sets import named_sets
+from labelmerge.jobs.draft.named_sets import named_sets, numbered_sets
 from labelmerge.jobs.draft.pairing import Pair, pair
 from labelmerge.jobs.draft.patterns import Series, fields_of, find_series, grouped, named_alike
 from labelmerge.jobs.draft.versions import Comparer
@@ -69,14 +69,14 @@ class Chooser:
         images = [path for path, file in files.items() if file.suffix[1:] in IMAGE_EXTENSIONS]
         found = find_series(self._told_apart(list(named_alike(images))))
         masks, photographs = ([x for x in found if x.is_mask == kind] for kind in (True, False))
+        tried = [replace(x, is_grey=not self._look(x.paths[0]).in_colour) for x in photographs[:_MOST_SERIES]]
         self._series: list[Series] = []
         self._all: list[_Candidate] = []
         for one in masks[:_MOST_SERIES]:
-            candidates, sets = list(self._candidates(one, photographs[:_MOST_SERIES])), [one]
-            if not candidates[0].pairs and len(sets := named_sets(one)) > 1:
-                candidates = [self._candidate(part, photographs[:_MOST_SERIES]) for part in sets]
-            self._series += sets
-            self._all += candidates
+            candidates = list(self._candidates(one, tried))
+            sets = [] if candidates[0].pairs else self._sets(one, tried)
+            self._series += [part.masks for part in sets] or [one]
+            self._all += sets or candidates
         self._series += [*masks[_MOST_SERIES:], *photographs]
 
     def choose(self, prefers_colour: bool = False, wanted: str | None = None) -> Choice | None:
@@ -104,6 +104,14 @@ class Chooser:
             return choice
         by_class = {name: [one.masks] for name, one in classes.items()}
         return self._choice(list(classes.values()))._replace(classes=by_class, otherwise=choice)
+
+    def _sets(self, masks: Series, photographs: Sequence[Series]) -> list[_Candidate]:
+        """Splits masks that have no photograph, if each frame has several. Only photographs show that of numbers."""
+        if len(parts := named_sets(masks)) > 1:
+            return [self._candidate(part, photographs) for part in parts]
+        parts = numbered_sets(masks) if photographs else []
+        sets = [self._candidate(part, photographs) for part in parts] if len(parts) > 1 else []
+        return sets if all(one.pairs for one in sets) else []
 
     def _choice(self, taken: Sequence[_Candidate]) -> Choice:
         chosen, shown = [one.masks for one in taken], [x.photographs for one in taken for x in one.pairs]
@@ -262,7 +270,13 @@ def _closeness(one: Pair) -> tuple[object, ...]:
     # Beside infrared images, `vis` is the visible light and no visualisation.
     but_for_vis = re.sub("vis(?![a-z])", "", name, flags=re.IGNORECASE)
     is_preview = words.names_other_maps(but_for_vis) or words.names_masks(name)
-    is_plain = not is_preview, is_most, not words.names_infrared(name), not words.names_other_maps(name)
+    is_plain = (
+        not is_preview,
+        is_most,
+        not words.names_infrared(name),
+        not own.is_grey,
+        not words.names_other_maps(name),
+    )
     return *is_plain, same_splits, is_named, -len(near), len(one.paired)
 
 
@@ -302,7 +316,8 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
 
 def _unlikeliness(one: _Candidate) -> tuple[object, ...]:
     """Ranks sets that say different things: that of more frames first, and then `masks` before `line_masks`."""
-    return -len(one.masks.fields), not words.names_masks(_own_name(one)), len(words.telling(_own_name(one)))
+    name = _own_name(one)
+    return _is_no_map_of_classes(one), -len(one.masks.fields), not words.names_masks(name), len(words.telling(name))
 
 
 def _twins(one: _Candidate, other: _Candidate) -> Sequence[tuple[str, str]]:
@@ -335,7 +350,10 @@ def _is_aside(one: _Candidate, best: _Candidate) -> bool:
 
 
 def _may_be_rival(one: _Candidate, taken: Sequence[_Candidate]) -> bool:
-    return not _is_aside(one, taken[0]) and any(_share_frames(one, other) for other in taken)
+    """Masks named `objects` may be of a class if they have just two values, and so may those named `road_edge`."""
+    name = _own_name(one)
+    may_be_class = words.names_edges_of_class(name) or (one.look.levels < 3 and "object" in name.lower())
+    return (may_be_class or not _is_aside(one, taken[0])) and any(_share_frames(one, other) for other in taken)
 
 
 def _adds_frames(one: _Candidate, taken: Sequence[_Candidate]) -> bool:

@@ -46,7 +46,7 @@ def look_of(file: File) -> Look:
     except DataError:  # a photograph may have more colours than any mask can
         with suppress(DataError):
             verify_image(file)
-            return Look(Texture.ROUGH)
+            return Look(Texture.ROUGH, in_colour=True)
     return Look(Texture.DAMAGED)
 
 
@@ -70,7 +70,7 @@ def _soft_look(shades: Shades) -> Look:
     shares = runs.areas(len(colours)) / (runs.width * runs.height)
     main = np.argsort(shares)[-_MAIN_VALUES:]
     if (covered := shares[main].sum()) < 0.3 and not _has_few_hues(colours, shares):
-        return Look(Texture.ROUGH)
+        return Look(Texture.ROUGH, bool(np.ptp(colours, axis=1).max() > 16))
     texture = Texture.SOFT if covered > 0.75 and _share_of_runs(runs) < 0.3 else Texture.PATCHY
     large = colours[shares > 0.02]
     levels = len(np.unique((large + 16) // 32, axis=0))

@@ -93,6 +93,8 @@ def _choices(choice: Choice, layout: Mapping[str, Any]) -> Iterator[str]:
         yield f"  To read the set that these labels are of, write  masks: {flow(layout['masks'])}"
     for one in choice.rivals:
         yield f"  To read {shown(one)}, draft again with {option('mask', shlex.quote(one.paths[0]))}"
+    if choice.rivals:
+        yield "  If the sets are of different frames, write {group} for the word in which their patterns differ."
 
 
 def _files(series: Iterable[Series], files: Mapping[str, File]) -> list[File]:

@@ -1,4 +1,4 @@
-"""Finds the sets of masks that only a word of their names tells apart, where no photographs show what a frame is."""
+"""Finds the sets of masks that only a word or a number in their names tells apart."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ _PLACES = tuple(
     )
 )
 """Each takes a key apart into the text before some words, those words, and the text after them."""
+_NUMBER_AT_END = re.compile(r"[ _.-]\d+$")
 _MOST_SETS = 64
 
 
@@ -46,6 +47,15 @@ def named_sets(series: Series) -> list[Series]:
             sets = [_with_word(series, paths, *parts[paths[0]]) for paths in by_name]
             return [*sets, replace(series, paths=rest)] if rest else sets
     return [series]
+
+
+def numbered_sets(series: Series) -> list[Series]:
+    """Returns a series for each number that ends the keys, as for a_0.png and a_1.png, or else itself."""
+    endings = {path: _NUMBER_AT_END.search(path[: -len(series.ending)]) for path in series.paths}
+    numbers = {path: match[0] for path, match in endings.items() if match}
+    if series.middle != "{key}" or len(numbers) < len(endings) or len(set(numbers.values())) > _MOST_SETS:
+        return [series]
+    return [replace(series, paths=x, ending=numbers[x[0]] + series.ending) for x in grouped(numbers, numbers.get)]
 
 
 def _name_sets(names: Collection[str], ends_keys: bool) -> bool:

@@ -23,6 +23,7 @@ _WORD_AT_END = re.compile(r"([ _.-]+[A-Za-z][A-Za-z0-9]*|(?<=\d)[A-Za-z]+)$")
 _SPLIT_WORD = re.compile(rf"(?i:{SPLIT_WORD})|(?<![A-Z])T[RSErse](?![A-Za-z])")
 _TOKEN = re.compile(r"\{[^{}]*\}|[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|.")
 _ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
+_NUMBERED_SET = re.compile(r"v[\d.]+|(?i:class|cls|category|channel|layer|annotator)[ _-]?\d+")
 _MOST_ENDING_WORDS = 4
 _FEW_FILES = 16
 
@@ -38,6 +39,8 @@ class Series:
     is_mask: bool = False
     middle: str = "{key}"
     """What lies between `start` and `ending`."""
+    is_grey: bool = False
+    """Whether it has photographs without colour."""
 
     @cached_property
     def pattern(self) -> str:
@@ -227,7 +230,7 @@ def _joined(some: list[Series], depth: int, batches: set[tuple[str, ...]], has_p
     result = []
     for alike in grouped(some, lambda one: tuple(filter(is_kind, words(one.folders[depth])))):
         names = [one.folders[depth] for one in alike]
-        is_numbered = len({re.sub(r"\d+", "", x) for x in names}) == 1 and not re.fullmatch(r"v[\d.]+", names[0])
+        is_numbered = len({re.sub(r"\d+", "", x) for x in names}) == 1 and not _NUMBERED_SET.fullmatch(names[0])
         are_batches = not batches.isdisjoint(map(telling, names)) or (is_numbered and not has_photographs)
         are_frames = alike[0].keys == {""}
         result += _as_one(alike) if are_batches or are_frames or _are_apart(alike) else alike

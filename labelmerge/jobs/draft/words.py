@@ -18,7 +18,8 @@ _OTHER_MAPS = re.compile(
     r"depths?|disp(arity)?|flow|normals?|edges?|bound(ary|aries)|contours?|weights?|scribbles?|fov|roi|pred.*|results?"
     r"|out|outputs?|infer.*|pseudo|vi[sz]|visual.*|overlays?|previews?|old|backup|bak"
 )
-_INFRARED = re.compile(r"n?ir|lwir|infrared|thermal")
+_EDGES = re.compile(r"edges?|bound(ary|aries)")
+_INFRARED = re.compile(r"[nt]?ir|lwir|infrared|thermal|th?")
 _VIEWS = re.compile(
     r"left|right|front|rear|back|cent(er|re)|side|top|cam.*|flip.*|mirror.*|aug.*|rot.*|crop.*|blur.*|noise|copy"
     r"|day|night|[a-z]|[fbrm]v[lr]?"
@@ -57,6 +58,11 @@ def names_objects(path: str) -> bool:
 def names_other_maps(path: str) -> bool:
     """Tells depth, predictions, previews and the like."""
     return _mentions(_OTHER_MAPS, path)
+
+
+def names_edges_of_class(path: str) -> bool:
+    """Tells `road_edge`, which may be a class of its own, from `edges`."""
+    return _mentions(_EDGES, path) and names_class(path)
 
 
 def names_figures(path: str) -> bool:
