@@ -9,12 +9,12 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef, Record
-from labelmerge.core.split_words import certain_split, split_words
+from labelmerge.core.split_words import SPLIT_WORD, certain_split, split_words
 from labelmerge.errors import listed
 from labelmerge.files.drives import shared_folder
 from labelmerge.files.file import File
@@ -28,7 +28,7 @@ from labelmerge.sources.splits.lists import SplitList, usual_split_lists
 from labelmerge.sources.splits.resolver import SplitNames, SplitResolver
 from labelmerge.sources.splits.rules import SplitRules
 from labelmerge.sources.stated_paths import PhotographFit, PhotographIndex, without_suffix
-from labelmerge.sources.surroundings import Place, Surroundings, telling_names
+from labelmerge.sources.surroundings import Place, Surroundings, shared_start, telling_names
 
 _MAX_DEPTH = 16
 _ARCHIVE = re.compile(r"\.zip(?=/)", re.IGNORECASE)
@@ -142,6 +142,19 @@ def task_of(file: File) -> str:
     return split_words(stem).rest if split_words(stem).splits else stem
 
 
+def fix_of_rivals(paths: Iterable[str]) -> str:
+    """Says how to choose among the annotation files that are about one photograph."""
+    parts = [_ARCHIVE.sub("", path).split("/") for path in dict.fromkeys(paths)]
+    if len(parts) < 2:
+        return "Remove one."
+    start = shared_start(parts)
+    globs = [path[start] + "/*" * (start < len(path) - 1) for path in parts]
+    if len({split_words(glob).splits for glob in globs}) == 1 and split_words(globs[0]).splits:
+        globs = [re.sub(SPLIT_WORD, "*", glob, flags=re.IGNORECASE) for glob in globs]  # or it would lose the others
+    choices = listed([f'`annotations: "{glob}"`' for glob in dict.fromkeys(globs)])
+    return f"A frame is read from one file, so join them or choose. {OPTIONS}, add one of {choices}."
+
+
 def _split_names(frames: Sequence[ExportedFrame], files: ExportFiles) -> list[SplitNames]:
     """Collects the names around each frame. The folders in its stated name come first if they divide its file."""
     inner = [tuple(reversed(frame.name.split("/")[:-1])) for frame in frames]
@@ -191,12 +204,13 @@ def _photographs(
     for frame, (path, fit) in zip(frames, claims, strict=True):
         if path and (path not in best or fit > best[path][0]):
             best[path] = fit, frame
+    rivals: dict[str, list[ExportedFrame]] = {}
     for frame, (path, fit) in zip(frames, claims, strict=True):
-        if path and fit == best[path][0] and frame is not (other := best[path][1]):
-            problem = f"is the photograph of both '{other.name}' in {other.path} and '{frame.name}' in {frame.path}"
-            found.faults.append(
-                files[path].error(problem, fix=f"Remove one. Or: {OPTIONS}, add `annotations: PATTERN`.")
-            )
+        if path and fit == best[path][0] and frame is not best[path][1]:
+            rivals.setdefault(path, [best[path][1]]).append(frame)
+    for path, (one, other, *more) in rivals.items():
+        problem = f"is the photograph of both '{one.name}' in {one.path} and '{other.name}' in {other.path}"
+        found.faults.append(files[path].error(problem, fix=fix_of_rivals(x.path for x in (one, other, *more))))
     folders = {posixpath.dirname(path) for path in best}
     spare = sum(path not in best and posixpath.dirname(path) in folders for path in paths)
     found.note(UNLABELLED, spare + sum(not frame.labels for frame in frames))

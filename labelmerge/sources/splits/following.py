@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from labelmerge.core.frame import FrameRef
@@ -13,8 +12,10 @@ from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.split_words import split_words
 from labelmerge.errors import listed
 from labelmerge.sources.listing import FoundFrames
+from labelmerge.sources.splits.lines import is_file_name, is_prose, names_in
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+from labelmerge.sources.splits.tables import is_named_for_splits, read_split_table
 from labelmerge.sources.surroundings import Place, telling_names
 
 
@@ -34,16 +35,41 @@ class ListedSplits:
 
     def follow(self, lists: Sequence[SplitList]) -> None:
         by_home: dict[str, list[SplitList]] = {}
-        for one in lists:
+        for one in (part for whole in lists for part in self._parts(whole)):
             by_home.setdefault(one.home, []).append(one)
         outcomes = []
         for home, numbers in self._frames_in(by_home).items():
             frames = _Scope(self._refs, numbers, self._verdicts, by_home[home])
-            siblings = splits_by_rest(one.name for one in by_home[home])
-            outcomes.append((frames, [self._follow(one, frames, siblings) for one in by_home[home]]))
+            own = self._about_frames(by_home[home], frames)
+            siblings = splits_by_rest(one.name for one in own)
+            outcomes.append((frames, [self._follow(one, frames, siblings) for one in own]))
         for frames, followed in outcomes:
             self._account(frames, list(filter(None, followed)))
         self._found.note("frames left out because no split list has them", len(self.unlisted))
+
+    def _parts(self, one: SplitList) -> list[SplitList]:
+        """Returns a list for each split of a table."""
+        if not one.is_table:
+            return [one]
+        if self._rules.is_published or self._rules.renames.get(one.file.name.casefold(), "") is None:
+            reason = "the dataset has its published splits" if self._rules.is_published else "of the policy's `splits`"
+            self._found.note(f"tables of splits passed over because {reason}")
+            return []
+        splits = read_split_table(one.file).items()
+        return [one._replace(name=name, lines=lines, may_be_absent=True) for name, lines in splits]
+
+    def _about_frames(self, lists: Sequence[SplitList], frames: _Scope) -> list[SplitList]:
+        """Leaves out and counts placeholders, and tables that are about other things."""
+        tables = {one.file for one in lists if one.is_table}
+        others = tables - {one.file for one in lists if one.is_table and _is_about_frames(one, frames)}
+        texts = (one for one in lists if one.lines and not (one.declared or one.is_table))
+        others |= {one.file for one in texts if all(map(is_prose, one.lines)) and not frames.has_any(one)}
+        example = min((file.name for file in others), default="")
+        self._found.note(f"files not taken for split lists because they name no frame, such as {example}", len(others))
+        return [one for one in lists if one.file not in others]
+
+    def _way_out(self, one: SplitList) -> str:
+        return self._rules.fix_of_list(one.file.name if one.is_table else one.name)
 
     def _frames_in(self, homes: Iterable[str]) -> dict[str, list[int]]:
         frames: dict[str, list[int]] = {home: [] for home in homes}
@@ -60,7 +86,7 @@ class ListedSplits:
         split = self._rules.renames.get(one.name.casefold(), split_among(words, siblings))
         if split is None or one.name.casefold() in NO_SUBSET:
             return None
-        named, unknown = frames.named_by(one, split)
+        named, unknown = frames.named_by(one, split, self._way_out(one))
         for number, line in named.items() if split else ():
             self._place(number, split, one, line, frames)
         return _Followed(one, split, list(named), unknown)
@@ -76,10 +102,11 @@ class ListedSplits:
             and self._refs[number].labels
         ):
             fix = "Correct the list or move it away. To follow it, a layout of patterns can name it in `split_lists`."
+            fix = f"Correct it. {self._way_out(one)}".strip() if one.is_table else fix
             raise one.file.error(f"lists '{line}', which lies among the {verdict.split} frames", "layout", fix)
         if self.splits.setdefault(number, split) != split:
             problem = f"lists '{line}' for {one.name}, which is also a {self.splits[number]} frame"
-            raise one.file.error(problem, "layout", f"Keep it in one list. {self._rules.fix_of_list(one.name)}".strip())
+            raise one.file.error(problem, "layout", f"Keep it in one list. {self._way_out(one)}".strip())
 
     def _account(self, frames: _Scope, followed: Sequence[_Followed]) -> None:
         """Decides on the frames that no list has, and refuses lists that cannot be placed."""
@@ -119,12 +146,11 @@ class ListedSplits:
             if not may_lack or (unplaced and not (self._rules.is_published and source.declared and self.splits)):
                 problem = f"its {source.name} split finds nothing: {one.unknown[0][:80]!r} is not here"
                 problem += f", and no list has {listed(unplaced, 3)}" if unplaced else ""
-                raise source.file.error(
-                    problem, "layout", f"Correct it. {self._rules.fix_of_list(source.name)}".strip()
-                )
+                raise source.file.error(problem, "layout", f"Correct it. {self._way_out(source)}".strip())
         elif unplaced and not source.declared and (one.unknown or not one.frames):
             doubt = f"{one.unknown[0][:60]!r} is no frame" if one.unknown else "is empty"
             fix = "Write a name a line, in UTF-8, or remove the file."
+            fix = f"Correct it. {self._way_out(source)}".strip() if source.is_table else fix
             raise source.file.error(f"{doubt}, and no list has {listed(unplaced, 3)}", "layout", fix)
         self._found.note(f"entries of {source.file.name} for {source.name} that name no frame here", len(one.unknown))
 
@@ -152,7 +178,7 @@ class _Scope:
         self.has_stated_splits = len(named) > 1 or any(verdicts[number].by_pattern for number in self.labelled)
         """False where all lie in one folder such as obj_train_data, which the lists then divide."""
 
-    def named_by(self, one: SplitList, split: str) -> tuple[dict[int, str], list[str]]:
+    def named_by(self, one: SplitList, split: str, way_out: str) -> tuple[dict[int, str], list[str]]:
         """Returns the frames that a list names, each with its line, and the lines that name none."""
         files = set(one.label_files)
         pairs = zip(self._numbers, self._index.frames, strict=True) if files else ()
@@ -161,28 +187,59 @@ class _Scope:
             list(filter(None, [one.missing])),
         )
         for line in one.lines:
-            numbers = self._find(line, one, split)
-            numbers = numbers or [
-                n for word in re.split(r'[\s,;"]+', line) if word for n in self._find(word, one, split)
-            ]
+            numbers = [self._numbers[n] for n in self._frames_of(line, one, split, way_out)]
             named |= dict.fromkeys(numbers, line)
             unknown += [] if numbers else [line]
         return named, unknown
+
+    def has_any(self, one: SplitList) -> bool:
+        """Tells whether a line begins with a frame's name. A later word of a sentence may be one by chance."""
+        return any(self._find(name, "") for line in one.lines for name in names_in(line, self._index.find_all)[:1])
+
+    def _frames_of(self, line: str, one: SplitList, split: str, way_out: str) -> list[int]:
+        """Returns a line's frame, and any further photographs without labels. Raises if it has two frames."""
+        find = partial(self._find, split=split)
+        fitting = {name: found for name in names_in(line, find) if (found := find(name))}
+        if not split:
+            return [number for found in fitting.values() for number in found]
+        named = {name: found[0] for name, found in fitting.items() if len(found) == 1}
+        for name, found in fitting.items():
+            if len(found) > 1 and set(found).isdisjoint(named.values()):
+                raise one.file.error(self._index.ambiguity(name, found), "layout", "List frames by their paths.")
+        numbers = list(dict.fromkeys(named.values()))
+        if len(numbers) > 1 and self._is_mispaired(named):
+            keys = listed([self._index.frames[n].key or self._index.frames[n].file.name for n in numbers], 3)
+            fix = "Write one frame a line. A photograph and its labels are paired by name, so rename them if need be."
+            problem = f"its line {line[:200]!r} names different frames: {keys}"
+            raise one.file.error(problem, "layout", f"{fix} {way_out}".strip())
+        return numbers
+
+    def _is_mispaired(self, named: Mapping[str, int]) -> bool:
+        """Tells a line with two labelled frames, or with a mask and a photograph that is not the one it would get."""
+        labelled = [(name, self._index.frames[n]) for name, n in named.items() if self._index.frames[n].labels]
+        if len(labelled) != 1:
+            return len({named[name] for name, _ in labelled}) > 1
+        name, ref = labelled[0]
+        return bool(ref.image) and any(name.endswith(file.name) for file in ref.labels.values())
 
     def _is_of_another_export(self, line: str, ref: FrameRef) -> bool:
         """Tells that feb/7.jpg is not the frame 7 in jan, since the lists name that folder too."""
         stated, own = _exports_in(line)[-1:], _exports_in(ref.file.path)
         return bool(stated) and stated[0] not in own and not self._named_exports.isdisjoint(own)
 
-    def _find(self, name: str, one: SplitList, split: str) -> list[int]:
+    def _find(self, name: str, split: str) -> list[int]:
         found = self._index.find_all(name)
         if len(self._named_exports) > 1:
             found = [n for n in found if not self._is_of_another_export(name, self._index.frames[n])]
         if len(found) > 1:  # splits may number their frames alike
             found = [n for n in found if self._verdicts[self._numbers[n]].split == split] or found
-        if len(found) > 1 and split:
-            raise one.file.error(self._index.ambiguity(name, found), "layout", "List frames by their paths.")
-        return [self._numbers[n] for n in found]
+        return found
+
+
+def _is_about_frames(table: SplitList, frames: _Scope) -> bool:
+    """Tells a table that names some of these frames, or by all signs is meant to."""
+    has_files = any(map(is_file_name, table.lines[:1]))
+    return has_files or is_named_for_splits(table.file) or frames.has_any(table)
 
 
 def _exports_in(path: str) -> Place:

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from labelmerge.core.split_words import split_words
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
+from labelmerge.sources.splits.tables import tables_in
 from labelmerge.sources.surroundings import Surroundings
 
 _LIST_FOLDERS = ("imagesets", "split", "splits", "list", "lists", "random_split")
+_TABLE_FOLDERS = (*_LIST_FOLDERS, "meta", "metadata")
 _HEADING = re.compile(r'[,;"]*((image|img|mask|label|file|frame|name|path|key|id)s?[ _"]*)+([,;\t].*)?', re.IGNORECASE)
 
 
@@ -36,6 +38,8 @@ class SplitList(NamedTuple):
     """Whether its frames may well have been left out of this copy of the dataset."""
     is_partial: bool = False
     """Whether it lies above the roots, and so is also about frames that were not asked for."""
+    is_table: bool = False
+    """Whether its file states all splits. That is read only when it is followed, and then gives a list for each."""
 
 
 def read_list(file: File) -> list[str]:
@@ -47,17 +51,23 @@ def read_list(file: File) -> list[str]:
 
 
 def usual_split_lists(around: Surroundings, label_files: Iterable[File], taken: Container[File]) -> list[SplitList]:
-    """Finds files such as val.txt beside and above the labels. Those that are `taken` are something else."""
+    """Finds files such as val.txt and splits.json beside and above the labels, but for those that are `taken`."""
     one_per_folder = {file.folder: file for file in label_files}.values()
     homes = {folder.path: folder for file in one_per_folder for folder in around.folders(file)}
     # A root without labels, such as that of the photographs, may hold the lists for all others.
     others = [root for root in around.tree.roots if root.path not in homes]
-    return [
-        SplitList(name, file, read_list(file), path if path in homes else "", is_partial=around.is_beyond_roots(folder))
-        for path, folder in (homes | {root.path: root for root in others}).items()
-        for name, file in _lists_in(folder)
-        if file not in taken
-    ]
+    lists = []
+    for path, folder in (homes | {root.path: root for root in others}).items():
+        home, is_partial = path if path in homes else "", around.is_beyond_roots(folder)
+        beside = [child for child in folder.children.values() if child.name.lower() in _TABLE_FOLDERS]
+        tables = [file for one in (folder, *beside) for file in tables_in(one, taken)]
+        lists += [
+            SplitList(name, file, read_list(file), home, is_partial=is_partial)
+            for name, file in _lists_in(folder)
+            if file not in taken and file not in tables
+        ]
+        lists += [SplitList("", file, (), home, is_partial=is_partial, is_table=True) for file in tables]
+    return lists
 
 
 def _lists_in(folder: Folder) -> Iterator[tuple[str, File]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from labelmerge.encodings import outlines
 from labelmerge.encodings.shapes import Drawing, Shape
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
+from labelmerge.files.tree import Tree
 from labelmerge.sources.base import Listing
 from labelmerge.sources.class_lists import BY_POLICY_IDS
-from labelmerge.sources.exports import ExportedFrame, ExportFiles
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, fix_of_rivals
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.stated_paths import is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE, beginning
@@ -31,6 +32,8 @@ from labelmerge.sources.tools.yolo_config import YoloConfigs, image_of
 _NUMBERS = re.compile(rb"(\xef\xbb\xbf)?\s*(\d+(\.0*)?([ \t]+[-+.\deE]+){2}|$)")
 _CLASS = re.compile(rb"^(?:\xef\xbb\xbf)?[ \t]*(\d{1,4})\b", re.MULTILINE)
 _OVERRULING = "frames read by their nearest class list, which differs from the names in a YAML file above it"
+_NAMESAKES = "frames without a photograph whose name another folder of labels has too, each read as a frame of its own"
+_SAMPLED_FILES = 200
 _MAX_SHARE = 1.5
 """Of a side. Tools write a little more than 1 at the border; pixels would be far more."""
 
@@ -87,6 +90,11 @@ class YoloLabels(ShapeTool):
                 frame._replace(labels={ROLE: file}, records={ROLE: record} if record else {}) if is_annotated else frame
             )
 
+    def scan(self, tree: Tree) -> Listing:
+        listing = super().scan(tree)
+        _account_for_namesakes([ref for ref in listing.refs if not ref.image], listing)
+        return listing
+
     def stated_splits(self, paths: list[str], files: ExportFiles, listing: Listing) -> list[SplitList]:
         with suppress(DataError):  # `frames` has reported it
             return list(YoloConfigs(paths, files).split_lists())
@@ -119,6 +127,43 @@ class YoloLabels(ShapeTool):
                 except DataError as error:
                     raise error.in_file(ref.file, number) from None
         return Drawing(*size, shapes)
+
+
+def _account_for_namesakes(refs: Sequence[FrameRef], listing: Listing) -> None:
+    """Refuses a folder of labels for each task, where no photograph shows that they are about the same frames.
+
+    Batches may number their frames alike too, but those have a class in common. They are counted.
+    """
+    by_name: dict[tuple[str, str], list[FrameRef]] = {}
+    for ref in refs:
+        by_name.setdefault((ref.split, ref.file.name), []).append(ref)
+    namesakes = [some for some in by_name.values() if len(some) > 1]
+    by_folder: dict[str, list[FrameRef]] = {}
+    for ref in refs if namesakes else ():
+        by_folder.setdefault(ref.file.folder, []).append(ref)
+
+    @cache
+    def drawn_in(folder: str) -> set[tuple[str, bool]]:
+        own = by_folder[folder]
+        return {kind for ref in own[:: 1 + len(own) // _SAMPLED_FILES] for kind in _kinds_of_shape(ref)}
+
+    for some in namesakes:
+        drawn = [(ref, kinds) for ref in some if (kinds := drawn_in(ref.file.folder))]
+        if other := next((ref for ref, kinds in drawn[1:] if kinds.isdisjoint(drawn[0][1])), None):
+            problem = f"has the name of {other.file} but other classes, so both seem to label one photograph"
+            fix = fix_of_rivals(ref.file.path.replace(os.sep, "/") for ref in some)
+            fix += " If they are different frames, put the photographs beside the labels."
+            listing.faults.append(drawn[0][0].file.error(problem, "duplicate", fix))
+            return
+    listing.note(_NAMESAKES, sum(map(len, namesakes)))
+
+
+def _kinds_of_shape(ref: FrameRef) -> set[tuple[str, bool]]:
+    """Returns the class of each line, with whether it is a box."""
+    names = ref.record(ROLE, YoloNames).by_id if ref.records else {}
+    by_number = {str(number): name for number, name in names.items()}
+    lines = filter(None, map(str.split, ref.file.read_lines()))
+    return {(by_number.get(fields[0], fields[0]), len(fields) == 5) for fields in lines}
 
 
 def _numbers(file: File) -> set[int]:

@@ -1,5 +1,6 @@
 """The ways in which Ultralytics and Darknet name splits and classes."""
 
+import numpy as np
 import pytest
 
 from labelmerge import DataError
@@ -110,3 +111,25 @@ def test_a_list_that_overrules_a_config_is_counted(tmp_path):
     put(tmp_path / "data/data.yaml", NAMES)
     seen, notes = converted(policy(tmp_path, "yolo"), tmp_path / "data", tmp_path / "out")
     assert (seen[0].thing, [count for note, count in notes.items() if "nearest class list" in note]) == ("car", [1])
+
+
+@pytest.mark.parametrize("has_photographs", [False, True])
+def test_a_folder_of_labels_for_each_task_is_refused_with_advice_that_works(export, has_photographs):
+    files = {
+        f"{task}/labels/{split}/{split[0]}.txt": f"{number} 0 0 1 0 1 1 0 1"
+        for number, task in enumerate(["roads", "cars"], 1)
+        for split in ("train", "val")
+    }
+    if has_photographs:
+        files |= {"images/train/t.png": np.zeros((4, 4)), "images/val/v.png": np.ones((4, 4))}
+    with pytest.raises(DataError, match=r'`annotations: "cars/\*"`.*`annotations: "roads/\*"`'):
+        raise export("yolo", files, size=[4, 4]).listing.faults[0]
+    chosen = export("yolo", files, size=[4, 4], annotations="cars/*")
+    assert not chosen.listing.faults
+    assert [(ref.split, chosen.ids(key).max()) for key, ref in chosen.refs.items()] == [("train", 2), ("val", 2)]
+
+
+def test_batches_without_photographs_that_number_their_frames_alike_are_counted(export):
+    listing = export("yolo", {f"{x}/labels/0.txt": "1 0 0 1 0 1 1" for x in "ab"}, size=[4, 4]).listing
+    assert (len(listing.refs), listing.faults) == (2, [])
+    assert [count for note, count in listing.notes.items() if "another folder of labels" in note] == [2]

@@ -1,0 +1,161 @@
+"""Finds and reads the files that give many frames their splits: a table with a column `split`, or splits.json."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from labelmerge.core.split_words import SPLIT_WORD, split_words
+from labelmerge.errors import DataError
+from labelmerge.files.file import File
+from labelmerge.files.folder import Folder
+from labelmerge.files.json_file import read_json
+from labelmerge.files.tables import SEPARATORS, read_table
+from labelmerge.sources.splits.lines import is_file_name
+
+_HEAD_BYTES = 4096
+_MOST_UNNAMED = 32
+"""Where a folder has more tables, they are most likely one for each frame. Only telling names are opened there."""
+_SAMPLED_ROWS = 100
+_TELLING_NAME = re.compile(r"split|partition|^(meta|manifest|index|dataset)", re.IGNORECASE)
+_SPLIT_HEADING = re.compile(r"(data|dataset)?split(name)?")
+_OTHER_SPLIT_HEADINGS = ("subset", "set", "partition", "phase", "stage", "usage", "fold", "dataset", "mode")
+_NAME_HEADINGS = (
+    re.compile(r"(image|img|photo|frame|file|sample)s?(file)?(name|path|stem|key)?|path|stem|key"),
+    re.compile(r"(image|img|photo|frame|file|sample)id"),
+    re.compile(r"name"),
+    re.compile(r"id"),
+)
+"""The best first, since an `id` beside a `file_name` numbers the rows."""
+_SPLIT = rf'"(?:{SPLIT_WORD})'
+_JSON_TABLE = re.compile(
+    rf'{_SPLIT}\w*"\s*:\s*\[\s*["{{]'  # {"train": ["a", ...
+    rf'|\A\s*\{{(\s*"[^"]*"\s*:\s*{_SPLIT}"\s*[,}}]){{2}}'  # {"a": "train", "b": "val", ...
+    r'|\A\s*\[\s*\{[^{}]*"split"\s*:',  # [{"image": "a", "split": "val"}, ...
+    re.IGNORECASE,
+)
+_COCO = re.compile(r'"(images|annotations|categories)"\s*:\s*\[\s*\{')
+_Row = tuple[str, str]
+"""What a file calls a split, and a line as a list would have it."""
+
+
+def tables_in(folder: Folder, taken: Container[File]) -> list[File]:
+    """Returns the files that state splits, told by their first bytes. Those that are `taken` are something else."""
+    named = (file for name, file in folder.files.items() if name.lower().endswith((".csv", ".tsv", ".json")))
+    files = [file for file in named if file not in taken]
+    if len(files) > _MOST_UNNAMED:
+        files = [file for file in files if _TELLING_NAME.search(file.name)]
+    return list(filter(_is_table, files))
+
+
+def is_named_for_splits(file: File) -> bool:
+    return "split" in file.name.lower()
+
+
+def read_split_table(file: File) -> dict[str, list[str]]:
+    """Returns the lines of each split, by the name that the file gives it."""
+    if file.suffix == ".json":
+        rows = _json_rows(read_json(file, object), file)
+    else:
+        heading = _split_heading(_head(file))
+        rows = _table_rows([row.cells for row in read_table(file, [heading]).rows], heading)
+    lines: dict[str, dict[str, None]] = {}
+    for split, line in rows:
+        if split and line:
+            lines.setdefault(split, {})[line] = None  # a table of objects has many rows for a frame
+    return {split: list(own) for split, own in lines.items()}
+
+
+def _head(file: File) -> str:
+    try:
+        head = file.head(_HEAD_BYTES)
+    except DataError:  # such as a broken link, which need not be about splits at all
+        return ""
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # reading it will say so
+    return head.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+
+
+def _is_table(file: File) -> bool:
+    head = _head(file)
+    if file.suffix != ".json":
+        return bool(_split_heading(head))
+    if _COCO.search(head):
+        return False
+    return bool(_JSON_TABLE.search(head) or (is_named_for_splits(file) and re.search(_SPLIT, head, re.IGNORECASE)))
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
+def _split_heading(head: str) -> str:
+    """Returns the heading of the column of splits, if the table also has a column of frames."""
+    lines = [line for line in head.splitlines() if line.strip()] or [""]
+    separator = max(SEPARATORS, key=lines[0].count)
+    headings, *cells = ([cell.strip(' "') for cell in line.split(separator)] for line in lines)
+    rows = [dict(zip(headings, row, strict=False)) for row in cells]
+    certain = [heading for heading in headings if _SPLIT_HEADING.fullmatch(_plain(heading))]
+    others = [
+        heading
+        for heading in headings
+        if _plain(heading) in _OTHER_SPLIT_HEADINGS and any(split_words(row.get(heading, "")).certain for row in rows)
+    ]
+    return next(iter(certain + others), "") if _name_columns(rows) else ""
+
+
+def _name_columns(rows: Iterable[Mapping[str, Any]]) -> list[str]:
+    """Returns the columns that hold the names of files, or else the one whose heading best says that it has frames."""
+    cells = [pair for row in islice(rows, _SAMPLED_ROWS) for pair in row.items()]
+    if files := [heading for heading, cell in cells if isinstance(cell, str) and is_file_name(cell)]:
+        return list(dict.fromkeys(files))
+    # In `class,id,split,pixels`, as in an audit's table, the id is the class's.
+    is_about_classes = bool(cells) and _plain(cells[0][0]).startswith(("class", "category"))
+    headings = [heading for heading in dict(cells) if not (is_about_classes and _plain(heading) in ("id", "name"))]
+    return [heading for usual in _NAME_HEADINGS for heading in headings if usual.fullmatch(_plain(heading))][:1]
+
+
+def _table_rows(rows: Sequence[Mapping[str, Any]], heading: str, split: str = "") -> Iterator[_Row]:
+    """Yields each row's split, which stands under `heading` or else is `split`, with the names of its frame."""
+    columns = _name_columns(rows)
+    for row in rows:
+        yield _text(row.get(heading, split)), "\t".join(filter(None, (_text(row.get(name)) for name in columns)))
+
+
+def _text(value: object) -> str:
+    return str(value).strip() if isinstance(value, str | int) else ""
+
+
+def _json_rows(content: object, file: File, depth: int = 0) -> Iterator[_Row]:
+    """Reads splits to names, names to splits, or rows. They may lie under a key such as `splits` or `fold0`."""
+    if isinstance(content, list):
+        inner = [one for one in content if isinstance(one, dict)]
+        if any("split" in one for one in inner):
+            yield from _table_rows(inner, "split")
+            return
+    elif isinstance(content, dict):
+        lists = {key: value for key, value in content.items() if isinstance(value, list)}
+        if any(split_words(key).splits for key in lists):
+            yield from (row for key, entries in lists.items() for row in _listed(key, entries, file))
+            return
+        if all(isinstance(x, str) for x in content.values()) and any(split_words(x).splits for x in content.values()):
+            yield from ((split.strip(), name) for name, split in content.items())
+            return
+        inner = list(content.values())
+    else:
+        return
+    for one in inner if depth < 2 else ():
+        yield from _json_rows(one, file, depth + 1)
+
+
+def _listed(split: str, entries: list[Any], file: File) -> Iterator[_Row]:
+    yield from _table_rows([entry for entry in entries if isinstance(entry, dict)], "split", split)
+    # Elsewhere, numbers under `train` may be counts or ids of classes.
+    takes_numbers = is_named_for_splits(file) and split_words(split).splits
+    for entry in entries:
+        if isinstance(entry, list):  # a photograph and its mask
+            yield split, "\t".join(name for name in entry if isinstance(name, str))
+        elif isinstance(entry, str) or takes_numbers:
+            yield split, _text(entry)

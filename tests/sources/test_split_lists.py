@@ -1,0 +1,158 @@
+"""Lists with flags or pairs, tables of splits and placeholders, for every reader."""
+
+import json
+import random
+import shutil
+from contextlib import suppress
+
+import pytest
+
+from labelmerge import DataError
+from labelmerge.files.file import File
+from labelmerge.sources.registry import open_source
+from tests.laws.exports import CLASSES, WRITERS, Shot, policy, put
+
+ALL_TRAIN = ["train"] * 4
+LAST_TWO = ["train", "train", "val", "val"]
+TABLE = "image_id,split\n0,train\n1,train\n2,val\n3,val\n"
+
+
+@pytest.fixture
+def layout():
+    return "masks"
+
+
+@pytest.fixture
+def scan(layout, tmp_path):
+    """Lists the frames 0 to 3 with these files beside them, and returns their splits."""
+    data = tmp_path / "data"
+    WRITERS[layout](data, [Shot(number, str(number), "car") for number in range(4)], list(CLASSES))
+
+    def scan(files, zipped=False, source=layout):
+        for name, content in files.items():
+            put(data / name, content if isinstance(content, str) else json.dumps(content))
+        root = shutil.make_archive(tmp_path / "all", "zip", data) if zipped else data
+        listing = open_source(policy(tmp_path, source), [root])
+        if listing.faults:
+            raise listing.faults[0]
+        scan.notes = listing.notes
+        return [ref.split for ref in sorted(listing.refs, key=lambda ref: ref.key)]
+
+    return scan
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_every_reader_passes_over_flags_and_refuses_another_frames_mask(scan):
+    assert scan({"val.txt": "/images/2.jpg /masks/2.png 1 1 0 0\nimages/3.jpg masks/3.png 1"}) == LAST_TWO
+    with pytest.raises(DataError, match=r"val\.txt.*'images/2\.jpg masks/3\.png' names different frames"):
+        scan({"val.txt": "images/2.jpg masks/3.png"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["{} 1", "{} -1", "{}  0", "{},rain", "{}.jpg 1", "1 {}.jpg", "0,{0}.jpg,{0}.png", "images/{0} masks/{0} 1"],
+)
+def test_flags_and_row_numbers_name_no_frame(scan, line):
+    assert scan({"val.txt": f"{line.format(2)}\n{line.format(3)}"}) == LAST_TWO
+
+
+def test_the_flag_of_an_absent_frame_names_no_frame(scan):
+    with pytest.raises(DataError, match="'gone 1' is no frame"):
+        scan({"val.txt": "2\ngone 1"})
+
+
+@pytest.mark.parametrize("line", ["0,3", "images/2 masks/3", "my set/2.jpg my set/3.png 1", "2.jpg\t3.png"])
+def test_a_line_of_two_frames_is_refused(scan, line):
+    with pytest.raises(DataError, match="names different frames"):
+        scan({"val.txt": line})
+
+
+def test_a_mask_with_a_spare_photograph_is_refused_but_a_second_camera_is_not(scan, tmp_path):
+    shutil.copy(tmp_path / "data/images/0.jpg", tmp_path / "data/images/right.jpg")
+    assert scan({"val.txt": "2\nimages/3.jpg images/right.jpg masks/3.png"}) == LAST_TWO
+    with pytest.raises(DataError, match="names different frames"):
+        scan({"val.txt": "images/right.jpg masks/3.png"})
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize("files", [{"metadata.csv": TABLE}, {"splits.json": {"train": ["0", "1"], "val": ["2", "3"]}}])
+def test_every_reader_follows_a_table(scan, files, zipped):
+    assert scan(files, zipped) == LAST_TWO
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": "\ufeffID;File Name;Split\r\n3;0.jpg;Train\r\n2;1.jpg;Train\r\n1;2.jpg;Valid\r\n0;3.jpg;Valid\r\n"},
+        {"meta/a.tsv": "frame\tlabel\tset\n0\t3\ttrain\n0\t2\ttrain\n1\t3\ttrain\n2\t0\tval\n3\t0\tval"},
+        {"train.csv": TABLE},
+        {"a.csv": TABLE + "7,test\n", "val.txt": "2\n3"},
+        {"a.json": {str(number): split for number, split in enumerate(LAST_TWO)}},
+        {"a.json": [{"image": f"{number}.jpg", "split": split} for number, split in enumerate(LAST_TWO)]},
+        {"a.json": {"seed": 1, "splits": {"val": [{"image": "2.jpg"}, ["3.jpg", "3.png"]]}}},
+        {"split.json": {"ratios": [1, 1], "train": [0, 1], "val": [2, 3]}},
+    ],
+)
+def test_forms_of_tables(scan, files):
+    assert scan(files) == LAST_TWO
+
+
+@pytest.mark.parametrize(
+    ("files", "message"),
+    [
+        ({"a.csv": TABLE + "0,val"}, r"also a train frame.*splits: \{a\.csv: null\}"),
+        ({"a.csv": TABLE.replace("val", "later")}, r"splits: \{later: "),
+        ({"a.csv": "image,mask,split\n0.jpg,1.png,val"}, "names different frames"),
+        ({"a.csv": "image,split\nother.jpg,val"}, "finds nothing"),
+        ({"splits.json": [{"train": ["0"], "val": ["1"]}, {"train": ["1"], "val": ["0"]}]}, "also a train frame"),
+        ({"splits.json": '{"train": ["0", '}, "not valid"),
+    ],
+)
+def test_a_table_that_cannot_be_followed_is_refused_until_the_policy_does_without(scan, files, message):
+    with pytest.raises(DataError, match=message):
+        scan(files)
+    assert scan({}, source=f"{{masks: 'masks/{{key}}.png', splits: {{{min(files)}: null}}}}") == ALL_TRAIN
+
+
+def test_other_tables_are_not_read(scan, monkeypatch):
+    files = {
+        "hazards.csv": "frame,blur\n2,high",
+        "audit.csv": "class,id,source,split,pixels\ncar,2,own,val,9",
+        "log.csv": "epoch,split,loss\n2,val,0.5",
+        "cameras.csv": "frame,set\n2,left",
+        "counts.json": {"train": [0, 1], "val": [2, 3]},
+        "split_coco.json": {"info": {"split": "val"}, "images": [{"file_name": "2.jpg"}]},
+    }
+    read, original = [], File.read_bytes
+    monkeypatch.setattr(File, "read_bytes", lambda file, *limit: read.append(file.name) or original(file, *limit))
+    assert scan(files) == ALL_TRAIN
+    assert files.keys().isdisjoint(read)
+
+
+@pytest.mark.parametrize("layout", WRITERS)
+def test_placeholders_and_tables_of_other_things_are_counted(scan):
+    files = {
+        "train_labels.txt": "Place the train labels here. \n",
+        "val.txt": "Put 2 or 3 files in this folder.\nSee https://example.org/data",
+        "scores.csv": "name,split,miou\nunet,val,0.5",
+    }
+    assert scan(files) == ALL_TRAIN
+    assert scan.notes["files not taken for split lists because they name no frame, such as scores.csv"] == 3
+
+
+def test_damaged_lists_and_tables_are_read_or_refused(scan, tmp_path):
+    chance = random.Random(0)
+    whole = {
+        "a.csv": TABLE,
+        "val.txt": "images/2.jpg masks/2.png 1\n3 -1",
+        "splits.json": '{"a": {"train": ["0", ["1.jpg"]], "val": [2, {"image": "3"}]}}',
+    }
+    for _ in range(150):
+        name = chance.choice(list(whole))
+        text = list(whole[name])
+        for _ in range(chance.randint(1, 4)):
+            text[chance.randrange(len(text))] = chance.choice([*'",;\t\n\r\0 []{}/.1', "", "null", "split"])
+        with suppress(DataError):
+            assert set(scan({name: "".join(text)})) <= {"train", "val"}
+        (tmp_path / "data" / name).unlink()
