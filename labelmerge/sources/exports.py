@@ -152,7 +152,8 @@ def fix_of_rivals(paths: Iterable[str]) -> str:
     if len({split_words(glob).splits for glob in globs}) == 1 and split_words(globs[0]).splits:
         globs = [re.sub(SPLIT_WORD, "*", glob, flags=re.IGNORECASE) for glob in globs]  # or it would lose the others
     choices = listed([f'`annotations: "{glob}"`' for glob in dict.fromkeys(globs)])
-    return f"A frame is read from one file, so join them or choose. {OPTIONS}, add one of {choices}."
+    joining = "To keep all their shapes, join each frame's files into one, under one numbering of the classes."
+    return f"A frame is read from one file. {OPTIONS}, add one of {choices}. {joining}"
 
 
 def _split_names(frames: Sequence[ExportedFrame], files: ExportFiles) -> list[SplitNames]:

@@ -138,7 +138,7 @@ def test_placeholders_and_tables_of_other_things_are_counted(scan):
         "scores.csv": "name,split,miou\nunet,val,0.5",
     }
     assert scan(files) == ALL_TRAIN
-    assert scan.notes["files not taken for split lists because they name no frame, such as scores.csv"] == 3
+    assert scan.notes["files not taken for split lists since they name no frame, such as scores.csv"] == 3
 
 
 def test_damaged_lists_and_tables_are_read_or_refused(scan, tmp_path):

@@ -11,6 +11,7 @@ from labelmerge.core.frame import FrameRef
 from labelmerge.core.frame_index import FrameIndex
 from labelmerge.core.split_words import split_words
 from labelmerge.errors import listed
+from labelmerge.files.file import File
 from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.splits.lines import is_file_name, is_prose, names_in
 from labelmerge.sources.splits.lists import SplitList
@@ -27,6 +28,7 @@ class ListedSplits:
     ) -> None:
         self._rules, self._refs, self._found = rules, refs, found
         self._verdicts = [*verdicts, *[Verdict()] * (len(refs) - len(verdicts))]
+        self._no_lists: set[File] = set()
         self.splits: dict[int, str] = {}
         self.unlisted: set[int] = set()
         """The frames that no list has, although their split has a list."""
@@ -46,6 +48,10 @@ class ListedSplits:
         for frames, followed in outcomes:
             self._account(frames, list(filter(None, followed)))
         self._found.note("frames left out because no split list has them", len(self.unlisted))
+        if names := sorted(file.name for file in self._no_lists):
+            self._found.note(
+                f"files not taken for split lists since they name no frame, such as {names[0]}", len(names)
+            )
 
     def _parts(self, one: SplitList) -> list[SplitList]:
         """Returns a list for each split of a table."""
@@ -59,13 +65,12 @@ class ListedSplits:
         return [one._replace(name=name, lines=lines, may_be_absent=True) for name, lines in splits]
 
     def _about_frames(self, lists: Sequence[SplitList], frames: _Scope) -> list[SplitList]:
-        """Leaves out and counts placeholders, and tables that are about other things."""
+        """Leaves out placeholders, and tables that are about other things."""
         tables = {one.file for one in lists if one.is_table}
         others = tables - {one.file for one in lists if one.is_table and _is_about_frames(one, frames)}
         texts = (one for one in lists if one.lines and not (one.declared or one.is_table))
         others |= {one.file for one in texts if all(map(is_prose, one.lines)) and not frames.has_any(one)}
-        example = min((file.name for file in others), default="")
-        self._found.note(f"files not taken for split lists because they name no frame, such as {example}", len(others))
+        self._no_lists |= others
         return [one for one in lists if one.file not in others]
 
     def _way_out(self, one: SplitList) -> str:
@@ -86,7 +91,7 @@ class ListedSplits:
         split = self._rules.renames.get(one.name.casefold(), split_among(words, siblings))
         if split is None or one.name.casefold() in NO_SUBSET:
             return None
-        named, unknown = frames.named_by(one, split, self._way_out(one))
+        named, unknown = frames.named_by(one, split)
         for number, line in named.items() if split else ():
             self._place(number, split, one, line, frames)
         return _Followed(one, split, list(named), unknown)
@@ -178,7 +183,7 @@ class _Scope:
         self.has_stated_splits = len(named) > 1 or any(verdicts[number].by_pattern for number in self.labelled)
         """False where all lie in one folder such as obj_train_data, which the lists then divide."""
 
-    def named_by(self, one: SplitList, split: str, way_out: str) -> tuple[dict[int, str], list[str]]:
+    def named_by(self, one: SplitList, split: str) -> tuple[dict[int, str], list[str]]:
         """Returns the frames that a list names, each with its line, and the lines that name none."""
         files = set(one.label_files)
         pairs = zip(self._numbers, self._index.frames, strict=True) if files else ()
@@ -187,7 +192,7 @@ class _Scope:
             list(filter(None, [one.missing])),
         )
         for line in one.lines:
-            numbers = [self._numbers[n] for n in self._frames_of(line, one, split, way_out)]
+            numbers = [self._numbers[n] for n in self._frames_of(line, one, split)]
             named |= dict.fromkeys(numbers, line)
             unknown += [] if numbers else [line]
         return named, unknown
@@ -196,7 +201,7 @@ class _Scope:
         """Tells whether a line begins with a frame's name. A later word of a sentence may be one by chance."""
         return any(self._find(name, "") for line in one.lines for name in names_in(line, self._index.find_all)[:1])
 
-    def _frames_of(self, line: str, one: SplitList, split: str, way_out: str) -> list[int]:
+    def _frames_of(self, line: str, one: SplitList, split: str) -> list[int]:
         """Returns a line's frame, and any further photographs without labels. Raises if it has two frames."""
         find = partial(self._find, split=split)
         fitting = {name: found for name in names_in(line, find) if (found := find(name))}
@@ -211,7 +216,7 @@ class _Scope:
             keys = listed([self._index.frames[n].key or self._index.frames[n].file.name for n in numbers], 3)
             fix = "Write one frame a line. A photograph and its labels are paired by name, so rename them if need be."
             problem = f"its line {line[:200]!r} names different frames: {keys}"
-            raise one.file.error(problem, "layout", f"{fix} {way_out}".strip())
+            raise one.file.error(problem, "layout", fix)
         return numbers
 
     def _is_mispaired(self, named: Mapping[str, int]) -> bool:
