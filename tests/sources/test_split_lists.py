@@ -87,6 +87,9 @@ def test_every_reader_follows_a_table(scan, files, zipped):
         {"a.csv": "\ufeffID;File Name;Split\r\n3;0.jpg;Train\r\n2;1.jpg;Train\r\n1;2.jpg;Valid\r\n0;3.jpg;Valid\r\n"},
         {"meta/a.tsv": "frame\tlabel\tset\n0\t3\ttrain\n0\t2\ttrain\n1\t3\ttrain\n2\t0\tval\n3\t0\tval"},
         {"train.csv": TABLE},
+        {"a.csv": "sep=,\nOur split\n\n" + TABLE},
+        {"splits.txt": "0.jpg train\n1.jpg train\n2.jpg val\n3.jpg val\n"},
+        {"train_val_split.csv": "0,train\r\n1,train\r\n2,val\r\n3,val\r\n"},
         {"a.csv": TABLE + "7,test\n", "val.txt": "2\n3"},
         {"a.json": {str(number): split for number, split in enumerate(LAST_TWO)}},
         {"a.json": [{"image": f"{number}.jpg", "split": split} for number, split in enumerate(LAST_TWO)]},
@@ -107,6 +110,7 @@ def test_forms_of_tables(scan, files):
         ({"a.csv": "image,split\nother.jpg,val"}, "finds nothing"),
         ({"splits.json": [{"train": ["0"], "val": ["1"]}, {"train": ["1"], "val": ["0"]}]}, "also a train frame"),
         ({"splits.json": '{"train": ["0", '}, "not valid"),
+        ({"splits.txt": "0 train\n1 later"}, "does not end in train"),
     ],
 )
 def test_a_table_that_cannot_be_followed_is_refused_until_the_policy_does_without(scan, files, message):

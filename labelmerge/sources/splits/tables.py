@@ -16,10 +16,12 @@ from labelmerge.files.json_file import read_json
 from labelmerge.files.tables import SEPARATORS, read_table
 from labelmerge.sources.splits.lines import is_file_name
 
+_ENDINGS = (".csv", ".tsv", ".json", "split.txt", "splits.txt")
 _HEAD_BYTES = 4096
 _MOST_UNNAMED = 32
 """Where a folder has more tables, they are most likely one for each frame. Only telling names are opened there."""
 _SAMPLED_ROWS = 100
+_MOST_TITLE_LINES = 10
 _TELLING_NAME = re.compile(r"split|partition|^(meta|manifest|index|dataset)", re.IGNORECASE)
 _SPLIT_HEADING = re.compile(r"(data|dataset)?split(name)?")
 _OTHER_SPLIT_HEADINGS = ("subset", "set", "partition", "phase", "stage", "usage", "fold", "dataset", "mode")
@@ -37,6 +39,7 @@ _JSON_TABLE = re.compile(
     r'|\A\s*\[\s*\{[^{}]*"split"\s*:',  # [{"image": "a", "split": "val"}, ...
     re.IGNORECASE,
 )
+_NAME_AND_SPLIT = re.compile(rf'(.*[^\s,;"])[\s,;"]+({SPLIT_WORD})"?', re.IGNORECASE)
 _COCO = re.compile(r'"(images|annotations|categories)"\s*:\s*\[\s*\{')
 _Row = tuple[str, str]
 """What a file calls a split, and a line as a list would have it."""
@@ -44,7 +47,7 @@ _Row = tuple[str, str]
 
 def tables_in(folder: Folder, taken: Container[File]) -> list[File]:
     """Returns the files that state splits, told by their first bytes. Those that are `taken` are something else."""
-    named = (file for name, file in folder.files.items() if name.lower().endswith((".csv", ".tsv", ".json")))
+    named = (file for name, file in folder.files.items() if name.lower().endswith(_ENDINGS))
     files = [file for file in named if file not in taken]
     if len(files) > _MOST_UNNAMED:
         files = [file for file in files if _TELLING_NAME.search(file.name)]
@@ -59,9 +62,10 @@ def read_split_table(file: File) -> dict[str, list[str]]:
     """Returns the lines of each split, by the name that the file gives it."""
     if file.suffix == ".json":
         rows = _json_rows(read_json(file, object), file)
-    else:
-        heading = _split_heading(_head(file))
+    elif heading := _split_heading(_head(file)):
         rows = _table_rows([row.cells for row in read_table(file, [heading]).rows], heading)
+    else:
+        rows = _rows_without_headings(file)
     lines: dict[str, dict[str, None]] = {}
     for split, line in rows:
         if split and line:
@@ -81,7 +85,8 @@ def _head(file: File) -> str:
 def _is_table(file: File) -> bool:
     head = _head(file)
     if file.suffix != ".json":
-        return bool(_split_heading(head))
+        first = head.strip().partition("\n")[0].strip()
+        return bool(_split_heading(head) or (is_named_for_splits(file) and _NAME_AND_SPLIT.fullmatch(first)))
     if _COCO.search(head):
         return False
     return bool(_JSON_TABLE.search(head) or (is_named_for_splits(file) and re.search(_SPLIT, head, re.IGNORECASE)))
@@ -93,8 +98,15 @@ def _plain(heading: str) -> str:
 
 def _split_heading(head: str) -> str:
     """Returns the heading of the column of splits, if the table also has a column of frames."""
-    lines = [line for line in head.splitlines() if line.strip()] or [""]
+    lines = [line for line in head.splitlines() if line.strip()]
+    starts = range(min(len(lines), _MOST_TITLE_LINES))
+    return next(filter(None, (_split_heading_in(lines[start:]) for start in starts)), "")
+
+
+def _split_heading_in(lines: Sequence[str]) -> str:
     separator = max(SEPARATORS, key=lines[0].count)
+    if not any(word in lines[0].lower() for word in ("split", *_OTHER_SPLIT_HEADINGS)):
+        return ""
     headings, *cells = ([cell.strip(' "') for cell in line.split(separator)] for line in lines)
     rows = [dict(zip(headings, row, strict=False)) for row in cells]
     certain = [heading for heading in headings if _SPLIT_HEADING.fullmatch(_plain(heading))]
@@ -122,6 +134,15 @@ def _table_rows(rows: Sequence[Mapping[str, Any]], heading: str, split: str = ""
     columns = _name_columns(rows)
     for row in rows:
         yield _text(row.get(heading, split)), "\t".join(filter(None, (_text(row.get(name)) for name in columns)))
+
+
+def _rows_without_headings(file: File) -> Iterator[_Row]:
+    for number, line in enumerate(map(str.strip, file.read_lines()), 1):
+        if row := _NAME_AND_SPLIT.fullmatch(line):
+            yield row[2], row[1]
+        elif line.strip(",;"):
+            problem = f"{line[:60]!r} does not end in train, val or test"
+            raise DataError(problem, file=file, line=number, kind="layout", fix="Write a frame and its split a line.")
 
 
 def _text(value: object) -> str:
