@@ -22,6 +22,7 @@ RECIPE_COPY, LOCK_COPY = "recipe.yaml", "recipe.lock"
 """The names under which a mix keeps what it was made from."""
 MAX_LOCK_BYTES = 2 << 30
 _RESTORE = "Restore it from git, or from the copy in a mix."
+_DAMAGE = (msgspec.MsgspecError, ValueError, RecursionError)
 _SIDES = ("", *SPLITS)
 _CONFLICT_MARKS = (b"<<<<<<<", b"=======", b">>>>>>>")
 
@@ -105,7 +106,7 @@ def read_lock(file: File) -> Lock:
         try:
             if text.strip():
                 _add(lock, _HEADING.decode(text) if b'"about":' in text[:12] else _FRAME.decode(text))
-        except (ValueError, RecursionError) as error:
+        except _DAMAGE as error:
             problem = "has a merge conflict" if text.startswith(_CONFLICT_MARKS) else f"is damaged: {error}"
             raise DataError(problem, file=file, line=number, kind="lock", fix=_RESTORE) from None
     if unknown := lock.frames.keys() - lock.sources.keys():
@@ -117,7 +118,7 @@ def photographs_in(texts: Iterable[bytes]) -> dict[str, str]:
     """Returns the checksum of each frame's photograph from some lines of a lock. Other lines are passed over."""
     photographs = {}
     for text in texts:
-        with suppress(ValueError, RecursionError):
+        with suppress(*_DAMAGE):
             line = _FRAME.decode(text)
             photographs[line.frame] = line.photograph
     return photographs
@@ -127,7 +128,7 @@ def _read_heading(file: File, texts: list[bytes]) -> LockedRecipe:
     """Reads the line about the recipe first, since it tells whether the others can be understood."""
     try:
         heading = msgspec.json.decode(next(x for x in texts if b'"labelmerge lock"' in x), type=LockedRecipe)
-    except (StopIteration, ValueError):
+    except (StopIteration, *_DAMAGE):
         fix = f"{_RESTORE} If it is another program's, name a file of our own as `lock` in the recipe."
         raise file.error("is not a lock that labelmerge wrote, or is damaged", "lock", fix) from None
     if heading.format_version > LOCK_VERSION:
