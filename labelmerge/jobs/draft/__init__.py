@@ -63,7 +63,7 @@ def write_draft(
             _, is_about_draft, rest = str(error).rpartition(_STAND_IN)
             proof = Proof(faults=[DataError(out.name + rest) if is_about_draft else error])
         else:
-            proof = prove(listing, workers)
+            proof = prove(listing, workers, findings.other_photographs)
     reference = parent.name if parent.built_in else path_from(out.parent, over)
     draft = draft_policy(out.stem, findings, parent, reference)
     write_result(out, draft.text)

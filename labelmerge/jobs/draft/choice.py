@@ -14,7 +14,7 @@ from labelmerge.files.file import File
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.draft import words
 from labelmerge.jobs.draft.looks import Look, Texture, look_of
-from labelmerge.jobs.draft.named_sets import named_sets, numbered_sets
+from labelmerge.jobs.draft.named_sets import named_sets, numbered_sets, sets_in_folders
 from labelmerge.jobs.draft.pairing import Pair, pair
 from labelmerge.jobs.draft.patterns import Series, fields_of, find_series, grouped, named_alike
 from labelmerge.jobs.draft.versions import Comparer
@@ -24,6 +24,8 @@ _MOST_SERIES = 64
 _FEW_FIGURES = 10
 _MOST_PARTS = 16
 _FRAMES_COMPARED = 6
+_MASKS_FOR_A_PAIR = 10
+"""Masks without photographs count over a set that has them only if they are this many times as many."""
 _FOLDERS_OPENED = 8
 """Of the folders that differ only in a number, how many are looked into."""
 
@@ -106,14 +108,20 @@ class Chooser:
         return self._choice(list(classes.values()))._replace(classes=by_class, otherwise=choice)
 
     def _sets(self, masks: Series, photographs: Sequence[Series]) -> list[_Candidate]:
-        """Splits masks that have no photograph, if each frame has several. Only photographs show that of numbers."""
+        """Splits masks that have no photograph, if each frame has several.
+
+        Only photographs show that of numbers, and of the names in a folder.
+        """
         if len(parts := named_sets(masks)) > 1:
             return [self._candidate(part, photographs) for part in parts]
-        parts = numbered_sets(masks) if photographs else []
-        sets = [self._candidate(part, photographs) for part in parts] if len(parts) > 1 else []
-        return sets if all(one.pairs for one in sets) else []
+        for parts in (numbered_sets(masks), sets_in_folders(masks)) if photographs else ():
+            sets = [self._candidate(part, photographs) for part in parts] if len(parts) > 1 else []
+            if sets and all(one.pairs for one in sets):
+                return sets
+        return []
 
     def _choice(self, taken: Sequence[_Candidate]) -> Choice:
+        taken = [_named_as_the_rest(one, taken) for one in taken]
         chosen, shown = [one.masks for one in taken], [x.photographs for one in taken for x in one.pairs]
         used = {path for one in (*chosen, *shown) for path in one.fields}
         left = (replace(one, paths=[path for path in one.paths if path not in used]) for one in self._series)
@@ -237,6 +245,17 @@ def _pairs(masks: Series, photographs: Sequence[Series], by_number: bool) -> lis
     return taken
 
 
+def _named_as_the_rest(one: _Candidate, taken: Sequence[_Candidate]) -> _Candidate:
+    """Pairs the masks anew if another pattern takes their photographs too, since a photograph has just one key."""
+    forms = [x.photographs for other in taken for x in other.pairs if x.photographs.fields.keys() >= one.paired.keys()]
+    narrowest = max(forms, key=lambda form: len(form.start + form.ending), default=None)
+    if len(one.pairs) != 1 or not narrowest or narrowest.pattern == one.pairs[0].photographs.pattern:
+        return one
+    anew = pair(one.masks, narrowest, one.by_number, keeps_photographs=True)
+    is_as_good = anew and anew.paired == one.paired and len(anew.masks.fields) == len(one.masks.fields)
+    return one._replace(masks=anew.masks, pairs=[anew]) if anew and is_as_good else one
+
+
 def _count(series: Iterable[Series]) -> int:
     return sum(len(one.paths) for one in series)
 
@@ -300,7 +319,7 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
         words.names_figures(one.masks.pattern) and len(one.masks.paths) < _FEW_FIGURES,
         words.names_other_maps(name),
         words.names_objects(name),
-        2 * len(one.paired) < most_paired and len(one.masks.paths) < most_paired,
+        2 * len(one.paired) < most_paired and len(one.masks.paths) < _MASKS_FOR_A_PAIR * most_paired,
         not words.names_masks(name) and len(one.masks.paths) < 3 and not one.pairs,
         -len(one.masks.fields),
         one.look.texture,

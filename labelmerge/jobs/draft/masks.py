@@ -24,7 +24,7 @@ from labelmerge.jobs.draft.soft_edges import threshold_between
 from labelmerge.jobs.draft.survey import survey_masks
 from labelmerge.jobs.draft.values import Survey
 from labelmerge.jobs.draft.versions import counts_as_listed
-from labelmerge.jobs.draft.words import names_objects, names_other_maps
+from labelmerge.jobs.draft.words import names_figures, names_objects, names_other_maps
 from labelmerge.policy import IGNORE
 from labelmerge.policy.names import name_key
 from labelmerge.policy.placement import VOID_NAMES
@@ -83,7 +83,13 @@ def examine_masks(choice: Choice, files: Mapping[str, File], tree: Tree, workers
         return [glob for one in missed for glob in leaving_out(one, choice)]
 
     summary = "\n".join(lines + hints)
+    findings = findings._replace(other_photographs=_other_photographs(choice))
     return findings._replace(summary=summary, hints=hints, leaving_out=globs_for, has_open_masks=bool(choice.rivals))
+
+
+def _other_photographs(choice: Choice) -> list[str]:
+    plain = (one for one in choice.others if not (names_figures(one.pattern) or names_other_maps(one.pattern)))
+    return [path for one in plain if not one.is_mask for path in one.paths]
 
 
 def _choices(choice: Choice, layout: Mapping[str, Any]) -> Iterator[str]:

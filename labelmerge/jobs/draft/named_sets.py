@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from labelmerge.jobs.draft import words
-from labelmerge.jobs.draft.patterns import Series, grouped
+from labelmerge.jobs.draft.patterns import Series, grouped, keyed_by_folder
 
 _PLACES = tuple(
     map(
@@ -47,6 +47,18 @@ def named_sets(series: Series) -> list[Series]:
             sets = [_with_word(series, paths, *parts[paths[0]]) for paths in by_name]
             return [*sets, replace(series, paths=rest)] if rest else sets
     return [series]
+
+
+def sets_in_folders(series: Series) -> list[Series]:
+    """Returns a series for each name, as for 01/road.png and 01/lane.png, or else itself."""
+    by_name = grouped(series.paths, posixpath.basename)
+    if series.middle != "{key}" or "{folder" not in series.pattern or len(by_name) > _MOST_SETS:
+        return [series]
+    if any(not re.search("[A-Za-z]{2}", key) or re.search(r"\d\d", key) for key in series.keys):
+        return [series]
+    if 2 * len(by_name) > len(series.paths) or all(map(words.names_view, series.keys)):
+        return [series]
+    return [keyed_by_folder(replace(series, paths=x, start="", ending=posixpath.basename(x[0]))) for x in by_name]
 
 
 def numbered_sets(series: Series) -> list[Series]:

@@ -35,13 +35,16 @@ class Pair(NamedTuple):
     """The paths of the masks that have a photograph."""
 
 
-def pair(masks: Series, photographs: Series, by_number: bool = False) -> Pair | None:
+def pair(masks: Series, photographs: Series, by_number: bool = False, keeps_photographs: bool = False) -> Pair | None:
     """Returns both series in the plainest forms under which the most files meet, or None if none do.
 
-    With `by_number`, the zeros that a number in a key starts with do not count.
+    With `by_number`, the zeros that a number in a key starts with do not count. With `keeps_photographs`, only the
+    masks may take another form.
     """
     best: tuple[int, Series, Series] | None = None
-    for mine, theirs in product(*(_forms(one, masks.folders == photographs.folders) for one in (masks, photographs))):
+    in_one_folder = masks.folders == photographs.folders
+    of_theirs = [photographs] if keeps_photographs else _forms(photographs, in_one_folder)
+    for mine, theirs in product(_forms(masks, in_one_folder), of_theirs):
         if (count := len(_names(mine, by_number) & _names(theirs, by_number))) > (best[0] if best else 0):
             best = count, mine, theirs
             if count >= min(len(_names(masks, by_number)), len(_names(photographs, by_number))):

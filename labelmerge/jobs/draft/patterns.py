@@ -120,7 +120,7 @@ def find_series(in_folders: Sequence[Series]) -> list[Series]:
     # Some differ in several folders at once, as a drive with one clip does from the others.
     alike = grouped(series, partial(_form_but_for_batches, batches=batches))
     series = [one for some in alike for one in _as_one(some)]
-    return sorted(_merged(map(_keyed_by_folder, series)), key=lambda one: (-len(one.paths), one.pattern))
+    return sorted(_merged(map(keyed_by_folder, series)), key=lambda one: (-len(one.paths), one.pattern))
 
 
 def _form(path: str, endings: Sequence[str], usual: set[str]) -> _Form:
@@ -268,7 +268,7 @@ def _are_apart(series: Sequence[Series]) -> bool:
     return len(set().union(*(one.keys for one in series))) == sum(len(one.keys) for one in series)
 
 
-def _keyed_by_folder(one: Series) -> Series:
+def keyed_by_folder(one: Series) -> Series:
     """Lets the folder give the key, where each frame has its own and all files have one name."""
     if one.keys != {""}:
         return one

@@ -34,6 +34,8 @@ class Findings(NamedTuple):
     """Returns the globs for the images that were not chosen and are named like these files."""
     has_open_masks: bool = False
     """Whether the user has to choose between the layout's `masks` and others of the same frames."""
+    other_photographs: Sequence[str] = ()
+    """The paths of the photographs that the layout does not take, but for figures and previews."""
 
     @property
     def open_splits(self) -> list[str]:

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from labelmerge.core.frame import FrameRef
-from labelmerge.errors import DataError
+from labelmerge.errors import DataError, counted, option
 from labelmerge.files.images import check_image
 from labelmerge.policy.unpainted import is_tool_export
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.listing import UNLABELLED
 from labelmerge.workers.pool import Failure, Workers
+
+_NO_ACCIDENT = 100
+"""So many files that miss each other are no accident in a dataset of any size. Nor is a tenth of a smaller one."""
 
 
 @dataclass
@@ -50,8 +54,11 @@ class _Reading:
         return +pixels, dict(frame.notes)
 
 
-def prove(listing: Listing, workers: Workers) -> Proof:
-    """Reads every frame's labels, and the header of its photograph."""
+def prove(listing: Listing, workers: Workers, other_photographs: Sequence[str] = ()) -> Proof:
+    """Reads every frame's labels, and the header of its photograph.
+
+    `other_photographs` has the paths of those that the layout does not take.
+    """
     refs = listing.refs
     proof = Proof(Counter(ref.split for ref in refs), notes=Counter(listing.notes), faults=list(listing.faults))
     proof.without_photograph = [ref.key for ref in refs if not ref.image]
@@ -67,4 +74,22 @@ def prove(listing: Listing, workers: Workers) -> Proof:
         proof.pixels += pixels
         proof.frames_with.update(pixels.keys())
         proof.notes.update(notes)
+    proof.faults += filter(None, [_unpaired_error(proof, other_photographs)])
     return proof
+
+
+def _unpaired_error(proof: Proof, other_photographs: Sequence[str]) -> DataError | None:
+    """Either kind of file may be missing from a download. If both are left over, they have missed each other."""
+    frames, photographs = len(proof.without_photograph), proof.unpaired_count + len(other_photographs)
+    if min(frames, photographs) < max(2, min(proof.frames.total() / 10, _NO_ACCIDENT)):
+        return None
+    example = next((f", such as {name}," for name in (*proof.unpaired, *other_photographs)), "")
+    problem = (
+        f"{counted(frames, 'frame')}, such as {proof.without_photograph[0]}, have no photograph, "
+        f"and {counted(photographs, 'photograph')}{example} have no labels"
+    )
+    fix = (
+        "If they belong together, correct the layout so that both get the same key, or rename the files. "
+        f"If these are the wrong masks, name a right one with {option('mask')}."
+    )
+    return DataError(problem, kind="layout", fix=fix)

@@ -1,0 +1,59 @@
+"""A draft takes the files that belong together, once, and fails where it cannot."""
+
+import json
+
+import pytest
+import yaml
+
+from tests.jobs.strangers import SIZE, build, check_first_attempt, mask, photograph, save
+
+
+@pytest.fixture
+def root(tmp_path):
+    return tmp_path / "set"
+
+
+@pytest.fixture
+def new(cli, root, tmp_path):
+    """Drafts, and returns what the command said and the layout."""
+
+    def run(*options, expect=0):
+        result = cli("policy", "new", root, "--out", tmp_path / "own.yaml", "--overwrite", *options, expect=expect)
+        layout = yaml.safe_load((tmp_path / "own.yaml").read_text())["layout"]
+        return " ".join((result.out + result.err).split()), layout
+
+    return run
+
+
+def test_masks_that_pair_count_over_more_that_do_not(root):
+    splits = build(root, "masks/{n}.png", "images/{n}.jpg")
+    for number in range(100, 112):
+        save(root, f"sketches/s{number}.png", mask(number, "binary"))
+    check_first_attempt(root, splits, "ids")
+
+
+def test_the_files_in_a_folder_for_each_frame_are_sets(new, root):
+    others = {"{n}/centerline.png": "ids", "{n}/extra.png": "same ids"}
+    build(root, "{n}/segmentation.png", "{n}/Ottawa-{n}.tif", others=others)
+    said, layout = new()
+    assert layout["masks"] == "?"
+    assert "Masks: {key}/segmentation.png (4)" in said
+    assert "Frames: 4 train frames without a photograph: 0" in said
+
+
+@pytest.mark.parametrize("marked", [1, 2, 4, 5])
+def test_masks_with_two_endings_all_get_their_photographs(root, marked):
+    for number in range(6):
+        save(root, f"rgb/b{number}-9{number}_Clipped.jpg", photograph(number))
+        save(root, f"GT/b{number}-9{number}_{'mask' if number < marked else 'Clipped'}.png", mask(number, "ids"))
+    check_first_attempt(root, dict.fromkeys(range(6), "train"), "ids")
+
+
+@pytest.mark.parametrize(("paired", "astray", "expect"), [(0, 4, 1), (6, 2, 1), (6, 1, 0), (24, 2, 0)])
+def test_files_that_miss_each_other_fail_the_proof(new, root, paired, astray, expect):
+    build(root, "masks/{n}.png", "images/{n}.jpg", count=paired)
+    for number in range(astray):
+        save(root, f"masks/{100 + number}.png", mask(number, "ids"))
+        save(root, f"images/{200 + 11 * number + 7}.jpg", photograph(number))
+    said, _ = new(expect=expect)
+    assert (f"{astray} frames, such as 100, have no photograph, and {astray} photographs" in said) == bool(expect)
