@@ -57,3 +57,25 @@ def test_files_that_miss_each_other_fail_the_proof(new, root, paired, astray, ex
         save(root, f"images/{200 + 11 * number + 7}.jpg", photograph(number))
     said, _ = new(expect=expect)
     assert (f"{astray} frames, such as 100, have no photograph, and {astray} photographs" in said) == bool(expect)
+
+
+def labelme(root, name, *kinds):
+    points = {"rectangle": [[5, 5], [40, 40]], "point": [[9, 9]]}
+    shapes = [{"label": "lane", "shape_type": x, "points": points.get(x, [[5, 5], [40, 9], [40, 40]])} for x in kinds]
+    save(root, f"json/{name}.json", json.dumps({"shapes": shapes, "imageWidth": SIZE[0], "imageHeight": SIZE[1]}))
+
+
+def test_an_example_export_does_not_hide_masks_without_photographs(new, root):
+    build(root, "line_masks/frame{n}.png", None, count=7)
+    labelme(root, "example", "polygon")
+    said, layout = new()
+    assert layout["masks"] == "line_masks/{key}.png"
+    assert "Found a labelme export. It paints fewer frames" in said
+
+
+def test_masks_of_the_objects_of_an_export_are_only_mentioned(new, root):
+    build(root, "masks/example_{n}.png", None, "binary", count=7)
+    labelme(root, "example", "polygon")
+    said, layout = new()
+    assert layout == "labelme"
+    assert "There are masks too: masks/{key}.png (7)" in said

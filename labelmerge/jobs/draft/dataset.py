@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from labelmerge.core.class_list import ListedClass, read_class_list
+from labelmerge.core.sampling import evenly_spaced
 from labelmerge.datasets.open import LooseFiles, identify_path
 from labelmerge.encodings.coco import is_panoptic
 from labelmerge.errors import DataError, option
@@ -13,6 +14,7 @@ from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.choice import Choice
 from labelmerge.jobs.draft.exports import examine_export
+from labelmerge.jobs.draft.mask_layout import shown
 from labelmerge.jobs.draft.masks import choose_masks, examine_masks
 from labelmerge.jobs.draft.policy_text import Findings
 from labelmerge.jobs.draft.unread import unread_error
@@ -23,6 +25,7 @@ from labelmerge.workers.pool import Workers
 MASKS = "masks"
 """The name by which a user asks for the masks, where a tool's files lie beside them."""
 _MAX_DEPTH = 16
+_SAMPLED = 20
 
 
 def open_tree(path: Path) -> Tree:
@@ -49,11 +52,34 @@ def examine_dataset(tree: Tree, layout: str | None, workers: Workers, mask: str 
         return _of_panoptic(files) or _of_masks(choice, files, tree, workers)
     if choice and not export.classes:
         return _voc(export, examine_masks(choice, files, tree, workers))
-    if paired > 2 * export.painted_frames:  # it has only boxes, or just a few of the frames
+    if not choice or layout or not (paired or _are_further_masks(choice, export, files)):
+        return export
+    count = sum(len(one.paths) for one in choice.masks)
+    has_photographs = any(ref.image for ref in export.frames)
+    frames = paired or (count if _are_of_other_frames(choice, export) and not has_photographs else 0)
+    if frames > 2 * export.painted_frames:  # it has only boxes, or just a few of the frames
         other = f"{export.summary} It paints fewer frames. To read it instead, name it with {option('layout')}."
         return _with_line(_of_masks(choice, files, tree, workers), other)
-    other = f"There are masks too. To read those instead, pass {option('layout', MASKS)}."
-    return _with_line(export, other if paired and export.layout != "voc" else "")
+    masks = f"{shown(choice.masks[0])} ({count:,})"
+    other = f"There are masks too: {masks}. To read those instead, pass {option('layout', MASKS)}."
+    return _with_line(export, other if export.layout != "voc" else "")
+
+
+def _are_masks(choice: Choice) -> bool:
+    """Tells masks without photographs from a logo or two."""
+    return len(choice.masks[0].paths) > 2 or names_masks(choice.masks[0].pattern)
+
+
+def _are_further_masks(choice: Choice, export: Findings, files: Mapping[str, File]) -> bool:
+    """Tells masks that lie beside an export from those that it consists of."""
+    own = {file for ref in export.frames for file in ref.labels.values()}
+    return _are_masks(choice) and own.isdisjoint(files[path] for one in choice.masks for path in one.paths)
+
+
+def _are_of_other_frames(choice: Choice, export: Findings) -> bool:
+    """Masks that are named for an export's frames may be one for each object, so their number says nothing."""
+    paths = evenly_spaced(choice.masks[0].paths, _SAMPLED)
+    return 2 * sum(any(ref.key in path for ref in export.frames) for path in paths) < len(paths)
 
 
 def _path_of(mask: str, files: Mapping[str, File]) -> str:
@@ -82,7 +108,7 @@ def _checked(choice: Choice | None, files: Mapping[str, File], tree: Tree) -> Ch
     """Raises if there are no masks, or just some flat pictures that fit none of the photographs."""
     if choice and choice.paired:
         return choice
-    has_masks = bool(choice and (len(choice.masks[0].paths) > 2 or names_masks(choice.masks[0].pattern)))
+    has_masks = bool(choice and _are_masks(choice))
     if error := unread_error(files.values(), only_with_masks=has_masks):
         raise error
     if not choice or (not has_masks and any(not one.is_mask for one in choice.others)):

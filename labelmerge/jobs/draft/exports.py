@@ -62,6 +62,7 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
         list(_hints(layout, used)),
         {name: _remark(count) for name, count in counts.items() if used},
         painted_frames=round(painted * len(listing.refs)),
+        frames=listing.refs,
     )
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from labelmerge.core.class_list import ListedClass
+from labelmerge.core.frame import FrameRef
 from labelmerge.core.split_words import split_words
 from labelmerge.jobs.draft.matching import Match, NameMatcher
 from labelmerge.policy.names import name_key
@@ -30,6 +31,8 @@ class Findings(NamedTuple):
     """By a class's name, why its id may be another's. Its meaning is then left to decide."""
     painted_frames: int = 0
     """For a tool's export, about how many frames have more than boxes, lines and points."""
+    frames: Sequence[FrameRef] = ()
+    """Those of a tool's export."""
     leaving_out: Callable[[Collection[str | None]], list[str]] | None = None
     """Returns the globs for the images that were not chosen and are named like these files."""
     has_open_masks: bool = False
