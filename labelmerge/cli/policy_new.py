@@ -48,7 +48,8 @@ def new(
     print(f"Wrote {out}. {total - len(draft.undecided)} of {total} labels match {Path(over).stem} by name.")
     splits = [f"the split of '{name}' (counted as {stand_in_split(name)} above)" for name in findings.open_splits]
     masks = ["the set of masks"] if findings.has_open_masks else []
-    if undecided := [*masks, *splits, *draft.undecided]:
+    options = [f"the option `{name}`" for name in findings.open_options]
+    if undecided := [*masks, *options, *splits, *draft.undecided]:
         print(f"Still to decide: {listed(undecided, 20)}")
     if proof and proof.faults:
         raise DataError(faults_text(proof), file=out)

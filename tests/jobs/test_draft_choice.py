@@ -79,3 +79,23 @@ def test_masks_of_the_objects_of_an_export_are_only_mentioned(new, root):
     said, layout = new()
     assert layout == "labelme"
     assert "There are masks too: masks/{key}.png (7)" in said
+
+
+@pytest.mark.parametrize("kinds", [["linestrip"], ["linestrip", "rectangle"]])
+def test_an_export_of_lines_gets_them_painted(new, root, kinds):
+    labelme(root, "a", *kinds)
+    said, layout = new()
+    assert layout == {"reader": "labelme", "options": {"paint": ["lines"]}}
+    assert "the draft paints the lines" in said
+    assert "No pixel has" not in said
+
+
+@pytest.mark.parametrize("kind", ["rectangle", "point"])
+def test_a_draft_that_paints_nothing_does_not_convert(cli, new, root, tmp_path, kind):
+    labelme(root, "a", kind)
+    said, _ = new(expect=1)
+    assert "no pixel of any frame has a label" in said
+    policy = tmp_path / "own.yaml"
+    policy.write_text(policy.read_text().replace("means: '?'", "means: road"))
+    result = cli("convert", "--src", policy, "--dst", "street", "--root", root, "--out", tmp_path / "out", expect=1)
+    assert "paint" in result.err

@@ -21,6 +21,7 @@ from labelmerge.jobs.draft import words
 from labelmerge.jobs.draft.policy_text import Findings, flow
 from labelmerge.policy import load_policy
 from labelmerge.policy.names import name_key
+from labelmerge.policy.schema import UNDECIDED
 from labelmerge.policy.unpainted import TOOL_LAYOUTS
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
@@ -55,11 +56,14 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
         raise next(iter(listing.faults), DataError(f"has {layout} files, but no class is in them", file=tree))
     counts = {one.name: used.get(spelling.get(name_key(one.name), ""), Counter()) for one in classes}
     painted = fmean(_has_areas(tool, ref) for ref in evenly_spaced(listing.refs, 50))
+    painting = _painting(set().union(*used.values()))
+    options |= painting
+    remark = " It has lines and no areas, so the draft paints the lines." if painting.get("paint") == ["lines"] else ""
     return Findings(
         classes,
         {"reader": layout, "options": options} if options else layout,
-        f"Found a {layout} export.",
-        list(_hints(layout, used)),
+        f"Found a {layout} export.{remark}",
+        list(_hints(layout, used, painting)),
         {name: _remark(count) for name, count in counts.items() if used},
         painted_frames=round(painted * len(listing.refs)),
         frames=listing.refs,
@@ -106,10 +110,20 @@ def _has_areas(tool: Tool, ref: FrameRef) -> bool:
     return True
 
 
-def _hints(layout: str, used: Mapping[str, Counter[str]]) -> Iterator[str]:
+def _painting(kinds: set[str]) -> dict[str, Any]:
+    """Returns the option without which these kinds of shape paint nothing. Whether a box is a label is left open."""
+    if not kinds or kinds - {*get_args(Marks), "predicted"}:
+        return {}
+    if "predicted" in kinds:
+        return {"predicted": UNDECIDED}
+    return {"paint": ["lines"] if "lines" in kinds else UNDECIDED}
+
+
+def _hints(layout: str, used: Mapping[str, Counter[str]], painting: Mapping[str, Any]) -> Iterator[str]:
     """The lines that a user may want, given the kinds of shape that each class has."""
     kinds = set().union(*used.values())
-    if marks := [kind for kind in get_args(Marks) if kind in kinds]:
+    marks = [kind for kind in get_args(Marks) if kind in kinds]
+    if marks and marks != painting.get("paint"):
         yield f"layout: {{reader: {layout}, options: {{paint: [{', '.join(marks)}]}}}}  # to paint these too"
     if "predicted" in kinds:
         yield f"layout: {{reader: {layout}, options: {{predicted: labels}}}}  # if people checked what the model drew"

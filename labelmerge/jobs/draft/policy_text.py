@@ -46,6 +46,12 @@ class Findings(NamedTuple):
         layout = self.layout if isinstance(self.layout, Mapping) else {}
         return list(layout.get("options", layout).get("splits", ()))
 
+    @property
+    def open_options(self) -> list[str]:
+        """The options of a tool's reader that the user has to state."""
+        options = self.layout.get("options", {}) if isinstance(self.layout, Mapping) else {}
+        return [name for name, value in options.items() if value == UNDECIDED]
+
 
 class Draft(NamedTuple):
     text: str
@@ -109,9 +115,13 @@ def stand_in_split(name: str) -> str:
 
 
 def _with_stand_ins(layout: Any) -> Any:
+    """Gives each open split some answer, and each other open option its default."""
     if not isinstance(layout, Mapping):
         return layout
-    return {key: stand_in_split(key) if value == UNDECIDED else _with_stand_ins(value) for key, value in layout.items()}
+    stated = {key: _with_stand_ins(value) for key, value in layout.items() if value != UNDECIDED}
+    if splits := layout.get("splits"):
+        stated["splits"] = {name: stand_in_split(name) if x == UNDECIDED else x for name, x in splits.items()}
+    return stated
 
 
 def distinct_names(classes: Sequence[ListedClass]) -> list[ListedClass]:

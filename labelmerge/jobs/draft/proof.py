@@ -74,6 +74,9 @@ def prove(listing: Listing, workers: Workers, other_photographs: Sequence[str] =
         proof.pixels += pixels
         proof.frames_with.update(pixels.keys())
         proof.notes.update(notes)
+    if proof.unpainted and proof.pixels and proof.pixels.keys() <= {proof.unpainted, taxonomy.void.name}:
+        fix = "Boxes and points are painted only if the option `paint` names them, and predictions only by `predicted`."
+        proof.faults.append(DataError("no pixel of any frame has a label", kind="layout", fix=fix))
     proof.faults += filter(None, [_unpaired_error(proof, other_photographs)])
     return proof
 
