@@ -99,3 +99,22 @@ def test_a_draft_that_paints_nothing_does_not_convert(cli, new, root, tmp_path, 
     policy.write_text(policy.read_text().replace("means: '?'", "means: road"))
     result = cli("convert", "--src", policy, "--dst", "street", "--root", root, "--out", tmp_path / "out", expect=1)
     assert "paint" in result.err
+
+
+@pytest.mark.parametrize("folder", ["", "train/"])
+def test_a_copy_of_the_masks_with_its_own_photographs_is_not_read(new, root, folder):
+    build(root, "annotations/{n}/label.png", "annotations/{n}/img.png", count=5)
+    build(root, folder + "label/{n}_label.png", folder + "image/{n}.png")
+    said, layout = new()
+    assert layout["masks"] == "annotations/{key}/label.png"
+    assert "Frames: 5 train" in said
+    said, layout = new("--mask", folder + "label/1_label.png")
+    assert layout["masks"].endswith("label/{key}_label.png")
+    assert "Frames: 4 train" in said
+
+
+def test_an_edited_copy_is_left_to_decide(new, root):
+    others = {"label/{n}_label.png": "ids", "image/{n}.png": "photograph"}
+    build(root, "annotations/{n}/label.png", "annotations/{n}/img.png", others=others)
+    assert new()[1]["masks"] == "?"
+    assert new("--mask", "label/1_label.png")[1]["masks"] == "label/{key}_label.png"

@@ -24,6 +24,7 @@ _MOST_SERIES = 64
 _FEW_FIGURES = 10
 _MOST_PARTS = 16
 _FRAMES_COMPARED = 6
+_SAME_REGIONS = 0.98
 _MASKS_FOR_A_PAIR = 10
 """Masks without photographs count over a set that has them only if they are this many times as many."""
 _FOLDERS_OPENED = 8
@@ -91,7 +92,7 @@ class Chooser:
         best = next((one for one in ranked if not wanted or wanted in one.masks.fields), None)
         if not best:
             return None
-        taken = _with_further_frames(best, ranked)
+        taken = self._with_further_frames(best, ranked)
         alike = [one for one in ranked if one not in taken and _may_be_rival(one, taken)]
         choice = self._choice(taken)._replace(in_colours=self._in_colours(best, alike))
         if wanted:
@@ -99,13 +100,28 @@ class Chooser:
         if rivals := self._rivals(taken, alike):
             likeliest = min([best, *rivals], key=_unlikeliness)
             others = [one.masks for one in (best, *rivals) if one is not likeliest]
-            choice = choice if likeliest is best else self._choice(_with_further_frames(likeliest, ranked))
+            choice = choice if likeliest is best else self._choice(self._with_further_frames(likeliest, ranked))
             choice = choice._replace(rivals=others)
         classes = self._classes(best, alike) if len(taken) == 1 else {}
         if not classes or self._rivals(list(classes.values()), [x for x in alike if x not in classes.values()]):
             return choice
         by_class = {name: [one.masks] for name, one in classes.items()}
         return self._choice(list(classes.values()))._replace(classes=by_class, otherwise=choice)
+
+    def _with_further_frames(self, best: _Candidate, ranked: Sequence[_Candidate]) -> list[_Candidate]:
+        taken = [best]
+        for one in ranked:
+            if one is not best and _adds_frames(one, taken) and not any(self._is_copy(one, x) for x in taken):
+                taken.append(one)
+        return taken
+
+    def _is_copy(self, one: _Candidate, other: _Candidate) -> bool:
+        """Tells by their pixels the masks that were copied into the folders of splits from those of other frames."""
+        if ("{split}" in one.masks.pattern) == ("{split}" in other.masks.pattern):
+            return False
+        twins = _meeting(*({fields["key"]: path for path, fields in x.masks.fields.items()} for x in (one, other)))
+        are_soft = one.look.texture != Texture.CRISP, other.look.texture != Texture.CRISP
+        return self._comparer.explained(twins, are_soft) > _SAME_REGIONS
 
     def _sets(self, masks: Series, photographs: Sequence[Series]) -> list[_Candidate]:
         """Splits masks that have no photograph, if each frame has several.
@@ -141,7 +157,7 @@ class Chooser:
         if "watershed" in other.masks.ending:  # PixelAnnotationTool keeps the scribbles beside their result.
             return True
         are_crisp = one.look.texture == other.look.texture == Texture.CRISP
-        return self._explained(one, other) > (0.98 if are_crisp else 0.7)
+        return self._explained(one, other) > (_SAME_REGIONS if are_crisp else 0.7)
 
     def _explained(self, one: _Candidate, by: _Candidate) -> float:
         are_soft = by.look.texture != Texture.CRISP, one.look.texture != Texture.CRISP
@@ -322,6 +338,7 @@ def _rank(one: _Candidate, most_paired: int, prefers_colour: bool) -> tuple[obje
         2 * len(one.paired) < most_paired and len(one.masks.paths) < _MASKS_FOR_A_PAIR * most_paired,
         not words.names_masks(name) and len(one.masks.paths) < 3 and not one.pairs,
         -len(one.masks.fields),
+        "{split}" not in one.masks.pattern,
         one.look.texture,
         one.look.levels < 3,
         one.look.in_colour != prefers_colour,
@@ -341,7 +358,10 @@ def _unlikeliness(one: _Candidate) -> tuple[object, ...]:
 
 def _twins(one: _Candidate, other: _Candidate) -> Sequence[tuple[str, str]]:
     """Returns the two masks of each of a few frames that both sets have."""
-    mine, theirs = (x.paired if one.pairs and other.pairs else _by_fields(x.masks) for x in (one, other))
+    return _meeting(one.paired, other.paired) or _meeting(_by_fields(one.masks), _by_fields(other.masks))
+
+
+def _meeting(mine: Mapping[str, str], theirs: Mapping[str, str]) -> Sequence[tuple[str, str]]:
     return evenly_spaced([(path, theirs[frame]) for frame, path in mine.items() if frame in theirs], _FRAMES_COMPARED)
 
 
@@ -350,16 +370,10 @@ def _by_fields(masks: Series) -> dict[str, str]:
 
 
 def _share_frames(one: _Candidate, other: _Candidate) -> bool:
+    """Masks of one name are one frame to the readers, even if each has its own copy of the photograph."""
     if one.pairs and other.pairs:
-        return not one.paired.keys().isdisjoint(other.paired)
+        return bool(_twins(one, other))
     return not one.masks.keys.isdisjoint(other.masks.keys) or bool(_twins(one, other))
-
-
-def _with_further_frames(best: _Candidate, ranked: Sequence[_Candidate]) -> list[_Candidate]:
-    taken = [best]
-    for one in ranked:
-        taken += [one] if one is not best and _adds_frames(one, taken) else []
-    return taken
 
 
 def _is_aside(one: _Candidate, best: _Candidate) -> bool:
