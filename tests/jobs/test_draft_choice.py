@@ -4,7 +4,10 @@ import json
 
 import pytest
 import yaml
+from PIL import Image
 
+from labelmerge.jobs.draft.matching import NameMatcher
+from labelmerge.policy import load_policy
 from tests.jobs.strangers import SIZE, build, check_first_attempt, mask, photograph, save
 
 
@@ -118,3 +121,23 @@ def test_an_edited_copy_is_left_to_decide(new, root):
     build(root, "annotations/{n}/label.png", "annotations/{n}/img.png", others=others)
     assert new()[1]["masks"] == "?"
     assert new("--mask", "label/1_label.png")[1]["masks"] == "label/{key}_label.png"
+
+
+@pytest.mark.parametrize("name", ["lane", "Lanes"])
+def test_a_hint_has_only_labels_with_the_whole_word(name):
+    means, remark = NameMatcher(load_policy("street")).match(name)
+    assert means is None
+    assert {"laneline", "road"} <= set(remark.split())
+    assert "airplane" not in remark
+
+
+def test_a_class_whose_folder_names_no_class_is_named_for_that_folder(new, root):
+    build(root, "{p}_segment/{n}.png", "{p}_image/{n}.jpg", "binary", ["train", "test"])
+    for number in range(8):
+        line = Image.new("L", SIZE)
+        line.paste(255, (0, 1, SIZE[0], 3))
+        save(root, f"{'train' if number < 4 else 'test'}_centerline/{number}.png", line)
+    assert new()[1]["class_masks"] == {
+        "segment": "{split}_segment/{key}.png",
+        "centerline": "{split}_centerline/{key}.png",
+    }

@@ -245,7 +245,9 @@ class Chooser:
                 return {}
             if any(fields_of(plain.masks.pattern, x.masks.paths[0]) for x in alike if x is not plain):
                 return {}
-            names = [name or "masks" for name in names]
+            common = {word for one in alike if one is not plain for word in words.words(one.masks.pattern)}
+            own = " ".join(word for word in words.words(plain.masks.pattern) if word not in common)
+            names = [name or own or "masks" for name in names]
         are_classes = all(name[0].isalpha() for name in names) and len(set(names)) == len(names) > 1
         return dict(zip(names, alike, strict=True)) if are_classes and alike[0] is best else {}
 

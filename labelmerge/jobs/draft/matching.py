@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from labelmerge.jobs.draft.words import words
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.catalog import STREET, built_in_names, load_policy
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.policy.placement import VOID_NAMES
 from labelmerge.policy.taxonomy import Label, Taxonomy
+
+_MOST_HINTS = 4
 
 
 class Match(NamedTuple):
@@ -28,8 +31,10 @@ class NameMatcher:
         self._uses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         """For each name, the datasets by what they mean by it."""
         self._sure: set[str] = set()
+        self._words: set[str] = set()
         for dataset in map(load_policy, built_in_names()):
             for label in dataset:
+                self._words.update(words(label.name))
                 meaning = self._translated(dataset, label.name)
                 # A class that another dataset throws away, or lumps with others, may be the point of this one.
                 sure = meaning is not over.void and not meaning.catch_all and _is_one_class(label, dataset)
@@ -64,12 +69,20 @@ class NameMatcher:
         known = {name_key(label.name): label.name for label in self.over}
         known |= {key: next(iter(uses)) for key, uses in self._uses.items() if len(uses) == 1 and key in self._sure}
         near = [known[key] for key in get_close_matches(name_key(short_name(name)), known, cutoff=0.85)]
-        near += self._ending_in(name_key(name))
+        near += next(filter(None, map(self._with_word, map(name_key, _spellings(name)))), [])
         near += [known[word] for word in re.split(r"[\W_]+", name.casefold()) if word in known]
         return Match(None, f"perhaps {' or '.join(dict.fromkeys(near))}" if near else "")
 
+    def _with_word(self, word: str) -> list[str]:
+        """Returns labels that start or end with a whole word, and then what several of them are kinds of."""
+        keys = {label.name: name_key(label.name) for label in self.over if len(word) > 3}
+        rests = {name: {key.removeprefix(word), key.removesuffix(word)} - {key} for name, key in keys.items()}
+        found = [name for name, rest in rests.items() if rest & self._words][:_MOST_HINTS]
+        broader = Counter(other for name in found for other in self.over.broader(name))
+        return [*found, *(name for name, count in broader.most_common(1) if count > 1)]
+
     def _ending_in(self, key: str) -> list[str]:
-        return [label.name for label in self.over if len(key) > 3 and name_key(label.name).endswith(key)][:4]
+        return [label.name for label in self.over if len(key) > 3 and name_key(label.name).endswith(key)][:_MOST_HINTS]
 
     def _translated(self, taxonomy: Taxonomy, name: str) -> Label:
         """The label of `over` that a label of another taxonomy becomes."""

@@ -75,7 +75,7 @@ def prove(listing: Listing, workers: Workers, other_photographs: Sequence[str] =
         proof.frames_with.update(pixels.keys())
         proof.notes.update(notes)
     if proof.unpainted and proof.pixels and proof.pixels.keys() <= {proof.unpainted, taxonomy.void.name}:
-        fix = "Boxes and points are painted only if the option `paint` names them, and predictions only by `predicted`."
+        fix = "Check the export. Boxes, lines and points need the option `paint`, and a model's shapes `predicted`."
         proof.faults.append(DataError("no pixel of any frame has a label", kind="layout", fix=fix))
     proof.faults += filter(None, [_unpaired_error(proof, other_photographs)])
     return proof
