@@ -126,7 +126,7 @@ def test_masks_in_an_inner_zip_with_the_class_in_red_and_another_first_word(draf
 
 
 def test_a_class_with_boxes_is_not_offered_as_exhaustive(draft, tmp_path):
-    shapes = '<polygon label="car" points="0,0;1,0;1,1"/><polygon label="bus" points="0,0;1,0;1,1"/><box label="bus"/>'
+    shapes = '<polygon label="car" points="0,0;4,0;4,4"/><polygon label="bus" points="0,0;0,4;4,4"/><box label="bus"/>'
     text = f'<annotations><image name="a" width="4" height="4">{shapes}</image></annotations>'
     draft(write(tmp_path / "set", {"annotations.xml": text}))
     assert "# exhaustive: [car]  #" in (tmp_path / "draft.yaml").read_text()
@@ -144,7 +144,7 @@ def test_contradicting_lists_are_refused(cli, tmp_path):
 
 
 def test_two_tools_in_one_folder_need_a_choice(cli, draft, example_data, tmp_path):
-    shapes = '{"shapes": [{"label": "bus", "points": []}], "imageWidth": 4, "imageHeight": 4}'
+    shapes = '{"shapes": [{"label": "bus", "points": [[0, 0], [4, 0], [4, 4]]}], "imageWidth": 4, "imageHeight": 4}'
     root = write(shutil.copytree(example_data / "yard", tmp_path / "set"), {"a.json": shapes})
     assert "--layout cvat" in cli("policy", "new", root, "--out", tmp_path / "a.yaml", expect=1).err
     assert draft(root, "--layout", "labelme")["labels"] == [{"id": 1, "name": "bus"}]

@@ -121,7 +121,9 @@ def test_numbers_that_start_apart_are_not_paired(tmp_path):
     build(tmp_path / "set", "masks/{n}.png", None)
     for number in range(1, 5):
         save(tmp_path / "set", f"images/{number:04}.jpg", photograph(number))
-    assert len(drafted(tmp_path)[1].without_photograph) == 4
+    proof = write_draft(tmp_path / "set", tmp_path / "own.yaml").proof
+    assert len(proof.without_photograph) == 4
+    assert "4 photographs, such as images/0001.jpg, have no labels" in str(proof.faults[0])
 
 
 @pytest.mark.parametrize("previews", ["", "masked_images"])
