@@ -29,5 +29,6 @@ EXPORTS = [*(f"tools/{name}" for name in _TOOLS.split()), *(f"boxes/{name}" for 
 def drafted_policy(root, folder):
     """Drafts a policy for an export, and gives each class that the draft leaves open some meaning."""
     write_draft(root, path := folder / "own.yaml")
-    path.write_text(path.read_text().replace("means: '?'", "means: othervehicle"))
+    text = path.read_text().replace("paint: '?'", "paint: []")  # an export of boxes
+    path.write_text(text.replace("means: '?'", "means: othervehicle"))
     return path

@@ -84,7 +84,7 @@ def test_masks_of_the_objects_of_an_export_are_only_mentioned(new, root):
     assert "There are masks too: masks/{key}.png (7)" in said
 
 
-@pytest.mark.parametrize("kinds", [["linestrip"], ["linestrip", "rectangle"]])
+@pytest.mark.parametrize("kinds", [["linestrip"], ["linestrip", "linestrip", "rectangle"]])
 def test_an_export_of_lines_gets_them_painted(new, root, kinds):
     labelme(root, "a", *kinds)
     said, layout = new()
@@ -93,9 +93,9 @@ def test_an_export_of_lines_gets_them_painted(new, root, kinds):
     assert "No pixel has" not in said
 
 
-@pytest.mark.parametrize("kind", ["rectangle", "point"])
-def test_a_draft_that_paints_nothing_does_not_convert(cli, new, root, tmp_path, kind):
-    labelme(root, "a", kind)
+@pytest.mark.parametrize("kinds", [["rectangle"], ["point"], ["rectangle", "rectangle", "linestrip"]])
+def test_a_draft_that_paints_nothing_does_not_convert(cli, new, root, tmp_path, kinds):
+    labelme(root, "a", *kinds)
     said, _ = new(expect=1)
     assert "no pixel of any frame has a label" in said
     policy = tmp_path / "own.yaml"

@@ -55,8 +55,7 @@ def examine_dataset(tree: Tree, layout: str | None, workers: Workers, mask: str 
     if not choice or layout or not (paired or _are_further_masks(choice, export, files)):
         return export
     count = sum(len(one.paths) for one in choice.masks)
-    has_photographs = any(ref.image for ref in export.frames)
-    frames = paired or (count if _are_of_other_frames(choice, export) and not has_photographs else 0)
+    frames = paired or (count if _are_frames_of_their_own(choice, export) else 0)
     if frames > 2 * export.painted_frames:  # it has only boxes, or just a few of the frames
         other = f"{export.summary} It paints fewer frames. To read it instead, name it with {option('layout')}."
         return _with_line(_of_masks(choice, files, tree, workers), other)
@@ -76,8 +75,13 @@ def _are_further_masks(choice: Choice, export: Findings, files: Mapping[str, Fil
     return _are_masks(choice) and own.isdisjoint(files[path] for one in choice.masks for path in one.paths)
 
 
-def _are_of_other_frames(choice: Choice, export: Findings) -> bool:
-    """Masks that are named for an export's frames may be one for each object, so their number says nothing."""
+def _are_frames_of_their_own(choice: Choice, export: Findings) -> bool:
+    """Tells whether masks without photographs can be counted against the frames of an export that has none either.
+
+    Pictures that are not called masks, or are named for the export's frames, may be one for each object.
+    """
+    if any(ref.image for ref in export.frames) or not names_masks(choice.masks[0].pattern):
+        return False
     paths = evenly_spaced(choice.masks[0].paths, _SAMPLED)
     return 2 * sum(any(ref.key in path for ref in export.frames) for path in paths) < len(paths)
 

@@ -56,7 +56,7 @@ def examine_export(tree: Tree, layout: str | None = None) -> Findings | None:
         raise next(iter(listing.faults), DataError(f"has {layout} files, but no class is in them", file=tree))
     counts = {one.name: used.get(spelling.get(name_key(one.name), ""), Counter()) for one in classes}
     painted = fmean(_has_areas(tool, ref) for ref in evenly_spaced(listing.refs, 50))
-    painting = _painting(set().union(*used.values()))
+    painting = _painting(sum(used.values(), Counter[str]()))
     options |= painting
     remark = " It has lines and no areas, so the draft paints the lines." if painting.get("paint") == ["lines"] else ""
     return Findings(
@@ -110,13 +110,13 @@ def _has_areas(tool: Tool, ref: FrameRef) -> bool:
     return True
 
 
-def _painting(kinds: set[str]) -> dict[str, Any]:
+def _painting(kinds: Counter[str]) -> dict[str, Any]:
     """Returns the option without which these kinds of shape paint nothing. Whether a box is a label is left open."""
-    if not kinds or kinds - {*get_args(Marks), "predicted"}:
+    if not kinds or kinds.keys() - {*get_args(Marks), "predicted"}:
         return {}
     if "predicted" in kinds:
         return {"predicted": UNDECIDED}
-    return {"paint": ["lines"] if "lines" in kinds else UNDECIDED}
+    return {"paint": ["lines"] if 2 * kinds["lines"] > kinds.total() else UNDECIDED}
 
 
 def _hints(layout: str, used: Mapping[str, Counter[str]], painting: Mapping[str, Any]) -> Iterator[str]:
