@@ -60,8 +60,7 @@ class _FromStreet(Projection):
         self._arguments = plain, stored, direct
         self._direct = direct
         self._origins: defaultdict[int, list[tuple[int, str | None]]] = defaultdict(list)
-        guesses = [(label, rule.into) for label, rule in stored.open_splits()]
-        for label, guess in [*((label, None) for label in stored.source), *guesses]:
+        for label, guess in stored.cases():
             route = stored.route(label.id, guess=guess)
             if route.category and route.category.name == route.label.name:  # what a recipe folded stays so
                 self._origins[route.label.id].append((label.id, guess))

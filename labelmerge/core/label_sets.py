@@ -49,8 +49,7 @@ class LabelSets:
         whole: list[frozenset[int]] = []
         narrowed: list[frozenset[int]] = []
         for projection in self._projections:
-            guesses = [(label, rule.into) for label, rule in projection.open_splits()]
-            for label, guess in [*((label, None) for label in projection.source), *guesses]:
+            for label, guess in projection.cases():
                 route = projection.route(label.id, guess=guess)
                 whole += [route.candidates] if route.candidates else []
                 if label.thing and route.category and len(route.candidates) <= MAX_NARROWED:

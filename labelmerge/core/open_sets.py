@@ -49,8 +49,7 @@ def once_had_open_sets(steps: Sequence[Projection]) -> bool:
 
 
 def _routes(projection: Projection, relabelled: Iterable[str]) -> list[Route]:
-    routes = [projection.route(label.id) for label in projection.source] + ego_routes(projection)
-    routes += [projection.route(label.id, guess=rule.into) for label, rule in projection.open_splits()]
+    routes = [projection.route(label.id, guess=guess) for label, guess in projection.cases()] + ego_routes(projection)
     for name in relabelled:
         with suppress(UsageError):  # a class of another conversion's target
             routes.append(projection.route(projection.source.void.id, relabel=name))

@@ -156,10 +156,7 @@ class TrainSource:
         info, classes = self.part.info, self._unfolded.target.categories
         absent = () if self.part.folder else self.part.pipeline.source.absent
         exhaustive = {label.name for label in complete_labels(self.policy)}
-        cases: list[tuple[Label, str | None]] = [(label, None) for label in self.policy]
-        if info.resolved_by_context:
-            cases += [(label, rule.into) for label, rule in self._unfolded.open_splits()]
-        for label, guess in cases:
+        for label, guess in self._unfolded.cases(info.resolved_by_context):
             unfolded, written = self._unfolded.route(label.id, guess=guess), self._written.route(label.id, guess=guess)
             if label.name in absent or _class_name(written) in info.unsupplied:
                 continue

@@ -75,6 +75,11 @@ class Projection:
         """The source labels that a split rule cuts into two classes which the target tells apart."""
         return self._open_splits
 
+    def cases(self, splits: bool = True) -> list[tuple[Label, str | None]]:
+        """Returns each source label without a guess and then, if `splits`, with each that a split rule can make."""
+        guesses = [(label, rule.into) for label, rule in self.open_splits()] if splits else []
+        return [*((label, None) for label in self.source), *guesses]
+
     def certainly(self, classes: Iterable[str]) -> frozenset[int]:
         """The ids of the source labels that mean one of these unified classes and are no fallback for the unnamed."""
         names = {self.unified[name].name for name in classes}
@@ -244,13 +249,18 @@ class Projection:
             return self._climb(self.source.void, Position.at(name)).hard
 
         if self._bridge:
-            others = (self._descend(x, None, frozenset())[0].default for x in self.source if not self._is_wide(x))
-            strays = stray_kinds(position.members, self.source.unified, lands, others) - at_meeting(wide.named)
+            strays = stray_kinds(position.members, self.source.unified, lands, self._narrow_defaults)
+            strays -= at_meeting(wide.named)
             position = position._replace(members=position.members - strays)
         classes = position.members - {self.meeting.void.name}
         hard = classes & at_meeting(wide.spans) or classes
         mostly = hard & at_meeting(wide.mostly) or hard & _SCENERY or hard
         return position._replace(hard=hard, mostly=mostly) if hard else position
+
+    @cached_property
+    def _narrow_defaults(self) -> list[str]:
+        """The default class of each source label that is not wide."""
+        return [self._descend(x, None, frozenset())[0].default for x in self.source if not self._is_wide(x)]
 
     def _is_wide(self, label: Label) -> bool:
         for step in self._down:
