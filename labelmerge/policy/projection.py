@@ -193,7 +193,7 @@ class Projection:
         names = {self.unified[rule.into].name for rule in rules if self.unified[rule.split].name == route.default}
         if self.meeting[route.default].thing:
             names |= {name for name in self._named(source) if (found := self.meeting.find(name)) and found.thing}
-        return {self._arrive(at, self._climb(self.source.void, at), False).value for at in map(Position.at, names)}
+        return self._values(names)
 
     def _named(self, source: Label) -> set[str]:
         """Returns the classes that a label's policies name for it."""
@@ -204,14 +204,23 @@ class Projection:
         return named
 
     def _named_targets(self, source: Label) -> set[int]:
-        """Returns the ids of the target's classes that a label's policy names for it, themselves and not a part."""
+        """Returns the ids of the target's classes that a label's policy names for it, themselves and not a part.
+
+        What a whole mostly is counts too, wherever it goes: no set of a marking may rule out the solid lines.
+        """
         named = self._named(source)
         ids = {route.value for route in self._plain_routes.values() if route.default in named}
         for value, label in self.target.labels.items():
             for step in self._up[::-1]:
                 label = step.taxonomy.lineage[1][label.means]
             ids |= {value} if label.name in named else set()
-        return ids
+        route = self._plain_routes[source]
+        mostly = self.meeting[route.default].mostly if self.meeting is self.unified else frozenset()
+        return ids | self._values(mostly & route.classes)
+
+    def _values(self, names: Iterable[str]) -> set[int]:
+        """Returns the ids that these classes of the meeting get in the target."""
+        return {self._arrive(at, self._climb(self.source.void, at), False).value for at in map(Position.at, names)}
 
     def _labelled(self, source: Label, guess: str | None, lacks: frozenset[str]) -> Route:
         start, trail = self._descend(source, guess, lacks)

@@ -95,8 +95,7 @@ def test_meaning_a_set_holds_what_the_label_mostly_is(source, name):
     for drawn in map(drawn_labels, range(200)):
         route, target = routes(source, *drawn)[load_policy(source)[name]], target_of(*drawn)
         likely = [target.category(target.taxonomy.holder[one].name) for one in MOSTLY[source, name]]
-        has_generic_label = any(route.default in names for names in drawn[0]) and STREET[route.default].mostly
-        if route.candidates and not has_generic_label:  # which takes a whole, wherever its kinds go
+        if route.candidates:
             taught += 1
             assert all(one and one.id in route.candidates for one in likely), drawn
     assert taught
@@ -115,7 +114,9 @@ def test_contrast_the_sets_of_two_hard_classes_differ(source):
             for other in always & {one.value for one in hard.values()}:
                 itself = {one.default for one in hard.values() if one.value == other}
                 itself |= {target_of(*drawn).labels[other].means}
-                assert named_for(label, taxonomy) & itself, (drawn, label.name, other)
+                target = target_of(*drawn)  # street itself names what a whole mostly is, and Meaning needs that
+                is_usual = STREET[route.default].mostly & route.classes & target.labels[other].holds
+                assert is_usual or named_for(label, taxonomy) & itself, (drawn, label.name, other)
 
 
 @pytest.mark.parametrize("source", SOURCES)

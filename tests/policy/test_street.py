@@ -28,6 +28,7 @@ VEHICLE = "name: vehicle, holds: [car, truck, bus]"
         (("name: paint, means: road marking", "arrow"), "mvd", "general", "paint", {"paint", "arrow"}),
         (("road", "name: line, holds: [solid line, dashed line]"), "comma10k", "lane markings", "line", {"line"}),
         (("road", "lane line"), "a2d2", "Solid line", "lane line", {"lane line"}),
+        (("marking", "name: x, holds: [solid line, sky]"), "mvd", "general", "marking", {"marking", "x"}),
         (("road", "lane line"), "mvd", "general", None, {"road", "lane line"}),
         (("road", VEHICLE), "camvid32", "Truck_Bus", "vehicle", {"vehicle"}),
         (("road", VEHICLE), "cityscapes", "bicycle", None, set()),
