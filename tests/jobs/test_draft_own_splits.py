@@ -137,12 +137,21 @@ def test_an_unclear_mark_is_left_to_decide(tmp_path):
     assert findings.open_splits == ["dev"]
 
 
+def test_a_valid_flag_on_some_frames_is_left_to_decide(tmp_path):
+    flagged = (json.loads(LABELME) | {"flags": {"valid": number == 3}} for number in range(4))
+    files = {f"{number}.json": json.dumps(content) for number, content in enumerate(flagged)}
+    files |= {f"{number}.jpg": photograph(number) for number in range(4)}
+    assert drafted(tmp_path, files).findings.open_splits == ["is_valid"]
+
+
 @pytest.mark.parametrize(
     ("fields", "subsets"),
     [
-        ([{"valid": True}, {"valid": False}], ["", ""]),
+        ([{"valid": True}, {"valid": False}], ["is_valid", ""]),
+        ([{"valid": True, "train": True}, {"train": True}], ["is_valid", "train"]),
+        ([{"valid": True, "test": True}, {"train": True}], ["test", "train"]),
         ([{"valid": True, "train": True}, {"valid": True}], ["train", ""]),
-        ([{"train": True}, {"valid": True}], ["train", "valid"]),
+        ([{"train": True}, {"valid": True}], ["train", "val"]),
         ([{"train": True, "val": True}, {"split": "Valid"}], ["val", "val"]),
         ([{"dataset": "kitti"}, {"set": {"test": True}}], ["", "test"]),
     ],

@@ -4,8 +4,10 @@ import json
 import random
 import shutil
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
+import yaml
 
 from labelmerge import DataError
 from labelmerge.files.file import File
@@ -166,8 +168,7 @@ def test_damaged_lists_and_tables_are_read_or_refused(scan, tmp_path):
 @pytest.mark.parametrize(
     ("heading", "cells", "expected"),
     [
-        ("is_valid", "False False False True", ["train", "train", "train", "val"]),
-        ("is_valid", "True True True False", ALL_TRAIN),  # mostly true, so it is about quality
+        ("is_valid", "True True True True", ALL_TRAIN),
         ("isTrain", "1 1 0 0", LAST_TWO),
         ("is_test", "no no no yes", ["train", "train", "train", "test"]),
     ],
@@ -175,6 +176,26 @@ def test_damaged_lists_and_tables_are_read_or_refused(scan, tmp_path):
 def test_a_column_of_true_and_false_states_splits(scan, heading, cells, expected):
     rows = "".join(f"{number}.jpg,{cell}\n" for number, cell in enumerate(cells.split()))
     assert scan({"labels.csv": f"image,{heading}\n{rows}"}) == expected
+
+
+@pytest.mark.parametrize("valid", [1, 3])
+def test_only_the_policy_says_whether_valid_frames_are_held_out(scan, tmp_path, valid):
+    files = {"labels.csv": "image,isValid\n" + "".join(f"{number}.jpg,{number < valid}\n" for number in range(4))}
+    with pytest.raises(DataError, match=r"labels\.csv.*only that they are usable.*splits: \{is_valid: "):
+        scan(files)
+    own = yaml.safe_load(Path(policy(tmp_path, "masks")).read_text())
+    for split in ("val", "train"):
+        own["layout"]["splits"] = {"is_valid": split}
+        put(tmp_path / "own.yaml", yaml.safe_dump(own))
+        refs = sorted(open_source(tmp_path / "own.yaml", [tmp_path / "data"]).refs, key=lambda ref: ref.key)
+        assert [ref.split for ref in refs] == [split] * valid + ["train"] * (4 - valid)
+
+
+def test_an_unclear_list_is_refused_where_its_frames_would_be_left_out_of_a_train_folder(tmp_path):
+    WRITERS["masks"](tmp_path / "data/train", [Shot(number, str(number), "car") for number in range(4)], list(CLASSES))
+    put(tmp_path / "data/labels.csv", "image,is_valid\n0.jpg,no\n1.jpg,yes\n2.jpg,yes\n3.jpg,yes\n")
+    (fault,) = open_source(policy(tmp_path, "masks"), [tmp_path / "data"]).faults
+    assert "splits: {is_valid: " in str(fault)
 
 
 def test_a_list_that_may_hold_frames_out_is_refused_but_a_log_of_that_name_is_not(scan):

@@ -147,15 +147,17 @@ class ListedSplits:
         """Decides on the frames that no list has, and refuses lists that cannot be placed."""
         rest = [number for number in frames.labelled if number not in self.splits]
         open_ = {number for number in rest if self._verdicts[number].split == ""}
+        stated = [one for one in followed if one.split and (one.frames or not one.list.is_partial)]
+        has_train = any(one.split == "train" and one.frames for one in stated)
+        unlisted = {number for number in rest if has_train and self._is_undecided(number, stated, frames)}
+        open_ |= unlisted
         for one in followed:
             if not one.split and open_.intersection(one.frames) and self._matters(one, followed):
                 self._found.unclear_splits.append(one.list.name)
                 raise one.list.file.error(unclear(one.list.name), "layout", self._rules.fix(one.list.name))
-        stated = [one for one in followed if one.split and (one.frames or not one.list.is_partial)]
         if any(one.list.declared and one.split != "train" and one.frames for one in stated):
             self.divided.update(number for one in stated if one.list.declared for number in one.frames)
-        if any(one.split == "train" and one.frames for one in stated):
-            self.unlisted.update(n for n in rest if self._is_undecided(n, stated, frames))
+        self.unlisted |= unlisted
         unplaced = sorted(self._refs[number].key for number in open_ | self.unlisted.intersection(rest))
         for one in stated:
             self._check_found(one, unplaced)

@@ -7,10 +7,9 @@ from collections.abc import Mapping, Sequence
 from labelmerge.core.keys import split_name
 from labelmerge.core.split_words import PERHAPS_HELD_OUT, split_words
 from labelmerge.encodings.flags import is_yes
+from labelmerge.sources.splits.rules import IS_VALID
 
 SPLIT_FIELDS = ("split", "subset", "set", "dataset", "partition")
-_AMBIGUOUS = "valid"
-"""As a flag, this may only say that the frame is usable."""
 
 
 def split_marks(fields: object) -> tuple[str, ...]:
@@ -19,7 +18,7 @@ def split_marks(fields: object) -> tuple[str, ...]:
     for key, value in fields.items() if isinstance(fields, Mapping) else ():
         name, text = key.strip().lower(), value.strip().lower() if isinstance(value, str) else ""
         if split_name(name) and is_yes(value):
-            marks.append(name)
+            marks.append(IS_VALID if name == "valid" else name)
         elif name in SPLIT_FIELDS and isinstance(value, Mapping):  # a group of checkboxes
             marks += split_marks(value)
         elif name in SPLIT_FIELDS and (split := split_name(text)):
@@ -34,7 +33,12 @@ def marked_subsets(marks: Sequence[Sequence[str]]) -> list[str]:
 
     A mark that holds a frame out goes before `train`, which is also a vehicle.
     """
-    trained = [own for own in marks if "train" in map(split_name, own)]
-    if not trained or any(_AMBIGUOUS in own for own in trained):
-        marks = [[mark for mark in own if mark != _AMBIGUOUS] for own in marks]
-    return [min(own, key=lambda mark: (split_name(mark) == "train", mark), default="") for own in marks]
+    if all(IS_VALID in own for own in marks):  # this divides nothing
+        marks = [[mark for mark in own if mark != IS_VALID] for own in marks]
+    elif all((IS_VALID in own) != any(map(split_name, own)) for own in marks):  # it stands in place of a split
+        marks = [["val" if mark == IS_VALID else mark for mark in own] for own in marks]
+    return [min(own, key=_precedence, default="") for own in marks]
+
+
+def _precedence(mark: str) -> tuple[bool, bool, str]:
+    return split_name(mark) == "train", mark == IS_VALID, mark

@@ -17,7 +17,15 @@ from labelmerge.errors import DataError
 from labelmerge.sources.listing import FoundFrames
 from labelmerge.sources.splits.following import ListedSplits
 from labelmerge.sources.splits.lists import SplitList
-from labelmerge.sources.splits.rules import NO_SUBSET, SplitRules, Verdict, split_among, splits_by_rest, unclear
+from labelmerge.sources.splits.rules import (
+    IS_VALID,
+    NO_SUBSET,
+    SplitRules,
+    Verdict,
+    split_among,
+    splits_by_rest,
+    unclear,
+)
 from labelmerge.sources.surroundings import Surroundings
 
 ALL_TRAIN = "frames put in train because nothing names their split"
@@ -116,6 +124,8 @@ class SplitResolver:
         words = split_words(subset)
         if names.by_pattern:
             return Verdict(words.certain) if words.certain else Verdict(doubt=subset)
+        if subset == IS_VALID:
+            return Verdict(doubt=subset)
         if words.splits:
             return Verdict(words.likely) if words.likely else Verdict(doubt=subset)
         if split := next(filter(None, map(self._split_of_folder, names.folders)), None):

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from labelmerge.core.split_words import SplitWords, split_words
 
 NO_SUBSET = ("", "default")
+IS_VALID = "is_valid"
+"""The subset of frames that a flag or a column calls valid, which may mean held out or only usable."""
 
 
 class Verdict(NamedTuple):
@@ -61,6 +63,8 @@ def splits_by_rest(names: Iterable[str]) -> dict[str, set[str]]:
 
 def unclear(name: str) -> str:
     """Returns the error text for a name that may or may not state a split."""
+    if name == IS_VALID:
+        return f"'{name}' marks some frames as valid, which may mean that they are in val or only that they are usable"
     splits = split_words(name).splits
     return (
         f"'{name}' could be {' or '.join(sorted(splits))}" if len(splits) > 1 else f"'{name}' is no split that we know"

@@ -17,6 +17,7 @@ from labelmerge.files.folder import Folder
 from labelmerge.files.json_file import decode_json, read_json
 from labelmerge.files.tables import SEPARATORS, read_table
 from labelmerge.sources.splits.lines import is_file_name
+from labelmerge.sources.splits.rules import IS_VALID
 
 _JSON_LINES = (".jsonl", ".ndjson", ".odgt")
 _YAML = (".yaml", ".yml")
@@ -98,9 +99,12 @@ def read_split_table(file: File) -> dict[str, list[str]]:
 def _flagged_rows(split: str, rows: Sequence[_Row]) -> Iterator[_Row]:
     """Reads a column such as `is_valid`. A cell that is neither true nor false is left for the resolver to refuse."""
     flags = [_FLAGS.get(cell.lower()) for cell, _ in rows]
-    if split == "valid" and flags.count(True) >= flags.count(False):  # it says that the labels are sound
+    if split == "valid" and all(flags):  # this divides nothing
         return
-    names = {True: split, False: "val" if split_words(split).certain == "train" else "train"}
+    names = {
+        True: IS_VALID if split == "valid" else split,
+        False: "val" if split_words(split).certain == "train" else "train",
+    }
     yield from ((cell if flag is None else names[flag], line) for (cell, line), flag in zip(rows, flags, strict=True))
 
 
