@@ -194,8 +194,8 @@ def test_only_the_policy_says_whether_valid_frames_are_held_out(scan, tmp_path, 
 def test_an_unclear_list_is_refused_where_its_frames_would_be_left_out_of_a_train_folder(tmp_path):
     WRITERS["masks"](tmp_path / "data/train", [Shot(number, str(number), "car") for number in range(4)], list(CLASSES))
     put(tmp_path / "data/labels.csv", "image,is_valid\n0.jpg,no\n1.jpg,yes\n2.jpg,yes\n3.jpg,yes\n")
-    (fault,) = open_source(policy(tmp_path, "masks"), [tmp_path / "data"]).faults
-    assert "splits: {is_valid: " in str(fault)
+    with pytest.raises(DataError, match=r"splits: \{is_valid: "):
+        open_source(policy(tmp_path, "masks"), [tmp_path / "data"])
 
 
 def test_a_list_that_may_hold_frames_out_is_refused_but_a_log_of_that_name_is_not(scan):
