@@ -74,7 +74,10 @@ class YoloLabels(JoinedTasks):
     states_pixels = False
 
     def annotation_files(self, files: Mapping[str, File], export: ExportFiles) -> Iterable[str]:
-        """Takes the text files in a folder `labels` or obj_*, and those in a folder where some lie beside images."""
+        """Takes the text files in a folder `labels` or obj_*, and those in a folder where some lie beside images.
+
+        A folder of any other name is taken if it has the labels of further photographs.
+        """
         images = {without_suffix(path) for path in export if is_image(path)}
         texts = _without_kittis({path: file for path, file in files.items() if path[-4:].lower() == ".txt"})
         folders = {x: export.around.names(file) for x, file in {file.folder: file for file in texts.values()}.items()}
@@ -87,7 +90,12 @@ class YoloLabels(JoinedTasks):
             or (file.folder in own and (not may_be_list_or_note(file) or _may_be_labels(file)))
             or (file.folder in mixed and not may_be_list_or_note(file) and _starts_with_numbers(file))
         ]
-        return usual or _in_other_folders(texts, {posixpath.basename(path) for path in images})
+        taken = {texts[path].folder for path in usual}
+        others = {path: file for path, file in texts.items() if file.folder not in taken}
+        if not others:
+            return usual
+        unlabelled = {posixpath.basename(path) for path in images} - {texts[path].name[:-4] for path in usual}
+        return [*usual, *_in_other_folders(others, unlabelled)]
 
     def frames(self, paths: list[str], files: ExportFiles, listing: Listing) -> Iterator[ExportedFrame]:
         names: dict[str, YoloNames] = {}

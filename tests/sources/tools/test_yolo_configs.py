@@ -174,3 +174,9 @@ def test_batches_without_photographs_that_number_their_frames_alike_are_counted(
     listing = export("yolo", {f"{x}/labels/0.txt": "1 0 0 1 0 1 1" for x in "ab"}, size=[4, 4]).listing
     assert (len(listing.refs), listing.faults) == (2, [])
     assert [count for note, count in listing.notes.items() if "another folder of labels" in note] == [2]
+
+
+def test_a_folder_of_any_name_adds_the_labels_of_further_photographs(read, tmp_path):
+    yolo(tmp_path / "data/old", [Shot(2, "f2", "car")], list(CLASSES))
+    (tmp_path / "data/old/labels").rename(tmp_path / "data/old/annotations")
+    assert read({"data.yaml": NAMES, "backup/f0.txt": "0 0.5 0.5 0.2 0.2"}) == ["train"] * 3
