@@ -320,8 +320,11 @@ def _from_line(position: int, found: re.Match[str], in_masks: bool) -> ListedCla
 
 
 def _refuse_unnamed_ids(table: CsvTable) -> None:
-    """Raises if a table has numbers but no column `id`. Counting its rows would give every class a wrong id."""
-    if "id" in table.columns:
+    """Raises if a table has numbers but no column `id`. Counting its rows would give every class a wrong id.
+
+    A table of colours may have any further columns, since its rows are never taken for ids.
+    """
+    if "id" in table.columns or set("rgb") <= set(table.columns):
         return
     for column in table.columns:
         if column not in ("name", "r", "g", "b") and any(_WHOLE.fullmatch(row.cells[column]) for row in table.rows):

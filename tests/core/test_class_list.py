@@ -11,6 +11,15 @@ def read(folder, name, text):
     return [(one.id, one.name) for one in read_class_list(folder / name)]
 
 
+def test_a_table_of_colours_may_have_further_numbers_and_states_no_ids(tmp_path):
+    (tmp_path / "a.csv").write_text("name,r,g,b,class_11\nroad,128,64,128,1\ncar,64,0,128,0\n")
+    classes = read_class_list(tmp_path / "a.csv")
+    assert [(x.name, x.color, x.in_masks) for x in classes] == [
+        ("road", (128, 64, 128), False),
+        ("car", (64, 0, 128), False),
+    ]
+
+
 def test_ids_that_a_spreadsheet_made_fractions_are_whole(tmp_path):
     assert read(tmp_path, "a.csv", "ID;Name\n7.0;road\n26,0;car\n") == [(7, "road"), (26, "car")]
 
