@@ -102,6 +102,13 @@ def test_previews_are_told_from_photographs_whose_edges_follow_the_masks(tmp_pat
     assert drafted(tmp_path, files).findings.layout["images"] == "z/{key}.png"
 
 
+def test_grey_photographs_beside_the_masks_win_over_namesakes_elsewhere(tmp_path):
+    files = {f"videos/a/{n}.jpg": photograph(20 + n) for n in TRAIN}
+    for n in TRAIN:
+        files |= {f"data/masks/{n}.png": mask(n, "ids"), f"data/images/{n}.jpg": photograph(n).convert("L")}
+    assert drafted(tmp_path, files).findings.layout["images"] == "data/images/{key}.jpg"
+
+
 def blobs(number):
     image, places = Image.new("L", (400, 240)), np.random.default_rng(number).integers(0, 180, (2, 2))
     for value, (left, top) in enumerate(places.tolist(), 1):

@@ -180,14 +180,8 @@ def _closeness(one: PairedSeries) -> tuple[object, ...]:
     # Beside infrared images, `vis` is the visible light and no visualisation.
     but_for_vis = re.sub("vis(?![a-z])", "", name, flags=re.IGNORECASE)
     is_preview = words.names_other_maps(but_for_vis) or words.names_masks(name)
-    is_plain = (
-        not is_preview,
-        is_most,
-        not words.names_infrared(name),
-        not own.is_grey,
-        not words.names_other_maps(name),
-    )
-    return *is_plain, same_splits, is_named, -len(near), len(one.paired)
+    is_plain = not is_preview, is_most, not words.names_infrared(name), not words.names_other_maps(name)
+    return *is_plain, same_splits, is_named, -len(near), not own.is_grey, len(one.paired)
 
 
 def _apart_from(series: Series, other: Series) -> str:
