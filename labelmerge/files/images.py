@@ -220,7 +220,8 @@ def _turned_size(image: Image.Image) -> Size:
 def _needs_turning(image: Image.Image, mask_size: Size, rule: DrawnOn | None) -> bool:
     """Tells whether the mask was drawn on the turned image. The sizes decide if they can, or else the tool's rule."""
     if mask_size != image.size and mask_size != _turned_size(image):
-        raise DataError(f"is {image.width}x{image.height} but its mask is {mask_size[0]}x{mask_size[1]}")
+        problem = f"is {image.width}x{image.height} but its labels are {mask_size[0]}x{mask_size[1]}"
+        raise DataError(problem, fix="Use the photograph that was labelled, or correct the size of the labels.")
     if orientation(image) in _QUARTER_TURNS and image.width != image.height:
         return image.size != mask_size
     return _was_turned(image, rule)

@@ -67,7 +67,7 @@ def test_a_rotation_that_sizes_cannot_settle_is_an_error(tmp_path, orientation, 
 def test_a_rotated_tiff_fits_only_as_pillow_shows_it(tmp_path):
     file = photo(tmp_path / "a.tif", 6)
     assert bright_quarter(load_image(file, (32, 64))) == [0, 1]
-    with pytest.raises(DataError, match="is 32x64 but its mask is 64x32"):
+    with pytest.raises(DataError, match="is 32x64 but its labels are 64x32"):
         load_image(file, (64, 32))
 
 
@@ -75,7 +75,7 @@ def test_another_size_is_an_error(tmp_path):
     file = photo(tmp_path / "a.jpg")
     assert not check_image(file, (64, 32))
     for call in check_image, load_image:
-        with pytest.raises(DataError, match=r"a\.jpg: is 64x32 but its mask is 32x64"):
+        with pytest.raises(DataError, match=r"a\.jpg: is 64x32 but its labels are 32x64"):
             call(file, (32, 64))
 
 

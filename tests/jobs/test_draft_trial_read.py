@@ -50,7 +50,7 @@ def test_an_export_is_proved_too(new, tmp_path):
 def test_a_fault_fails_the_command_and_leaves_the_draft_to_mend(new, tmp_path):
     build(tmp_path / "set", "masks/{n}.png", "images/{n}.jpg")
     save(tmp_path / "set", "images/2.jpg", photograph(2).resize((50, 50)))
-    assert "2.jpg: is 50x50 but its mask is 96x64" in new(expect=1)
+    assert "2.jpg: is 50x50 but its labels are 96x64" in new(expect=1)
     assert meanings(tmp_path) == {0: "?", 1: "?", 2: "?"}
 
 

@@ -73,6 +73,6 @@ def test_a_rotated_image_is_written_upright_and_never_linked(root):
 @pytest.mark.parametrize("options", [{}, {"max_size": 100}, {"image_format": "jpg"}])
 def test_an_image_of_another_size_is_an_error_and_leaves_no_mask(root, options):
     Image.new("RGB", (20, 10)).save(photo_of(root))
-    with pytest.raises(labelmerge.DataError, match="is 20x10 but its mask is"):
+    with pytest.raises(labelmerge.DataError, match="is 20x10 but its labels are"):
         convert(root, **options)
     assert not list(root.parent.glob(f"out/*/val/{KEY}.*"))
