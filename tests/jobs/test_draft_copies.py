@@ -109,6 +109,17 @@ def test_grey_photographs_beside_the_masks_win_over_namesakes_elsewhere(tmp_path
     assert drafted(tmp_path, files).findings.layout["images"] == "data/images/{key}.jpg"
 
 
+def test_numbered_test_sets_that_name_their_frames_alike_are_all_read(tmp_path):
+    files = {}
+    for home, own, first in ("train", "", 0), ("test1", "east/", 10), ("test2", "west/", 20):
+        for n in range(4):
+            files[f"{home}/masks/{own}{n}.png"] = mask(first + n, "ids")
+            files[f"{home}/images/{own}{n}.jpg"] = photograph(first + n)
+    trial = drafted(tmp_path, files).trial
+    assert (trial.frames, trial.faults) == ({"train": 4, "test": 8}, [])
+    assert all(ref.image.folder == ref.file.folder.replace("/masks", "/images") for ref in trial.listing.refs)
+
+
 def blobs(number):
     image, places = Image.new("L", (400, 240)), np.random.default_rng(number).integers(0, 180, (2, 2))
     for value, (left, top) in enumerate(places.tolist(), 1):

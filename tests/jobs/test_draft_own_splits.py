@@ -259,3 +259,12 @@ def test_renumbered_photographs_are_not_the_embedded_ones(tmp_path, shift):
 )
 def test_folders_that_contradict_nothing_keep_their_photographs(tmp_path, files):
     assert [bool(ref.image) for ref in frames(tmp_path, files)] == [True] * 4
+
+
+def test_photographs_of_one_file_that_differ_only_in_their_suffix_are_two_frames(tmp_path):
+    document, names = json.loads(marked_coco(["train"] * 4)), ["a.jpg", "a.png", "b.jpg", "c.jpg"]
+    for image, name in zip(document["images"], names, strict=True):
+        image["file_name"] = name
+    files = {name: photograph(number) for number, name in enumerate(names)} | {"labels.json": json.dumps(document)}
+    found = {ref.key: ref.image.name for ref in frames(tmp_path, files)}
+    assert found == {"a_jpg": "a.jpg", "a_png": "a.png", "b": "b.jpg", "c": "c.jpg"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
@@ -24,6 +25,7 @@ _FRAMES_COMPARED = 6
 _PICTURES_COMPARED = 3
 _MOST_RIVALS = 6
 _FIXED = 0.95
+_SPLIT = "{split}"
 
 
 class Candidate(NamedTuple):
@@ -207,29 +209,35 @@ def paired_photographs(one: Candidate, other: Candidate) -> Sequence[tuple[str, 
 
 def kept_apart(taken: Sequence[Candidate]) -> Sequence[Candidate]:
     """Makes a field of the folder that holds each set and its photographs, if the sets number their frames alike."""
-    frames = [frame for one in taken for frame in _by_fields(one.masks)]
-    homes = [_home(one, taken) for one in taken] if len(set(frames)) < len(frames) else [""]
-    if not all(homes):
+    counts = Counter(frame for one in taken for frame in _by_fields(one.masks))
+    homes = [_home(one, taken) for one in taken] if max(counts.values(), default=0) > 1 else [""] * len(taken)
+    if any(counts[x] > 1 for one, home in zip(taken, homes, strict=True) if not home for x in _by_fields(one.masks)):
         return taken
     name = "set" if any("{folder" in one.masks.pattern for one in taken) else "group"
 
     def with_field(series: Series, home: str) -> Series:
-        depth = series.folders.index(home)
-        return replace(series, folders=(*series.folders[:depth], f"{{{name}:{home}}}", *series.folders[depth + 1 :]))
+        depth, (_, split, own) = series.folders.index(home), home.rpartition(_SPLIT)
+        folder = f"{split}{{{name}:{own}}}"
+        return replace(series, folders=(*series.folders[:depth], folder, *series.folders[depth + 1 :]))
 
     return [
         one._replace(
             masks=with_field(one.masks, home),
             pairs=[x._replace(photographs=with_field(x.photographs, home)) for x in one.pairs],
         )
+        if home
+        else one
         for one, home in zip(taken, homes, strict=True)
     ]
 
 
 def _home(one: Candidate, taken: Sequence[Candidate]) -> str:
-    """Returns the outermost folder that only this set's masks and photographs lie in, or the empty string."""
+    """Returns the outermost folder that only this set's masks and photographs lie in, or the empty string.
+
+    It may be named for a split, as test2 is.
+    """
     others = {name for other in taken if other is not one for name in other.masks.folders}
-    own = (name for name in one.masks.folders if name not in others and not re.search(r"[|{}*?\[]", name))
+    own = (x for x in one.masks.folders if x not in others and re.fullmatch(r"[^|{}*?\[]+", x.removeprefix(_SPLIT)))
     return next((name for name in own if all(name in x.photographs.folders for x in one.pairs)), "")
 
 

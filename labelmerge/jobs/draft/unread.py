@@ -98,7 +98,7 @@ FORMATS = (
         "a Supervisely project of videos, volumes or point clouds",
         "Turn it into a project of images, and download that in Supervisely's format.",
         r"\.json",
-        r'"framesCount"|"volumeMeta"|"figures"',
+        r'\A(?!.*"videorectangle").*"framesCount"|"volumeMeta"|"figures"',
     ),
     Format("Create ML's boxes", _ROBOFLOW, r"\.json", r'"annotations".*"coordinates":\s*\{'),
     Format("Roboflow's boxes or captions", _ROBOFLOW, r"^_annotations\.(csv|txt|\w+\.jsonl)|^annotations\.jsonl"),

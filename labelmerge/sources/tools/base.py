@@ -301,9 +301,20 @@ def _account_for_outputs(outputs: set[str], files: ExportFiles, listing: Listing
         listing.faults.append(files[fitting[0]].error(problem, "layout", fix))
 
 
+def _names_apart(frames: Sequence[ExportedFrame]) -> list[str]:
+    """Returns the frames' names without their suffixes, except where one file lists both 1.jpg and 1.png."""
+    first: dict[tuple[str, str], str] = {}
+    places = [(frame.path, without_suffix(frame.name)) for frame in frames]
+    shared = {place for place, x in zip(places, frames, strict=True) if first.setdefault(place, x.name) != x.name}
+    return [
+        "_".join(frame.name.rsplit(".", 1)) if place in shared else place[1]
+        for place, frame in zip(places, frames, strict=True)
+    ]
+
+
 def _keys(frames: Sequence[ExportedFrame], splits: Sequence[str]) -> list[str]:
     """Returns each frame's bare name or, if that does not tell all frames apart, with the fewest prefixes that do."""
-    names = [without_suffix(frame.name).split("/") for frame in frames]
+    names = [name.split("/") for name in _names_apart(frames)]
     names = [[part for part in name if part.strip(".")] or ["frame"] for name in names]
     folders = [frame.path.split("/")[:-1] for frame in frames]
     shared = shared_start(folders)
