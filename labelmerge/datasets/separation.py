@@ -20,7 +20,10 @@ def without_leaks(part: Part, finder: CopyFinder) -> Part:
     """Leaves out each train frame that has a copy in val or test, whether those splits were chosen or not."""
     scored = [ref for ref in (*part.refs, *part.others) if ref.split != "train"]
     train = [ref for ref in part.refs if ref.split == "train"]
-    if not (leaked := _by_name(part, train, scored) | _by_photograph(train, scored, finder)):
+    leaked = _by_name(part, train, scored) | _by_photograph(train, scored, finder)
+    # A script that divides a dataset often resizes it too, and leaves the originals lying beside the splits.
+    loose = [ref for ref in _apart_from_splits(train, scored) if ref.key not in leaked]
+    if not (leaked := leaked | _by_photograph(loose, scored, finder, altered=True)):
         return part
     leaks = [leaked[ref.key] for ref in train if ref.key in leaked]
     if not (refs := [ref for ref in part.refs if ref.key not in leaked]):
@@ -32,9 +35,19 @@ def without_leaks(part: Part, finder: CopyFinder) -> Part:
     return replace(part, refs=refs, info=info, others=[*part.others, *(leak.frame for leak in leaks)], leaks=leaks)
 
 
-def _by_photograph(train: Sequence[FrameRef], scored: Sequence[FrameRef], finder: CopyFinder) -> dict[str, Leak]:
+def _apart_from_splits(train: Sequence[FrameRef], scored: Sequence[FrameRef]) -> list[FrameRef]:
+    """Returns the frames without a stated split whose photographs do not lie among those of the splits."""
+    if not (loose := [ref for ref in train if not ref.split_is_stated] if scored else []):
+        return []
+    homes = {ref.image.folder for ref in (*train, *scored) if ref.image and ref.split_is_stated}
+    return [ref for ref in loose if ref.image and ref.image.folder not in homes]
+
+
+def _by_photograph(
+    train: Sequence[FrameRef], scored: Sequence[FrameRef], finder: CopyFinder, altered: bool = False
+) -> dict[str, Leak]:
     by_image = {ref.image: ref for ref in scored if ref.image}
-    copies = finder.copies([ref.image for ref in train if ref.image], list(by_image))
+    copies = finder.copies([ref.image for ref in train if ref.image], list(by_image), altered)
     return {ref.key: Leak(ref, by_image[copies[ref.image]], "photograph") for ref in train if ref.image in copies}
 
 

@@ -30,6 +30,8 @@ FORMATS = {
 }
 DETECTOR_FORMATS = frozenset({"instances", "boxes", "yolo-detect", "yolo-seg", "yolo-obb", "dota"})
 """The formats that list objects. A model learns everything else in the picture as background."""
+BOX_FORMATS = DETECTOR_FORMATS - {"instances", "yolo-seg"}
+"""The formats that hold no masks."""
 
 
 def keep_boxes(formats: Iterable[str]) -> bool:

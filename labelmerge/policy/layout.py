@@ -121,6 +121,10 @@ class MaskLayout(YamlModel):
     pair_by: Literal["name", "number"] = Field(
         "name", description="How masks are paired with photographs. With `number`, 1.png belongs to 0001.jpg."
     )
+    numbering: Literal["same"] | None = Field(
+        None,
+        description="States that each mask belongs to the photograph of its number, whatever the files suggest.",
+    )
     drawn_on: Literal["stored", "upright"] | None = Field(
         None,
         description="Whether masks were drawn on photographs as stored, or turned upright by their orientation tag.",

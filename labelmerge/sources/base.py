@@ -76,6 +76,8 @@ class Source:
     """The notes that also occur on the intact published dataset. They are counted, but raise no warning."""
     may_lack_shapes = False
     """Whether the scanned export is in a format that leaves out shapes, so that `exhaustive` does not apply."""
+    mask_fault: DataError | None = None
+    """Why the scanned labels may not be used as masks, although they give the right boxes."""
     has_own_layout = True
     """False where the frames were found by patterns that would fit nearly any folder of images."""
     converted: ConvertedFolder | None = None
@@ -123,6 +125,15 @@ class Source:
     def scan(self, tree: Tree) -> Listing:
         """Lists the frames in any order, without changing `self`. Finds none if the tree has another layout."""
         return Listing.of(self, find_frames(self.patterns, tree))
+
+    def doubts(self, listing: Listing) -> Iterable[DataError]:
+        """Returns the signs that the policy gives the listed frames the wrong photographs or splits."""
+        return ()
+
+    def require_masks(self) -> None:
+        """Raises if the labels' pixels may not be taught or scored. Whatever uses only boxes does not call this."""
+        if self.mask_fault:
+            raise self.mask_fault.with_traceback(None)
 
     def lacks_instances(self, ref: FrameRef) -> bool:
         """Tells whether the dataset has files of instances, and this frame's are missing."""

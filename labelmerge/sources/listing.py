@@ -52,7 +52,7 @@ class FoundFrames:
     drafted_options: dict[str, str | list[str]] = field(default_factory=dict)
     """The layout options that would fix some of the faults. Only a draft uses them, since a person reads it."""
     open_options: dict[str, OpenOption] = field(default_factory=dict)
-    """The layout options that a draft leaves to the user, by name. Each also has a fault."""
+    """The layout options that a draft leaves to the user, by name. Each also has a fault or a `mask_fault`."""
 
     def note(self, what: str, count: int = 1) -> None:
         if count:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -12,6 +12,7 @@ from labelmerge.encodings.packed import Ids
 from labelmerge.encodings.panoptic import Panoptic
 from labelmerge.encodings.scalabel import HIDDEN, Scalabel
 from labelmerge.encodings.soft import SoftColours, Threshold
+from labelmerge.errors import DataError
 from labelmerge.files.patterns import or_resaved
 from labelmerge.files.photograph import with_drawn_on
 from labelmerge.files.tree import Tree
@@ -24,6 +25,8 @@ from labelmerge.sources.base import Listing, Naming, Role, Source
 from labelmerge.sources.class_masks import ClassMasks
 from labelmerge.sources.finder import find_frames
 from labelmerge.sources.known_faults import drop_known_faults
+from labelmerge.sources.mispaired import pairing_doubts
+from labelmerge.sources.named_splits import named_split_errors
 
 INDEXED_ENCODINGS: Mapping[str, Encoding] = {
     "coco-panoptic": Panoptic(),
@@ -71,6 +74,7 @@ class MaskFolder(Source):
         self._fallbacks = {name for name, role in layout.all_roles.items() if role.fallback}
         self.has_own_layout = not any(p.startswith("**") for role in self.roles.values() for p in role.patterns)
         self._known_faults, self._drawn_on = layout.known_faults, layout.drawn_on
+        self._is_numbered_alike = layout.numbering == "same"
         self._paints = {name: resolve(name, taxonomy, layout).id for name in layout.class_masks}
         self._threshold = Threshold(layout.threshold or 0)
 
@@ -81,6 +85,13 @@ class MaskFolder(Source):
                 refs[:] = [x._replace(image=with_drawn_on(x.image, self._drawn_on)) if x.image else x for x in refs]
         drop_known_faults(listing, self._known_faults)
         return listing
+
+    def doubts(self, listing: Listing) -> Iterator[DataError]:
+        if self.naming.is_published:
+            return
+        if not self._is_numbered_alike:
+            yield from pairing_doubts(listing)
+        yield from named_split_errors(listing.refs, self.naming.split_keys, "In the policy's `layout`")
 
     def _scan_roles(self, tree: Tree) -> Listing:
         listing, at_hand = self._scan_for([name for name in self.roles if name not in self._fallbacks], tree)

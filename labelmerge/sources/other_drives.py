@@ -9,12 +9,20 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from labelmerge.core.split_words import certain_split, is_part_of_dataset
+from labelmerge.core.split_words import certain_split, is_part_of_dataset, split_words
 from labelmerge.sources.stated_paths import folder_of, stem_of
-from labelmerge.sources.words import is_counted
+from labelmerge.sources.words import is_counted, names_masks, names_photographs, telling
 
 _NUMBER = re.compile(r"\d+")
 _SIDE = re.compile(r"left|right|front|rear|back")
+_CONDITION = re.compile(
+    r"(?<![a-z])(sun(ny|set|rise)?|clear|cloudy|overcast|rainy?|foggy|fog|snowy?|wet|dry"
+    r"|(day|night)(time)?|dawn|dusk|morning|(after)?noon|evening|spring|summer|autumn|winter)(?![a-z])"
+)
+_NO_DRIVE = re.compile(
+    r"json|xml|txt|yolo|darknet|coco|voc|pascal|kitti|cvat|me|any|via|isat|bbox(es)?|box(es)?|obb|poly(gon)?s?|det.*"
+    r"|v|ver(sion)?|new|final|fixed|corrected|checked|cleaned|done|export(ed)?|converted|resized|all|full|data(set)?"
+)
 _LEADING_ZEROS = re.compile(r"(?<!\d)0+(?=\d)")
 
 
@@ -67,7 +75,8 @@ def of_other_drives(pairings: Sequence[Pairing]) -> list[bool]:
         # The labels in sun_fixes may well be for the photographs in sun.
         mirrored = (x for parent, own in origin.branches() if own not in theirs for x in siblings[parent] & theirs)
         is_siblings = any(all(name not in own for own in ours) for name in mirrored)
-        return is_siblings or _differ_in(_NUMBER, ours, theirs) or (origin, folder) in other_splits
+        differ = any(_differ_in(part, ours, theirs) for part in (_NUMBER, _CONDITION))
+        return is_siblings or differ or _is_named_apart(origin, folder) or (origin, folder) in other_splits
 
     def is_wrong(one: Pairing) -> bool:
         place = one.origin, folder_of(one.photograph)
@@ -95,6 +104,24 @@ def _of_other_splits(pairings: Sequence[Pairing]) -> set[tuple[Origin, str]]:
         if is_foreign and (folder not in shared or 2 * taken[origin, folder] >= count):
             found.add((origin, folder))
     return found
+
+
+def _is_named_apart(origin: Origin, folder: str) -> bool:
+    """Tells whether two trees mirror each other but for one name, as labels/berlin and images/munich do."""
+    ours, theirs = origin.folder.split("/"), folder.split("/")
+    pairs = [pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]]
+    named = [(own, other) for own, other in pairs if not (names_masks(f"{own}/") and names_photographs(f"{other}/"))]
+    if len(ours) != len(theirs) or len(named) != 1 or len(pairs) < 2:
+        return False
+    own, other = map(_drive_words, named[0])
+    is_shared = any(word in name for word in other for name in origin.names())
+    return bool(own and other) and not is_shared and not any(word in folder.casefold() for word in own)
+
+
+def _drive_words(name: str) -> list[str]:
+    """Returns the words that may name a drive, unless one shows that the name is a split's, a tool's or a version's."""
+    said = [word for word in telling(name) if not word.isdecimal()]
+    return [] if split_words(name).splits or any(map(_NO_DRIVE.fullmatch, said)) else said
 
 
 def _differ_in(part: re.Pattern[str], ours: set[str], theirs: set[str]) -> bool:

@@ -142,6 +142,7 @@ def scan_frames(source: Source, tree: Tree, shared_keys: bool = False, unlabelle
     for _, some in groupby(listing.refs, lambda ref: ref.split if shared_keys else ref.split == "train"):
         listing.faults += key_faults(some)
     listing.faults += [] if listing.faults else version_faults(listing.source, listing.refs)
+    listing.faults += [] if listing.faults else source.doubts(listing)
     _account_for_archives(listing, tree)
     if listing.refs:
         check_mask_values(listing, tree)

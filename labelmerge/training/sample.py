@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 Value = TypeVar("Value")
 _TENSOR_FIELDS = [*(name for name in FIELDS if name not in ("image", "segments")), "masked"]
+_MASK_FIELDS = frozenset({"semantic", "sets", "panoptic", "masks"})
 _OBJECT_FIELDS = frozenset({"masks", "classes", "crowds", "boxes", "masked"})
 
 
@@ -182,6 +183,8 @@ class Sample(ShownInNotebook):
             if field not in _TENSOR_FIELDS:
                 raise UsageError(f"unknown field '{field}'. {suggest(field, _TENSOR_FIELDS)}")
         names = dict.fromkeys(("boxes", "classes", *fields) if detector else fields or ["semantic"])
+        if not _MASK_FIELDS.isdisjoint(names):
+            self._require_masks()
         sample = self.for_detector("masks" in names) if detector else self._told_apart_by(names)
         labels = sample._edited(image=False)
         values = {name: sample.masked if name == "masked" else FIELDS[name].read(labels) for name in names}
@@ -194,6 +197,7 @@ class Sample(ShownInNotebook):
         """Returns the ground truth that a scorer compares a predicted mask with."""
         from labelmerge.training.truth import truth_mask
 
+        self._require_masks()
         return truth_mask(self._edited(image=False), self._files.read(instances), instances)
 
     def true_boxes(self) -> tuple[FramePlace, Array]:
@@ -218,6 +222,7 @@ class Sample(ShownInNotebook):
 
     def mark(self, groups: Sequence[Sequence[int]], masks: Array) -> None:
         """Sets to 1 the pixels of each group of segment ids, in the layer of `masks` with the group's index."""
+        self._require_masks()
         objects = self._edited(image=False).objects()
         layers = {value: layer for layer, ids in enumerate(groups) for value in ids}
         mark_runs(objects.runs.map([layers.get(value, -1) for value in (0, *objects.ids.tolist())]), masks)
@@ -237,6 +242,9 @@ class Sample(ShownInNotebook):
         objects = self._edited(image=False).objects()
         return self._without(~objects.known_masks() & (objects.crowds != 0))
 
+    def _require_masks(self) -> None:
+        self._files.pipeline.source.require_masks()
+
     def _has_boxes(self) -> bool:
         return any(segment.box for segment in self._files.read(instances=False).segments)
 
@@ -251,6 +259,8 @@ class Sample(ShownInNotebook):
             pixels = content.image()
             self._given[name] = _Given(pixels, content, crc32(np.ascontiguousarray(pixels)))
             return pixels
+        if name in _MASK_FIELDS:
+            self._require_masks()
         # Searching for in-place changes at every read would be slow, so it is done only once a field was assigned.
         if any(one.read_from is None and other != "image" for other, one in self._given.items()):
             if given and self._is_changed(name):

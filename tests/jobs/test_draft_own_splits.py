@@ -268,3 +268,9 @@ def test_photographs_of_one_file_that_differ_only_in_their_suffix_are_two_frames
     files = {name: photograph(number) for number, name in enumerate(names)} | {"labels.json": json.dumps(document)}
     found = {ref.key: ref.image.name for ref in frames(tmp_path, files)}
     assert found == {"a_jpg": "a.jpg", "a_png": "a.png", "b": "b.jpg", "c": "c.jpg"}
+
+
+@pytest.mark.parametrize(("drive", "count"), [("sun", 1), ("rain", 0)])
+def test_numbered_masks_are_not_drafted_with_the_photographs_of_another_drive(tmp_path, drive, count):
+    files = {f"labels/rain/{n}.png": mask(n, "ids") for n in ALL} | each(f"images/{drive}/{{}}.jpg")
+    assert ["of another drive" in str(fault) for fault in drafted(tmp_path, files).trial.faults] == [True] * count

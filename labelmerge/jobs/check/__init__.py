@@ -107,7 +107,7 @@ def _check_frames(
     result: Check, source: Source, tree: Tree, splits: list[str], pool: Workers, narrowed: Sequence[str] = ()
 ) -> None:
     listing = scan_frames(source, tree)
-    for error in listing.faults:
+    for error in filter(None, [*listing.faults, listing.source.mask_fault]):
         result.report_error(error, str(tree), "layout")
     if not listing.refs:
         return

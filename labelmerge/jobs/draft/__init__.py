@@ -141,7 +141,7 @@ def _settled(findings: Findings, tree: Tree, parent: Taxonomy, over: str) -> tup
 
 def _asked_for(findings: Findings, listing: Listing) -> dict[str, Any] | None:
     """Returns the layout with what the listing shows of splits and of unchosen masks, or None if it is unchanged."""
-    from labelmerge.jobs.draft.named_splits import split_keys
+    from labelmerge.sources.named_splits import split_keys
 
     if not isinstance(findings.layout, dict) or "reader" in findings.layout:
         return None

@@ -12,10 +12,7 @@ from labelmerge.core.sampling import evenly_spaced
 from labelmerge.errors import DataError
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Source
-from labelmerge.sources.tools.coco import CocoInstances
 from labelmerge.sources.tools.shapes import ShapeTool
-from labelmerge.sources.tools.stated_boxes import four_corners
-from labelmerge.sources.tools.yolo import YoloLabels
 from labelmerge.sources.words import words
 
 _SAMPLED_FRAMES = 500
@@ -27,9 +24,6 @@ _WIDEST_PERSON, _NARROWEST_VEHICLE = 1.3, 0.55
 _ON_A_CYCLE = {"cyclist": "bicycle", "bicyclist": "bicycle", "motorcyclist": "motorcycle"}
 _CYCLES = ("bicycle", "bike", "cycle", "motorcycle", "motorbike", "motor", "scooter", "moped")
 _COCO_CLASSES = 80
-_MOST = 0.9
-_ROUNDING = 1.5
-"""By how many pixels rounding may move a box's fourth corner away from where the other three put it."""
 
 
 def misnamed_class(tool: ShapeTool, refs: Sequence[FrameRef]) -> str:
@@ -71,24 +65,6 @@ def riders_with_cycles(boxed: Collection[str]) -> dict[str, str]:
             continue
         remarks[name] = f"a box that holds both rider and {cycle} is no rider's box: say `{both}`; else {rider}"
     return remarks
-
-
-def outlines_are_boxes(tool: Source, refs: Sequence[FrameRef], has_rivals: bool) -> bool:
-    """Tells whether nearly all polygons of a YOLO or COCO export are boxes that a tool or a script wrote as corners.
-
-    Parallelograms count too, since resizing a photograph shears its turned boxes. Nobody draws them that exactly.
-    A few upright rectangles prove nothing, unless another tool's files show that the export may be a converted one.
-    """
-    outlines: list[list[float]] = []
-    for ref in evenly_spaced(refs, _SAMPLED_FRAMES):
-        with suppress(DataError):  # the trial read reports it
-            outlines += tool.outlines(ref) if isinstance(tool, YoloLabels | CocoInstances) else []
-    rings = [[complex(*corner) for corner in four_corners(outline)] for outline in outlines]
-    boxes = [ring for ring in rings if len(ring) == 4 and abs(ring[0] + ring[2] - ring[1] - ring[3]) <= _ROUNDING]
-    if not boxes or len(boxes) < _MOST * len(rings):
-        return False
-    is_turned = any(min(abs((b - a).real), abs((b - a).imag)) > _ROUNDING for a, b, _, _ in boxes)
-    return is_turned or has_rivals or len({round(abs(c - a)) for a, _, c, _ in boxes}) >= _ENOUGH_SIZES
 
 
 def has_turned_boxes(tool: Source, refs: Sequence[FrameRef]) -> bool:

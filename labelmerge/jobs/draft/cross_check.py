@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import compress
 
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.dataset import MASKS
-from labelmerge.jobs.draft.exports import other_exports
+from labelmerge.jobs.draft.exports import other_exports, unread_files
 from labelmerge.jobs.draft.held_out import divided_photographs_error, held_out_error, read_twice_error
+from labelmerge.jobs.draft.lost_regions import frame_without_regions
 from labelmerge.jobs.draft.misnumbered import misnamed_labels
 from labelmerge.jobs.draft.policy_text import Findings
 from labelmerge.sources.base import Listing
 from labelmerge.sources.model_outputs import named_output_folders, output_folders
-from labelmerge.sources.tools.labelme import Labelme
-from labelmerge.sources.tools.labelme_photographs import renumbered_errors
+from labelmerge.sources.other_drives import Origin, Pairing, of_other_drives
+from labelmerge.sources.stated_paths import folder_of
 from labelmerge.workers.pool import Workers
 
 _NUMBERED = (MASKS, "voc", "yolo")
@@ -38,14 +40,29 @@ def cross_checked(
     if faults and is_users_choice:
         findings, faults = findings.saying(f"Note that {faults[0]}"), []
     faults += filter(None, [read_twice_error(read.refs, workers)])
-    if isinstance(read.source, Labelme) and not read.faults:
-        faults += renumbered_errors(read.refs, read.source.settings.text_encoding)
+    faults += _lost_regions_errors(read, exports, tree)
     if layout in _NUMBERED:
         findings, misnamed = _with_checked_names(findings, read, exports)
         faults += misnamed
     if layout == MASKS:  # the readers of exports check this themselves
-        faults += filter(None, [_drawn_over_error(read, tree)])
+        faults += filter(None, [_drawn_over_error(read, tree), _other_drive_error(read, tree)])
     return findings, faults
+
+
+def _lost_regions_errors(read: Listing, exports: Mapping[str, Listing], tree: Tree) -> Iterator[DataError]:
+    """Yields an error if the draft reads a copy that lacks the ignored regions of other files of its frames."""
+    fixes = {layout: f"Draft again with {option('layout', layout)}." for layout in exports}
+    if unread := unread_files(read, tree):
+        exports, fixes = {**exports, "other": unread}, fixes | {"other": "Name those files in `annotations`."}
+    for layout, original in exports.items():
+        if ref := frame_without_regions(read, original):
+            problem = (
+                f"the frame '{ref.key}' lacks an object that the {layout} files mark as difficult or as a crowd, "
+                "so a detector would learn it as background"
+            )
+            keep = "To keep the splits, name their frames in lists such as val.txt beside those labels."
+            yield ref.file.error(problem, "layout", f"{fixes[layout]} {keep}")
+            return
 
 
 def _drawn_over_error(read: Listing, tree: Tree) -> DataError | None:
@@ -57,6 +74,16 @@ def _drawn_over_error(read: Listing, tree: Tree) -> DataError | None:
         return None
     fix = "If something is drawn on these pictures, give `images` the pattern of the photographs, or delete that line."
     return picture.error("is taken for a photograph, but by its folder it is a model's output", "layout", fix)
+
+
+def _other_drive_error(read: Listing, tree: Tree) -> DataError | None:
+    """Returns an error if the draft's patterns pair numbered masks with the photographs of another drive."""
+    pairs = [(ref.file, ref.image) for ref in read.refs if ref.image]
+    pairings = [Pairing(Origin(folder_of(tree.shown(x)), "", (), ""), tree.shown(image), False) for x, image in pairs]
+    for mask, image in compress(pairs, of_other_drives(pairings)):
+        problem = f"is paired with {image}, but by its folder that is of another drive or camera"
+        return mask.error(problem, "layout", "If it is not this frame's photograph, correct or delete `images`.")
+    return None
 
 
 def _with_checked_names(

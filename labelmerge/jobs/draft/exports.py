@@ -22,13 +22,12 @@ from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.boxes import (
     has_turned_boxes,
     misnamed_class,
-    outlines_are_boxes,
     pretrained_names,
     riders_with_cycles,
 )
 from labelmerge.jobs.draft.divided_photographs import divisions
 from labelmerge.jobs.draft.held_out import holds_out, is_divided_copy, trained_whole
-from labelmerge.jobs.draft.named_splits import split_keys
+from labelmerge.jobs.draft.lost_regions import frame_without_regions
 from labelmerge.jobs.draft.namesakes import rival_annotations, stray_labels
 from labelmerge.jobs.draft.policy_text import Findings, stand_in_split, yaml_line
 from labelmerge.jobs.draft.repeated import frame_name, without_repeats
@@ -41,9 +40,11 @@ from labelmerge.sources import words
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.listing import OpenOption
+from labelmerge.sources.named_splits import split_keys
 from labelmerge.sources.registry import LAYOUTS, built_in_datasets
 from labelmerge.sources.stated_paths import is_image
 from labelmerge.sources.tools.base import Tool
+from labelmerge.sources.tools.box_outlines import box_outlines
 from labelmerge.sources.tools.shapes import NO_SIZE, ShapeTool
 from labelmerge.workers.pool import Workers
 
@@ -92,6 +93,7 @@ def examine_export(tree: Tree, layout: str | None = None, workers: Workers | Non
         listing = _scan(layout, files, options | {"size": _STAND_IN_SIZE})
     if _has_boxes_as_outlines(listing, has_rivals=bool(others)):
         listing = _scan(layout, files, options := options | {"corners": "boxes"})
+        questions.pop("corners", None)
         said.append("Its outlines are the four corners of boxes. If they are polygons, say `corners: polygons`.")
 
     reader = listing.source if isinstance(listing.source, Tool) else tool
@@ -151,6 +153,18 @@ def other_exports(tree: Tree, chosen: str) -> dict[str, Listing]:
         with suppress(DataError):  # a damaged export proves nothing
             listings[layout] = _scan(layout, files)
     return listings
+
+
+def unread_files(read: Listing, tree: Tree) -> Listing | None:
+    """Lists the frames in those of a tool's files that the layout's `annotations` leaves out."""
+    if not isinstance(tool := read.source, Tool) or tool.settings.annotations == "*":
+        return None
+    layout, own = getattr(tool.taxonomy.spec.layout, "reader", ""), {ref.file for ref in read.refs}
+    with suppress(DataError):  # a damaged export proves nothing
+        listing = _scan(layout, ExportFiles(tree))
+        listing.refs = [ref for ref in listing.refs if ref.file not in own]
+        return listing
+    return None
 
 
 def _all_frames(listing: Listing) -> list[FrameRef]:
@@ -293,7 +307,9 @@ def _has_namesakes(listing: Listing) -> bool:
 
 
 def _has_boxes_as_outlines(listing: Listing, has_rivals: bool = True) -> bool:
-    return outlines_are_boxes(listing.source, listing.refs, has_rivals) and _painted_share(listing) > 0
+    """Tells whether to read all outlines as boxes. A few suffice if another tool's files may be their origin."""
+    found = isinstance(tool := listing.source, ShapeTool) and box_outlines(listing.refs, tool.outlines)
+    return bool(found and (found.is_likely or has_rivals)) and _painted_share(listing) > 0
 
 
 def _photographs_glob(files: ExportFiles) -> str | None:
@@ -399,7 +415,8 @@ def _ranked(depths: Mapping[str, int], files: ExportFiles, workers: Workers | No
     """Ranks exports of the same photographs, preferring most painted frames, then held-out splits, then the original.
 
     Files that lie deeper were usually made from the others. So were formats that tools export but do not work in.
-    Turned boxes go before upright ones, and an export whose faults cost it frames goes last.
+    A copy that lacks another's ignored regions goes after it, whatever its splits. Turned boxes go before upright ones,
+    and an export whose faults cost it frames goes last.
     """
     listings = {layout: _scan(layout, files) for layout in depths}
     listings |= {x: _scan(x, files, {"corners": "boxes"}) for x in depths if _has_boxes_as_outlines(listings[x])}
@@ -418,7 +435,8 @@ def _ranked(depths: Mapping[str, int], files: ExportFiles, workers: Workers | No
         raise DataError(f"has files of {listed([first, *apart])}", file=files.tree, kind="several tools", fix=fix)
     full = [x for x in alike if painted[x] >= _MOST_FRAMES * max(painted[x] for x in alike)]
     turned = {x: has_turned_boxes(listings[x].source, listings[x].refs) for x in full}
-    best = max(full, key=lambda x: (holds_out(listings[x].refs), turned[x], _has_contents(listings[x])))
+    whole = {x: not any(frame_without_regions(listings[x], listings[y]) for y in full if y != x) for x in full}
+    best = max(full, key=lambda x: (whole[x], holds_out(listings[x].refs), turned[x], _has_contents(listings[x])))
     return [best, *(x for x in by_origin if x != best)]
 
 

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.encodings.shapes import Marks, stack_shapes
 from labelmerge.errors import DataError
 from labelmerge.jobs.draft.patterns import grouped
-from labelmerge.jobs.draft.repeated import frame_name
+from labelmerge.jobs.draft.twins import twin_frames
 from labelmerge.masks.grid import on_grid
 from labelmerge.policy.names import name_key
 from labelmerge.sources.base import Listing, Source
@@ -41,7 +40,7 @@ def misnamed_labels(read: Listing, shapes: Listing, names: Collection[str]) -> l
     if not isinstance(tool := shapes.source, ShapeTool):
         return []
     keys, frames_with, misnamed = set(map(name_key, names)), Counter[str](), list[Misnamed]()
-    twins = evenly_spaced(_twins(read.refs, shapes.refs), _SAMPLED)
+    twins = evenly_spaced(twin_frames(read.refs, shapes.refs), _SAMPLED)
     for ref, drawn in twins:
         with suppress(DataError):  # the trial read reports a damaged file
             overlaps = _overlaps(read.source, ref, tool, drawn)
@@ -53,18 +52,6 @@ def misnamed_labels(read: Listing, shapes: Listing, names: Collection[str]) -> l
         if len({one.frame for one in same}) >= max(min(2, len(twins)), _LEAST_SHARE * frames_with[same[0].shape])
         for one, *_ in grouped(same, lambda one: one.label)
     ]
-
-
-def _twins(refs: Sequence[FrameRef], others: Sequence[FrameRef]) -> list[tuple[FrameRef, FrameRef]]:
-    """Pairs the frames by their photographs' bytes, or else by a name that no other frame has."""
-    by_photograph = {ref.image: ref for ref in others if ref.image}
-    copies = CopyFinder().copies([ref.image for ref in refs if ref.image], list(by_photograph))
-    if copies:
-        return [(ref, by_photograph[copies[ref.image]]) for ref in refs if ref.image and ref.image in copies]
-    ours, theirs = (
-        {frame_name(x[0]): x[0] for x in grouped(some, frame_name) if len(x) == 1} for some in (refs, others)
-    )
-    return [(ref, theirs[name]) for name, ref in ours.items() if name in theirs]
 
 
 def _overlaps(source: Source, ref: FrameRef, tool: ShapeTool, drawn: FrameRef) -> Counter[tuple[str, str]]:

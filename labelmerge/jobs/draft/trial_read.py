@@ -10,7 +10,6 @@ from typing import NamedTuple
 from labelmerge.core.frame import FrameRef
 from labelmerge.errors import DataError, counted, option
 from labelmerge.files.images import check_image
-from labelmerge.jobs.draft.mispaired import pairing_doubts
 from labelmerge.policy.unpainted import is_tool_export
 from labelmerge.sources.base import Listing, Source
 from labelmerge.sources.listing import UNLABELLED
@@ -118,7 +117,6 @@ def read_as_trial(listing: Listing, workers: Workers, other_photographs: Sequenc
         fix = "Check the export. Lines and points need the option `paint`, and a model's shapes `predicted`."
         trial.faults.append(DataError("no pixel of any frame has a label", kind="layout", fix=fix))
     trial.faults += filter(None, [_unpaired_error(trial, other_photographs)])
-    trial.faults += pairing_doubts(listing)
     return trial
 
 

@@ -125,6 +125,8 @@ def _of_mix(asked: TruthRequest, everything: list[Part], notes: list[str]) -> Tr
 
 
 def _of_parts(asked: TruthRequest, parts: list[Part], notes: list[str], dst: PolicyLike | None = None) -> Truth:
+    for part in () if asked.task == "boxes" else parts:
+        part.pipeline.source.require_masks()
     notes += warn_of_scored((part.info for part in parts), {ref.split for part in parts for ref in part.refs})
     weighted = asked.iiou and bool(Classes.of(scored_space(parts[0].target, dst)).mean_size.any())
     names = [part.name for part in parts if asked.task != "semantic" or (weighted and _has_instances(part))]

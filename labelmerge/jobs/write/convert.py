@@ -12,7 +12,7 @@ from labelmerge.datasets.options import SourceOptions
 from labelmerge.datasets.parts import open_part
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.inputs import PathLike
-from labelmerge.jobs.write.dataset import Written, require_objects, write_dataset
+from labelmerge.jobs.write.dataset import Written, require_labels, write_dataset
 from labelmerge.outputs.registry import format_names
 from labelmerge.policy import IdSpace, PolicyLike
 from labelmerge.workers.pool import Workers
@@ -43,7 +43,7 @@ def convert(
     asked = () if formats is None else format_names(formats)
     part = open_part(src, root, target, split=split, max_size=max_size, finder=CopyFinder(pool), **reading)
     formats = asked or default_formats([part])
-    require_objects([part], formats)
+    require_labels([part], formats)
     return write_dataset(
         part.by_origin(),
         f"{part.name}-{target.name}" if out is None else out,

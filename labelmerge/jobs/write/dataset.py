@@ -32,7 +32,7 @@ from labelmerge.mixing.decisions import Decision
 from labelmerge.mixing.verdicts import ClassVerdict, SplitCounts
 from labelmerge.outputs.base import Settings, Subset, WrittenFrame
 from labelmerge.outputs.card import CARD_NAME, dataset_card
-from labelmerge.outputs.registry import DETECTOR_FORMATS, format_class, format_names, make_outputs
+from labelmerge.outputs.registry import BOX_FORMATS, DETECTOR_FORMATS, format_class, format_names, make_outputs
 from labelmerge.transforms.resize import check_max_size
 from labelmerge.version import __version__
 from labelmerge.workers.pool import Failure, Workers, failed
@@ -202,8 +202,10 @@ def _without_boxes(parts: Sequence[Part], formats: Iterable[str]) -> tuple[str, 
     return tuple(part.name for part in parts if part.pipeline.source.label_forms(part.refs) == {"masks"})
 
 
-def require_objects(parts: Sequence[Part], formats: Iterable[str]) -> None:
-    """Refuses a format that would hold nothing but background."""
+def require_labels(parts: Sequence[Part], formats: Sequence[str]) -> None:
+    """Refuses a format that would hold nothing but background, or masks of a source that has only boxes to give."""
+    for part in () if BOX_FORMATS.issuperset(formats) else parts:
+        part.pipeline.source.require_masks()
     has_instances = (part.pipeline.source.has_instances(ref) for part in parts for ref in part.refs)
     is_derived = any(part.info.derived for part in parts)
     if any(format_class(name).only_objects for name in formats) and not (is_derived or any(has_instances)):

@@ -19,7 +19,7 @@ from labelmerge.errors import UsageError, listed, option
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.folder import STATE_FOLDER
 from labelmerge.files.inputs import PathLike, user_path
-from labelmerge.jobs.write.dataset import Contents, Written, require_objects, try_dataset, write_dataset
+from labelmerge.jobs.write.dataset import Contents, Written, require_labels, try_dataset, write_dataset
 from labelmerge.jobs.write.findings import judge
 from labelmerge.mixing.lock import LOCK_COPY, RECIPE_COPY
 from labelmerge.mixing.locking import LockUpdate, next_lock
@@ -168,7 +168,7 @@ def _checked_formats(opened: Mix, formats: str | Iterable[str] | None, images: s
     with blamed_on(opened.recipe, "formats"):
         stated = opened.recipe.formats
         names = names or (default_formats(opened.parts) if stated is None else format_names(stated))
-    require_objects(opened.parts, names)
+    require_labels(opened.parts, names)
     for spec, part in zip(opened.specs, opened.parts, strict=True):
         keys = without_images(part)
         if keys and images != "none" and not skip_bad:

@@ -145,6 +145,8 @@ def untrained_teacher(plan: TrainingPlan, target: IdSpace) -> ModelTeacher:
 
 def plan_training(parts: Sequence[Part], count: int, workers: Workers, skip_bad: bool) -> TrainingPlan:
     """Plans training on up to `count` frames that have a photograph, chosen so that they cover every label."""
+    for part in parts:
+        part.pipeline.source.require_masks()
     queues = [
         [(number, ref) for ref in sorted(part.refs, key=lambda ref: _digest(ref.key)) if ref.image]
         for number, part in enumerate(parts)

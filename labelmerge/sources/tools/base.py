@@ -23,9 +23,10 @@ from labelmerge.policy import Label, Taxonomy
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import UNDECIDED
 from labelmerge.sources.base import Listing, Source
-from labelmerge.sources.exports import ExportedFrame, ExportFiles, ExportRules, list_exports
+from labelmerge.sources.exports import OPTIONS, ExportedFrame, ExportFiles, ExportRules, list_exports
 from labelmerge.sources.lossy_formats import LossyFormat
 from labelmerge.sources.model_outputs import is_prediction, named_output_folders, output_folders
+from labelmerge.sources.named_splits import named_split_errors
 from labelmerge.sources.splits.lists import VOC_TASKS, SplitList
 from labelmerge.sources.stated_paths import is_image, is_photograph, stem_of, without_suffix
 from labelmerge.sources.surroundings import shared_start
@@ -137,6 +138,11 @@ class Tool(Source):
         self.may_lack_shapes = account_for_losses(self, frames, listing)
         _account_for_outputs(outputs, files, listing)
         return listing
+
+    def doubts(self, listing: Listing) -> Iterable[DataError]:
+        if self.taxonomy.built_in or self.only_files:
+            return ()
+        return named_split_errors(listing.refs, self.settings.key_rules, OPTIONS)
 
     def _compare_class_lists(self, listing: Listing) -> None:
         """Finds the batches whose annotators could not have drawn a class that another batch has."""

@@ -32,7 +32,7 @@ from labelmerge.sources.splits.marks import split_marks
 from labelmerge.sources.stated_paths import stem_of
 from labelmerge.sources.tools.base import ROLE, beginning, nearest, plain_path
 from labelmerge.sources.tools.labelme_file import embedded_photograph, likely_code_page, read_labelme
-from labelmerge.sources.tools.labelme_photographs import RenamedFiles, namesake_errors
+from labelmerge.sources.tools.labelme_photographs import RenamedFiles, namesake_errors, renumbered_errors
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.orientation import LabelmeOrigin
 from labelmerge.sources.tools.shapes import ShapeTool, is_confidence, line_shape
@@ -122,6 +122,11 @@ class Labelme(ShapeTool):
             listing.faults += namesake_errors(listing.refs, page)
             listing.refs = [x if x.image else x._replace(image=embedded_photograph(x.file, page)) for x in listing.refs]
         return listing
+
+    def doubts(self, listing: Listing) -> Iterator[DataError]:
+        yield from super().doubts(listing)
+        if not self.settings.embedded:
+            yield from renumbered_errors(listing.refs, self.settings.text_encoding)
 
     def _head(self, file: File, listing: Listing) -> _Head:
         try:

@@ -6,7 +6,9 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.errors import DataError
@@ -15,7 +17,7 @@ from labelmerge.sources.exports import ExportedFrame
 from labelmerge.sources.listing import FoundFrames, OpenOption
 from labelmerge.sources.stated_paths import folder_of, is_photograph, stem_of
 from labelmerge.sources.surroundings import shared_start
-from labelmerge.sources.tools.labelme_file import embedded_photograph
+from labelmerge.sources.tools.labelme_file import EmbeddedPhotograph, embedded_photograph
 from labelmerge.sources.tools.options import option_hint
 from labelmerge.sources.words import is_counted, names_photographs
 
@@ -94,29 +96,37 @@ def namesake_errors(refs: Iterable[FrameRef], code_page: str | None) -> Iterator
 def renumbered_errors(refs: Iterable[FrameRef], code_page: str | None) -> Iterator[DataError]:
     """Yields an error for each folder of merely numbered photographs that are not the embedded ones, wherever it lies.
 
-    It decodes photographs of any dataset, so only a draft does this.
+    A picture that was removed or inserted shifts only those after it, so both ends of a folder are compared.
     """
-    numbered: dict[str, list[tuple[File, File]]] = defaultdict(list)
+    by_folder: dict[str, list[tuple[File, File]]] = defaultdict(list)
     for ref in refs:
-        if ref.image and is_counted(stem_of(ref.image.name)):
-            numbered[ref.file.folder].append((ref.file, ref.image))
-    for pairs in evenly_spaced(list(numbered.values()), _MOST_FOLDERS):
-        yield from _embedded_errors(pairs, code_page)
+        if ref.image and not isinstance(ref.image.container, EmbeddedPhotograph):
+            by_folder[ref.file.folder].append((ref.file, ref.image))
+    for pairs in evenly_spaced(list(by_folder.values()), _MOST_FOLDERS):
+        pairs.sort(key=lambda pair: (len(pair[1].name), pair[1].name))
+        ends = (list(islice(filter(_is_numbered, some), _COMPARED)) for some in (pairs, reversed(pairs)))
+        errors = (error for end in ends if end for error in _embedded_errors(end, code_page))
+        yield from islice(errors, 1)
+
+
+def _is_numbered(pair: tuple[File, File]) -> bool:
+    return is_counted(stem_of(pair[1].name))
 
 
 def _embedded_errors(pairs: Sequence[tuple[File, File]], code_page: str | None) -> Iterator[DataError]:
     """Yields an error if none of a few files embeds the photograph that it is paired with."""
     compared = evenly_spaced(pairs, _COMPARED)
-    embedded = [one for file, _ in compared if (one := embedded_photograph(file, code_page))]
-    if len(embedded) == len(compared) and _all_differ(embedded, [image for _, image in compared]):
+    if all(_embeds_another(file, image, code_page) for file, image in compared):
         hint = option_hint("embedded: always")
         fix = f"To use the embedded photographs, {hint}. To use those in the folder, add `embedded: never`."
         yield compared[0][0].error(f"embeds another picture than {compared[0][1]}", "layout", fix)
 
 
-def _all_differ(ours: Sequence[File], theirs: Sequence[File]) -> bool:
-    from labelmerge.copies.finder import CopyFinder
-
+def _embeds_another(file: File, image: File, code_page: str | None) -> bool:
+    """Compares the pixels only where the bytes differ, as they do if Labelme has encoded the photograph anew."""
+    if not (embedded := embedded_photograph(file, code_page)):
+        return False
     finder = CopyFinder(thorough=True)
-    pairs = zip(ours, theirs, strict=True)  # After a renumbering, a picture may be another pair's.
-    return bool(finder.not_blank(ours)) and not any(finder.copies([one], [other]) for one, other in pairs)
+    if finder.size(embedded) == finder.size(image) and embedded.read_bytes() == image.read_bytes():
+        return False
+    return not finder.copies([embedded], [image]) and bool(finder.not_blank([embedded]))

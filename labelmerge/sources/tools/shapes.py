@@ -19,12 +19,15 @@ from labelmerge.core.frame import Frame, FrameRef, Outline, Segment
 from labelmerge.core.sampling import evenly_spaced, spread_out
 from labelmerge.encodings import outlines
 from labelmerge.encodings.shapes import Drawing, Marks, Shape, stack_shapes
-from labelmerge.errors import DataError
+from labelmerge.errors import DataError, option
 from labelmerge.files.file import File
 from labelmerge.files.images import drawn_size
+from labelmerge.files.tree import Tree
 from labelmerge.policy import Label
-from labelmerge.sources.base import LabelForm
+from labelmerge.sources.base import LabelForm, Listing
+from labelmerge.sources.listing import OpenOption
 from labelmerge.sources.tools.base import Tool
+from labelmerge.sources.tools.box_outlines import frames_with_box_outlines
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.units import refuse_shares
@@ -34,6 +37,10 @@ NO_SIZE = "no size"
 _PREDICTED = "shapes that a model drew, read as unknown since the layout does not say `predicted: labels`"
 _COVERED = "left out, since other shapes cover them wholly"
 _EMPTY = "not painted, since they enclose no pixel of the frame"
+_CORNERS = (
+    "Other files have true polygons. Set `corners` to polygons, or to boxes for every outline of four points. "
+    "To have both, read the files as two sources, each with its `annotations`."
+)
 _SAMPLED_FRAMES = 100
 _RING_GAP = 0.25
 """How far the ends of a ring may lie apart, as a share of the diagonal of its box."""
@@ -72,6 +79,29 @@ class ShapeTool(Tool):
 
     def look_at_shapes(self, refs: Sequence[FrameRef]) -> None:
         self._has_areas = any(shape.mark is None for shapes in self._sampled(refs) for shape in shapes)
+
+    def outlines(self, ref: FrameRef) -> list[list[float]]:
+        """Returns the coordinates of a frame's areas in pixels, if the format may have written boxes as areas."""
+        return []
+
+    def scan(self, tree: Tree) -> Listing:
+        listing, self.mask_fault = super().scan(tree), None
+        if self._has_areas and "corners" in self.option_names and not self.settings.corners:
+            self._doubt_outlines(listing)
+        return listing
+
+    def _doubt_outlines(self, listing: Listing) -> None:
+        """Refuses masks, but not boxes, of an export whose outlines are only the corners of boxes."""
+        if not (refs := frames_with_box_outlines(listing.refs, self.outlines, self.has_frame_files)):
+            return
+        whose = "the outlines in its folder" if self.has_frame_files else "its outlines"
+        problem = f"{whose} are just the corners of boxes, so masks would give each object the ground around it"
+        state = option_hint("corners: boxes")
+        if self.only_files:  # A file that is named by itself is read without its policy's layout.
+            state = f"give its folder as {option('root')}, with a policy for `coco-instances`, and {state}"
+        fix = f"To read them as boxes, {state}. If they are true outlines, say `polygons` in place of `boxes`."
+        self.mask_fault = refs[0].file.error(problem, "layout", fix)
+        listing.open_options["corners"] = OpenOption("polygons", f"See {refs[0].file.name}: {problem}. {_CORNERS}")
 
     def has_areas(self) -> bool:
         return self._has_areas

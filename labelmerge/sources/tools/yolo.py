@@ -138,8 +138,10 @@ class YoloLabels(JoinedTasks):
 
     def outlines(self, ref: FrameRef) -> list[list[float]]:
         """Returns the coordinates of each of a frame's polygons, in pixels."""
-        size = self.frame_size(ref) if ref.image else _NOMINAL_SIZE
-        return [[share * side for share, side in zip(row, cycle(size))] for row in polygon_rows(ref.file)]
+        if _is_background(ref) or self._has_turned_boxes(ref) or not (rows := polygon_rows(ref.file)):
+            return []
+        size = self.frame_size(ref) if ref.image else self.settings.size or _NOMINAL_SIZE
+        return [[share * side for share, side in zip(row, cycle(size))] for row in rows]
 
     def _chosen_classes(self, configs: YoloConfigs, listing: Listing) -> dict[str, list[ListedClass]]:
         """Returns the classes of each folder. Adds a fault if two lists fit one and the policy does not choose."""
@@ -226,9 +228,11 @@ class YoloLabels(JoinedTasks):
         """Reads a shape from each line."""
         if _is_background(ref):
             return []
+        return read_rows(ref.file, self._names(ref), size, self._has_turned_boxes(ref))
+
+    def _has_turned_boxes(self, ref: FrameRef) -> bool:
         corners = self.settings.corners
-        has_turned_boxes = corners == "boxes" if corners else isinstance(ref.records.get(ROLE), YoloTurnedNames)
-        return read_rows(ref.file, self._names(ref), size, has_turned_boxes)
+        return corners == "boxes" if corners else isinstance(ref.records.get(ROLE), YoloTurnedNames)
 
     def _names(self, ref: FrameRef) -> dict[int, str]:
         """Returns a frame's classes by number. Without a list of names, the numbers are the policy's ids."""

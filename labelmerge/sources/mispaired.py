@@ -6,21 +6,27 @@ import re
 from collections.abc import Iterator, Sequence
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.sampling import evenly_spaced
 from labelmerge.errors import DataError
-from labelmerge.jobs.draft.patterns import grouped
-from labelmerge.sources.base import Listing
+from labelmerge.sources.listing import FoundFrames
 
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)")
 _MATLAB_MASK = re.compile(r"PixelLabelData[^/\\]*[/\\]Label_\d+\.png$")
 _FEWEST = 3
-_FIX = "Look at some frames with `labelmerge show`. If the masks do not fit, rename them for their photographs."
+_FIX = (
+    "Add `numbering: same` to the policy's `layout`, and look at some frames with `labelmerge show`. "
+    "If the masks do not fit, rename them for their photographs."
+)
 
 
-def pairing_doubts(listing: Listing) -> Iterator[DataError]:
+def pairing_doubts(listing: FoundFrames) -> Iterator[DataError]:
     """Yields an error for each split or group whose masks may have got the wrong photographs."""
-    if not listing.source.roles:
+    if not listing.unlabelled and not any(_MATLAB_MASK.search(x.file.path) for x in evenly_spaced(listing.refs, 20)):
         return
-    for refs in grouped([*listing.refs, *listing.unlabelled], lambda ref: (ref.split, ref.group)):
+    groups: dict[tuple[str, str], list[FrameRef]] = {}
+    for ref in (*listing.refs, *listing.unlabelled):
+        groups.setdefault((ref.split, ref.group), []).append(ref)
+    for refs in groups.values():
         names = [match for ref in refs if (match := _NUMBERED.fullmatch(ref.key))]
         if len(names) == len(refs) > _FEWEST and len({(name[1], name[3]) for name in names}) == 1:
             numbers = [int(name[2]) for name in names]
