@@ -20,7 +20,8 @@ from labelmerge.masks import read_header
 from labelmerge.masks.decode import is_noisy
 from labelmerge.policy import Taxonomy
 from labelmerge.sources.base import Listing, Role, Source
-from labelmerge.sources.exports import ExportedFrame, ExportFiles, ExportRules, list_exports, subset_of, task_of
+from labelmerge.sources.export_listing import list_exports
+from labelmerge.sources.exports import ExportedFrame, ExportFiles, ExportRules, subset_of, task_of
 from labelmerge.sources.surroundings import differing_parts
 from labelmerge.sources.tools.options import COMMON_OPTIONS, tool_options
 

@@ -8,7 +8,7 @@ from itertools import compress
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.dataset import MASKS
-from labelmerge.jobs.draft.exports import other_exports, unread_files
+from labelmerge.jobs.draft.export_choice import other_exports, unread_files
 from labelmerge.jobs.draft.held_out import divided_photographs_error, held_out_error, read_twice_error
 from labelmerge.jobs.draft.lost_regions import frame_without_regions
 from labelmerge.jobs.draft.misnumbered import misnamed_labels

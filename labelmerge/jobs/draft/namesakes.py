@@ -13,8 +13,9 @@ from labelmerge.jobs.draft.patterns import grouped
 from labelmerge.jobs.draft.repeated import frame_name
 from labelmerge.sources import words
 from labelmerge.sources.base import Listing, Source
-from labelmerge.sources.exports import ExportFiles, globs_of_rivals
+from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.listing import UNLABELLED
+from labelmerge.sources.rival_annotations import globs_of_rivals
 from labelmerge.sources.stated_paths import is_image, stem_of
 from labelmerge.sources.tools.shapes import ShapeTool
 

@@ -23,7 +23,8 @@ from labelmerge.policy import Label, Taxonomy
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import UNDECIDED
 from labelmerge.sources.base import Listing, Source
-from labelmerge.sources.exports import OPTIONS, ExportedFrame, ExportFiles, ExportRules, list_exports
+from labelmerge.sources.export_listing import list_exports
+from labelmerge.sources.exports import OPTIONS, ExportedFrame, ExportFiles, ExportRules
 from labelmerge.sources.lossy_formats import LossyFormat
 from labelmerge.sources.model_outputs import is_prediction, named_output_folders, output_folders
 from labelmerge.sources.named_splits import named_split_errors

@@ -23,8 +23,9 @@ from labelmerge.files.tree import Tree
 from labelmerge.sources import lossy_formats
 from labelmerge.sources.base import Listing
 from labelmerge.sources.class_lists import BY_POLICY_IDS
-from labelmerge.sources.exports import ExportedFrame, ExportFiles, fix_of_rivals
+from labelmerge.sources.exports import ExportedFrame, ExportFiles
 from labelmerge.sources.listing import OpenOption
+from labelmerge.sources.rival_annotations import fix_of_rivals
 from labelmerge.sources.splits.lists import SplitList
 from labelmerge.sources.stated_paths import is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE, beginning, may_be_list_or_note
@@ -34,7 +35,8 @@ from labelmerge.sources.tools.label_studio_project import OriginalNames
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.tasks import JoinedTasks
 from labelmerge.sources.tools.yolo_backgrounds import AbsentFile, NoLabelFile, absent_label_files, settle_backgrounds
-from labelmerge.sources.tools.yolo_config import YoloConfigs, class_numbers, image_of
+from labelmerge.sources.tools.yolo_config import YoloConfigs, class_numbers
+from labelmerge.sources.tools.yolo_paths import image_of
 from labelmerge.sources.tools.yolo_rows import (
     are_poses,
     box_classes,

@@ -12,7 +12,7 @@ from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.listing import UNLABELLED
 from labelmerge.sources.stated_paths import folder_of, is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE
-from labelmerge.sources.tools.yolo_config import image_of
+from labelmerge.sources.tools.yolo_paths import image_of
 
 BACKGROUNDS = "photographs without a label file, read as frames with no objects since the policy is `exhaustive`"
 

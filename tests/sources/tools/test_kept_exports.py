@@ -11,7 +11,7 @@ from PIL import Image
 import labelmerge
 from labelmerge.errors import DataError
 from labelmerge.jobs.draft import write_draft
-from labelmerge.sources.exports import globs_of_rivals
+from labelmerge.sources.rival_annotations import globs_of_rivals
 from tests.jobs.strangers import SIZE, build, photograph
 from tests.laws.exports import put
 from tests.sources.tools.test_exports import PHOTO, filled, labelme, png_text, square, studio_result, task
