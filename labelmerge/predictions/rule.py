@@ -99,6 +99,8 @@ class IdRule:
     """Whether the predictions were made for a COCO ground truth's ids. Boxes that name their frames were not."""
     target: IdSpace | None = None
     """The target with its recipe's `stuff`. Without `truth_ids`, a detector is taken to count its things."""
+    written: PredictedIds | None = None
+    """The ids of a ground truth that is a recipe or a converted folder. A model may have been trained on those."""
 
     @cached_property
     def reader(self) -> ListedReader:
@@ -113,6 +115,8 @@ class IdRule:
         chosen = fitting[0]
         if len(fitting) > 1:
             raise self._ambiguous(used, fitting, judge)
+        if judge:
+            self._refuse_if_counted_otherwise(chosen, used, judge)
         if judge and (own := judge(chosen)).score < _SUSPECT_BELOW:
             self._refuse_if_beaten(chosen, own, used, judge)
         elif not judge and (rivals := self._rivals(chosen, used)):
@@ -191,7 +195,8 @@ class IdRule:
 
     def _numbered(self, policy: Taxonomy, ids: str) -> PredictedIds:
         """Returns a policy's reading in these ids. `things` counts those of the training data, which may be fewer."""
-        folder, own = self.stated.trained_on, self.truth_ids or (self.target and as_stored(self.target))
+        written = self.written if self.written and self.written.policy == self.default.name else None
+        folder, own = self.stated.trained_on, self.truth_ids or written or (self.target and as_stored(self.target))
         trained = as_stored(folder.space()) if folder else None if self.stated.policy else own
         if trained and ids.startswith("things") and policy == self._policy:
             return things_of(replace(trained, policy=policy.name), ids)
@@ -234,6 +239,26 @@ class IdRule:
 
         others = [ids for ids in self._others(used, built_in=False) if road(ids) > road(chosen)]
         return [ids for ids in others if not self.stated.ids or ids.ids == self._ids_in_names]
+
+    def _refuse_if_counted_otherwise(self, chosen: PredictedIds, used: Mapping[int, IdUse], judge: Judge) -> None:
+        """Refuses `things` if a mix is written in other classes than it is scored in, and the other count is better.
+
+        The two counts often share their first classes, so the wrong one can still agree well.
+        """
+        if not (self.written and self.target and chosen.ids.startswith("things")) or self.stated.policy or self._named:
+            return
+        for classes in self.written, as_stored(self.target):
+            other = things_of(classes, chosen.ids)
+            if not other.fits(used) or all(other.labels[x].name == chosen.labels[x].name for x in used):
+                continue
+            if judge(other).score > judge(chosen).score:
+                value = min(x for x in used if other.labels[x].name != chosen.labels[x].name)
+                raise UsageError(
+                    f"its id {value} is {chosen.labels[value].name} among {chosen.description}, but it agrees better "
+                    f"as {other.labels[value].name}, which it is among the things in {classes.description}",
+                    file=self.pred.origin,
+                    fix=f"Name the folder or the policy that the model was trained on with {option('pred_labels')}.",
+                )
 
     def _refuse_if_beaten(self, chosen: PredictedIds, own: Agreement, used: Mapping[int, IdUse], judge: Judge) -> None:
         if len(used) < 2:

@@ -8,6 +8,7 @@ import yaml
 
 import labelmerge
 from labelmerge.errors import LabelmergeError
+from labelmerge.predictions.numbering import ID_CHOICES
 
 CHANGES = {
     "plain": {},
@@ -71,10 +72,52 @@ def test_a_recipe_and_its_folder_score_alike(truths, unchanged, task, tmp_path):
             assert score(recipe, prediction, task, pred_ids=ids) == score(folder, prediction, task, pred_ids=ids), ids
 
 
-@pytest.mark.parametrize(
-    ("truths", "dst"), [*((name, None) for name in CHANGES), ("stuff", "cityscapes")], indirect=["truths"]
-)
-def test_yolo_boxes_are_numbered_as_the_recipe_writes_them(truths, dst, tmp_path):
-    for labels in (truths[1] / "yolo-detect/labels/val").iterdir():
-        (tmp_path / labels.name).write_text(labels.read_text().replace("\n", " 0.9\n"))
-    assert [score(truth, tmp_path, "boxes", pred_ids="things", dst=dst) for truth in truths] == [1, 1]
+@pytest.fixture(scope="module", params=[name for name in CHANGES if name != "native"])
+def in_both_ids(request, tmp_path_factory, example_data):
+    """Gives a recipe and its folder with train ids, and then the two with native ids."""
+    keys = [CHANGES[request.param] | {"ids": ids} for ids in ("train", "native")]
+    return [written(tmp_path_factory.mktemp("truth"), example_data, own) for own in keys]
+
+
+@pytest.mark.parametrize("dst", [None, "cityscapes", "wd2"])
+@pytest.mark.parametrize("task", ["semantic", "panoptic", "instance", "boxes"])
+def test_a_numbering_means_the_same_whichever_ids_the_truth_has(in_both_ids, unchanged, task, dst, tmp_path):
+    prediction = bare_prediction(unchanged, task, tmp_path / "bare")
+    for ids in ID_CHOICES:
+        options = {"pred_labels": "cityscapes", "pred_ids": ids, "dst": dst}
+        scores = [score(truth, prediction, task, **options) for pair in in_both_ids for truth in pair]
+        assert scores[::2] == scores[1::2], ids
+        # Native ids keep the caravans that train ids ignore, and wd2 scores them.
+        assert scores[0] == scores[2] or dst == "wd2", ids
+
+
+def detections(folder, to, first=0):
+    """Returns a folder's own YOLO boxes as detections."""
+    to.mkdir()
+    for labels in (folder / "yolo-detect/labels/val").iterdir():
+        rows = [line.split(" ", 1) for line in labels.read_text().splitlines()]
+        (to / labels.name).write_text("".join(f"{int(n) + first} {box} 0.9\n" for n, box in rows))
+    return to
+
+
+@pytest.mark.parametrize("dst", [None, "cityscapes"])
+@pytest.mark.parametrize(("ids", "first"), [("things", 0), ("things+1", 1)])
+def test_things_are_counted_as_the_training_folder_counts_them(in_both_ids, ids, first, dst, tmp_path):
+    """Native ids have caravans and trailers among their things, so the two folders number their bicycles apart."""
+    for number, own in enumerate(in_both_ids):
+        found = detections(own[1], tmp_path / str(number), first)
+        for truth in (truth for pair in in_both_ids for truth in pair):
+            assert score(truth, found, "boxes", pred_ids=ids, dst=dst, pred_labels=own[1]) == 1
+            unnamed = score(truth, found, "boxes", pred_ids=ids, dst=dst)
+            assert unnamed == 1 if truth in own else isinstance(unnamed, str)
+
+
+def test_a_model_of_the_mix_is_not_read_in_the_classes_of_another_target(unchanged, tmp_path):
+    """The two count their first three things alike, so the wrong reading still agrees well."""
+    names = ["person", "rider", "car", "bus", "truck", "train", "bicycle", "motorcycle"]
+    labels = [{"id": number, "name": name} for number, name in enumerate(names)]
+    policy = {"name": "other", "over": "street", "otherwise": "unlabeled", "labels": labels}
+    (dst := tmp_path / "other.yaml").write_text(yaml.safe_dump(policy))
+    found = detections(unchanged, tmp_path / "found")
+    assert "agrees better as truck" in score(unchanged, found, "boxes", pred_ids="things", dst=dst)
+    assert score(unchanged, found, "boxes", pred_ids="things", dst=dst, pred_labels=unchanged) == 1

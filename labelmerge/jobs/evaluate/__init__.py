@@ -193,7 +193,8 @@ def _id_rule(truth: Truth, pred: LabelFiles, stated: StatedIds, projected: bool)
     sources = [*(part.limits.projection.source for part in truth.parts if part.limits), *own]
     things = frozenset(name_key(category.name) for category in truth.classes.categories if category.thing)
     default = truth.space.policy if truth.space else own[0]
-    return IdRule(pred, stated, default, sources, None if projected else truth.own_ids, things, target=truth.space)
+    truth_ids, written = None if projected else truth.own_ids, None if truth.categories else truth.own_ids
+    return IdRule(pred, stated, default, sources, truth_ids, things, target=truth.space, written=written)
 
 
 def _hazard_rows(truth: Truth, table: HazardTable, notes: list[str]) -> list[HazardRow | None]:
