@@ -13,6 +13,7 @@ from functools import lru_cache
 from labelmerge.core.dataset_info import ObjectForm, SourceInfo
 from labelmerge.core.history import ROAD_USERS, History
 from labelmerge.policy import Category, IdSpace, Label, Projection, Route, Taxonomy
+from labelmerge.policy.coverage import is_same_part, partly_covered
 from labelmerge.policy.projection import label_projection
 from labelmerge.policy.riders import extent
 from labelmerge.policy.unpainted import complete_labels
@@ -62,15 +63,42 @@ def unboxed_things(info: SourceInfo, history: Projection) -> dict[str, list[str]
     if info.objects:
         given |= {history.route(source.void.id, relabel=name).value for name in info.relabel_classes}
     unboxed: dict[str, list[str]] = {}
+    partial = covered_in_part(history, listed)
+    whole = set(listed).difference(x.name for own in _parts_by_class(history, listed).values() for x in own)
     for thing in target.categories.values():
         if not thing.thing or thing.name in target.fold or (thing.single and thing.name not in info.unsupplied):
             continue
-        if thing.id in given:
+        if thing.name in partial:
+            unboxed[thing.name] = []
+        elif thing.id in given:
             if missing := _missing_parts(thing, history, [*listed, *_regions_of(info, history, thing)]):
                 unboxed[thing.name] = missing
-        elif not listed or not any(x.name in listed for x in _holders(target.taxonomy, thing.name, source)):
+        elif not whole or not any(x.name in whole for x in _holders(target.taxonomy, thing.name, source)):
             unboxed[thing.name] = []
     return unboxed | {name: missing for name, missing in _folded_gaps(info, history).items() if name not in unboxed}
+
+
+def covered_in_part(history: Projection, listed: Collection[str]) -> dict[str, list[str]]:
+    """Returns the things of which the `listed` labels cover only a part, as dogs do of animals, with those labels.
+
+    The rest of a rare class is not missed beside other labels: forklifts do not make a source's vehicles incomplete.
+    """
+    source, target, partial = history.source, history.target, _parts_by_class(history, listed)
+    parts = [label for labels in partial.values() for label in labels]
+    given = {history.route(source[name].id).value for name in listed if source[name] not in parts}
+    found: dict[str, list[str]] = {}
+    for label in parts:
+        route = history.route(label.id)
+        if not (thing := route.category) or is_same_part(parts, source, target.taxonomy[thing.name], target.taxonomy):
+            continue
+        core = _meant(thing, target, lambda label: {label.means})
+        if thing.id not in given or source.unified_class(label.name).name in core | ROAD_USERS:
+            found.setdefault(thing.name, []).append(label.name)
+    return found
+
+
+def _parts_by_class(history: Projection, listed: Collection[str]) -> dict[str, list[Label]]:
+    return partly_covered(history.source, (history.source[name] for name in listed), history.meeting)
 
 
 def _folded_gaps(info: SourceInfo, history: Projection) -> dict[str, list[str]]:

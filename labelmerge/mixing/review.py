@@ -133,6 +133,7 @@ def review(
         policy_lines=recipe_lines.exhaustive_lines([one for one in found if one.kind == "unpainted"]),
         fewer_formats=[choice.sentence for choice in fewer],
         keeping_classes=[
+            *_covering_classes(unsettled),
             *_keeping_classes(parts, formats, unsettled),
             *_keeping_wholes(training.target, unsettled),
             *_leaving_riders_out(training, unsettled),
@@ -280,6 +281,19 @@ def _keeping_wholes(target: IdSpace, unsettled: Sequence[Contradiction]) -> Iter
     for name in (found.name for found in unsettled if found.kind == "parts"):
         if is_part(own, name) and not own.built_in and name not in target.fold.values():
             yield f"give {name} `wide: true` in the policy {own.name}, which makes ignored regions of the parts"
+
+
+def _covering_classes(unsettled: Sequence[Contradiction]) -> Iterator[str]:
+    """Yields the way to keep a class whose labels were taken for only a part of it, because of their names."""
+    for found in (found for found in unsettled if found.kind == "background"):
+        for source in found.culprits:
+            names = source.covered_in_part.get(found.name, [])
+            if unstated := [x.name for x in source.policy.spec.labels if x.name in names and not x.covers]:
+                again = " and convert it again" if source.part.info.earlier else ""
+                yield (
+                    f"give {unstated[0]} `covers: all` in the policy {source.policy.name}{again}, if every "
+                    f"{found.name} there has a label, and not only each {' or '.join(names[:3])}"
+                )
 
 
 def _leaving_riders_out(training: TrainingSetup, unsettled: Sequence[Contradiction]) -> Iterator[str]:

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
-from labelmerge.core.unboxed import has_only_parts, unboxed_things
+from labelmerge.core.unboxed import covered_in_part, has_only_parts, unboxed_things
 from labelmerge.datasets.derived import crowd_labels
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import DataError
@@ -210,7 +210,14 @@ class TrainSource:
 
     def _is_painted(self, name: str) -> bool:
         own = [label for label in self.labels if label.written == name and not label.by_model]
-        return bool(own) and all(label.exhaustive and not label.is_unseen for label in own)
+        is_painted = bool(own) and all(label.exhaustive and not label.is_unseen for label in own)
+        return is_painted and name not in self.covered_in_part
+
+    @cached_property
+    def covered_in_part(self) -> dict[str, list[str]]:
+        """Returns the things of which the source's labels cover only a part, each with those labels."""
+        unseen = {label.name for label in self.labels if label.is_unseen}
+        return covered_in_part(self._written, [label.name for label in self.policy if label.name not in unseen])
 
     @cached_property
     def wide_labels(self) -> list[TrainLabel]:

@@ -11,12 +11,14 @@ from labelmerge.errors import UsageError, option
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.catalog import STREET, PolicyLike, load_policy
 from labelmerge.policy.contrast import blurred_classes, stray_kinds
+from labelmerge.policy.coverage import is_same_part, partly_covered
 from labelmerge.policy.riders import extent, is_part
 from labelmerge.policy.route import Route
 from labelmerge.policy.schema import IGNORE, SplitRule
 from labelmerge.policy.space import IdSpace
 from labelmerge.policy.step_up import Position, StepUp
 from labelmerge.policy.taxonomy import VOID, Label, Taxonomy
+from labelmerge.policy.unpainted import complete_labels
 
 _BACKGROUND_CLASSES = frozenset({"road", "building", "vegetation", "sky"})
 """The classes that a wide label is assumed to be mostly if it names none, as with pixels that nobody painted."""
@@ -274,12 +276,25 @@ class Projection:
         if self._bridge:
             trail.append(self._bridge.label(trail[-1].name))
             classes = self._bridge.classes(classes, trail[-1].name)
+        if source is self.source.unpainted and source is not self.source.void:
+            classes -= self._painted_parts(classes)
         if self.meeting is self.unified:
             classes -= (lacks | self._told_apart | self._without_kinds(classes)) - {trail[-1].name}
             trail[-1] = self.unified[guess] if guess else trail[-1]
         position = Position(trail[-1].name, frozenset([trail[-1].name]), frozenset(classes))
         depth = next((depth for depth in range(len(self._down)) if trail[depth].wide), None)
         return position if depth is None else self._widened(position, trail[depth], depth), trail
+
+    def _painted_parts(self, classes: set[str]) -> set[str]:
+        """Returns those classes of which the target has just the parts that were painted everywhere, such as dogs."""
+        partial = partly_covered(self.source, complete_labels(self.source), self.meeting)
+        parts, target = [label for labels in partial.values() for label in labels], self.target.taxonomy
+
+        def is_painted(name: str) -> bool:
+            labels = self._climb(self.source.void, Position.at(name)).members
+            return all(is_same_part(parts, self.source, target[label], target) for label in labels)
+
+        return set(filter(is_painted, classes)) if parts else set()
 
     def _widened(self, position: Position, wide: Label, depth: int) -> Position:
         """Lets all classes of a wide label decide its target class, in place of its default class.

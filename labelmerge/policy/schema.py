@@ -36,6 +36,11 @@ class LabelSpec(YamlModel):
         None,
         description="The class that the label becomes. By default, the one with its name, or else the first it holds.",
     )
+    covers: Literal["all", "part"] | None = Field(
+        None,
+        description="Whether a dataset's labels for the class that this one means cover all of it, or only a part as "
+        "dog does of groundanimal. By default, all, unless the name looks like that of a part.",
+    )
     holds: Names = Field([], description="Further classes that get this label. A class has one label per policy.")
     may_also_hold: Names = Field([], description="Classes that belong to another label but turn up under this one.")
     fed_by: dict[Name, Names] = Field(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from labelmerge.policy.coverage import partly_covered
 from labelmerge.policy.meanings import resolve
 from labelmerge.policy.schema import IGNORE
 from labelmerge.policy.taxonomy import UNPAINTED, Label, Taxonomy
@@ -35,7 +36,7 @@ def with_unpainted(taxonomy: Taxonomy) -> Taxonomy:
     """Lets the void label of a tool's export be any class, since annotators skip things.
 
     With `exhaustive`, it also adds a wide label for unpainted pixels. That label may be any class except those that
-    were painted everywhere.
+    were painted everywhere, and of which the labels cover more than a part.
     """
     spec, parent = taxonomy.spec, taxonomy.parent
     if not is_tool_export(taxonomy) or parent is None:
@@ -49,7 +50,9 @@ def with_unpainted(taxonomy: Taxonomy) -> Taxonomy:
     if spec.exhaustive:
         if taken := taxonomy.find(UNPAINTED):
             raise spec.error(f"`exhaustive` needs the name '{UNPAINTED}'. Rename that label.", taken.name)
-        rest = everything.difference(*(label.holds for label in complete_labels(taxonomy) if label is not void))
+        complete = [label for label in complete_labels(taxonomy) if label is not void]
+        parts = {label for own in partly_covered(taxonomy, complete, parent).values() for label in own}
+        rest = everything.difference(*(label.holds for label in complete if label not in parts))
         free = next(
             number for number in (*range(IGNORE - 1, -1, -1), *range(256, 65536)) if number not in taxonomy.by_id
         )

@@ -9,6 +9,7 @@ from labelmerge.core.ego import ego_labels
 from labelmerge.errors import counted, listed
 from labelmerge.policy import IGNORE, IdSpace, Label, Projection, Taxonomy
 from labelmerge.policy.catalog import UNIFIED, as_over_street, class_origins
+from labelmerge.policy.coverage import partly_covered
 from labelmerge.policy.diff import moves
 from labelmerge.policy.misnamed import misnamed_labels
 from labelmerge.policy.names import name_key, short_name
@@ -38,10 +39,20 @@ def target_notes(taxonomy: Taxonomy) -> Iterator[str]:
             yield f"{name} is split into {listed(sorted(labels))}. Where a source has only the whole, it {whole}."
         if rule == "otherwise":
             by_label[default or rest].append(name)
+    yield from _coverage_notes(taxonomy)
     yield from renaming_notes(taxonomy)
     yield from street_notes(taxonomy)
     for label, names in by_label.items():
         yield f"`otherwise` sends to {label}: {listed(names, 200)}."
+
+
+def _coverage_notes(source: Taxonomy) -> Iterator[str]:
+    """Names the classes of which a dataset's labels are taken to cover only a part."""
+    for name, labels in partly_covered(source, source, source.unified).items() if source.spec.layout else ():
+        yield (
+            f"Only a part of {name} is labelled: {listed(label.name for label in labels)}. "
+            "If the labels cover the whole class, give one of them `covers: all`."
+        )
 
 
 def renaming_notes(target: Taxonomy) -> Iterator[str]:

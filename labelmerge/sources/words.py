@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.policy import load_policy
+from labelmerge.policy.names import name_words
 
 _NO_WORDS = re.compile(rf"\{{[^{{}}]*\}}|\.({'|'.join(IMAGE_EXTENSIONS)})$", re.IGNORECASE)
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]+")
 _MASKS = re.compile(r".*(mask|label|annot|truth).*|(sem|seg).*|gts?|ann?s?|lbls?|lab|targets?|manual|binary|class(es)?")
 _PHOTOGRAPHS = re.compile(
     r"images?|imgs?|photos?|pics?|pictures?|rgb|jpe?gs?|frames?|camera|leftimg|sat|raw|orig(inal)?s?"
@@ -42,7 +42,7 @@ _SERIAL = re.compile(r"[1-9]\d{5}|[0-9a-f]{8}-[0-9a-f]{4}|(?=\d*[a-f])[0-9a-f]{1
 
 def words(text: str) -> list[str]:
     """Returns the words of a path or a pattern, in lower case and without its fields and its extension."""
-    return [word.lower() for word in _WORD.findall(_NO_WORDS.sub(" ", text))]
+    return name_words(_NO_WORDS.sub(" ", text))
 
 
 def names_masks(path: str) -> bool:

@@ -327,7 +327,11 @@ def test_drafted_pedestrians_do_not_stand_for_riders(cli, recipe, full, tmp_path
     cli("policy", "new", walkers["root"], "--out", walkers["src"], "--overwrite")
     policy = yaml.safe_load((path := tmp_path / "walkers.yaml").read_text())
     path.write_text(yaml.safe_dump(policy | {"exhaustive": True}))
-    assert "background, for rider" in " ".join(cli("mix", recipe(full, walkers), "--out", tmp_path / "out").out.split())
+    assert re.search(
+        r"person .* walkers \(background", cli("mix", recipe(full, walkers), "--out", tmp_path / "out").out
+    )
+    (conflict,) = labelmerge.audit(recipe(full, walkers), workers=1).conflicts
+    assert conflict.unlabelled == ({} if name == "Person_sitting" else {"walkers": ["rider"]})  # it lacks walkers too
 
 
 @pytest.mark.parametrize("command", ["mix", "audit"])

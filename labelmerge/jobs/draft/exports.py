@@ -203,6 +203,8 @@ def _hints(
         yield "With that line, the rest of a frame is known to be free of them. Without it, `mix` warns that a detector"
         frames = " and a photograph without a label file is left out" if layout == "yolo" else ""
         yield f"may learn them as background{',' * bool(frames)}{frames}."
+    if whole:
+        yield "If a label is only some of the class that it means, as dog is of groundanimal, give it `covers: part`."
 
 
 def _numbered(classes: Iterable[ListedClass]) -> list[ListedClass]:

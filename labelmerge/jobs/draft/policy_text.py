@@ -12,6 +12,7 @@ from labelmerge.core.class_list import ListedClass
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.split_words import split_words
 from labelmerge.jobs.draft.matching import Match, NameMatcher
+from labelmerge.policy.coverage import is_named_as_part
 from labelmerge.policy.names import name_key
 from labelmerge.policy.schema import IGNORE, UNDECIDED
 from labelmerge.policy.taxonomy import VOID, Taxonomy
@@ -107,6 +108,8 @@ def draft_policy(name: str, findings: Findings, over: Taxonomy, over_reference: 
             fields["means"] = means or (over.void.name if stand_ins else UNDECIDED)
         if listed.name in findings.boxed and listed.thing is None and _may_be_stuff(means, over):
             fields["thing"] = True  # or its boxes would be dropped where the draft is the target
+        if means and (meant := over.meant_by(means)) and is_named_as_part(listed.name, meant, over):
+            fields["covers"] = "part"
         if means == over.void.name and voids > 1:
             fields["train_id"] = IGNORE
         comment = "; ".join(filter(None, [findings.remarks.get(listed.name), remark]))
