@@ -105,11 +105,8 @@ def truth_table(stored: IdSpace, space: IdSpace, classes: Classes) -> dict[int, 
 
 
 def frame_table(table: IdTable) -> IdTable:
-    """Returns the table for a source's frames, whose segments are not yet merged.
-
-    A class that is stuff in the frames' target has no instances, even where it is scored as a thing.
-    """
-    return {value: scored._replace(loose=True) for value, scored in table.items()}
+    """Returns the table for a source's frames, whose segments are not yet merged and say which are instances."""
+    return {value: scored._replace(thing=True, loose=True) for value, scored in table.items()}
 
 
 def same_space(first: IdSpace, second: IdSpace) -> bool:
