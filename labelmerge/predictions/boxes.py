@@ -11,9 +11,12 @@ import msgspec
 import numpy as np
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.encodings.spans import column_spans, paint
 from labelmerge.errors import DataError
 from labelmerge.files.json_file import decode_json
+from labelmerge.masks.places import places_of_values
 from labelmerge.predictions.entries import best_name, record_of
+from labelmerge.predictions.objects import listed_objects
 from labelmerge.scoring.boxes import Boxes
 from labelmerge.scoring.overlaps import Array
 
@@ -72,6 +75,16 @@ def _rows(refs: Sequence[FrameRef]) -> Array:
     if not np.isfinite(rows[:, 1:5]).all() or np.isinf(rows[:, 7]).any():
         raise DataError("a box or a score is not finite")
     return rows
+
+
+def crowd_places(ref: FrameRef) -> Array:
+    """Returns a `BoxRow` for each place in which a crowd of a COCO frame is painted."""
+    objects, size = listed_objects(ref, best_name(ref), record_of(ref).size)
+    (width, height), rows = size or (0, 0), []
+    for crowd in (one for one in objects if one.crowd):
+        places = places_of_values(paint(width, height, [column_spans(crowd.lengths, height)]), 2)
+        rows += [(crowd.label, *bbox, True, area, math.nan) for bbox, area in places.get(1, ())]
+    return np.array(rows, float).reshape(-1, 8)
 
 
 def stated_scale(pred: FrameRef, key: str, size: tuple[int, int] | None) -> tuple[float, float] | None:

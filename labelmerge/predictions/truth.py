@@ -86,6 +86,8 @@ class Truth:
     """The sources that are left out, if the ground truth is a subset of a mix."""
     regions: Mapping[int, frozenset[int]] = field(default_factory=dict)
     """For each id of a COCO file that gets no single class, the positions of the things that such a box may hold."""
+    crowds_by_place: bool = False
+    """Whether the listed crowds have masks that labelmerge painted, which box AP splits into places."""
     _folds: dict[Taxonomy, list[dict[str, ScoredAs]]] = field(default_factory=dict)
 
     @classmethod
@@ -99,7 +101,10 @@ class Truth:
         target = parts[0].target
         space, limits = scored_space(target, dst), [TruthLimits.of_source(part.info, target) for part in parts]
         classes = Classes.of(space)
-        table = frame_table(truth_table(target, space, classes))
+        table = dict(frame_table(truth_table(target, space, classes)))
+        for value, category in target.categories.items():  # written frames have no instances of their target's stuff
+            if not category.thing and classes.thing[table[value].position]:
+                table[value] = table[value]._replace(thing=False)
         own = [
             TruthPart(part.name, part.refs, PipelineReader(part.pipeline, part.name in with_instances), its_limits)
             for part, its_limits in zip(parts, limits, strict=True)

@@ -80,7 +80,7 @@ def test_a_crowd_that_is_partly_boxed_keeps_its_other_places_in_a_folder(tmp_pat
     assert crowds(again) == crowds(folder)
 
 
-@pytest.mark.parametrize("formats", [None, "boxes", "panoptic"])
+@pytest.mark.parametrize("formats", [None, "boxes", "panoptic", "instances", "instances,semantic"])
 @pytest.mark.parametrize(("bbox", "expected"), [([3, 3, 5, 5], 1), ([25, 15, 5, 5], 0.5)])
 def test_a_detection_between_two_places_is_a_mistake(tmp_path, formats, bbox, expected):
     """Cityscapes' ids give one car and a crowd of cars. The best-scored detection lies in the crowd, or between."""

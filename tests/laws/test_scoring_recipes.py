@@ -9,6 +9,7 @@ import yaml
 import labelmerge
 from labelmerge.errors import LabelmergeError
 from labelmerge.predictions.numbering import ID_CHOICES
+from tests.detection_sets import yolo_set
 
 CHANGES = {
     "plain": {},
@@ -121,3 +122,12 @@ def test_a_model_of_the_mix_is_not_read_in_the_classes_of_another_target(unchang
     found = detections(unchanged, tmp_path / "found")
     assert "agrees better as truck" in score(unchanged, found, "boxes", pred_ids="things", dst=dst)
     assert score(unchanged, found, "boxes", pred_ids="things", dst=dst, pred_labels=unchanged) == 1
+
+
+def test_a_folder_of_masks_does_not_blame_a_detector_for_the_boxes_that_it_lacks(example_data, tmp_path):
+    boxed = yolo_set(tmp_path, "boxed", ["car"], {"train/a": ["car"], "val/b": ["car"]})
+    sources = [{"src": "cityscapes", "root": str(example_data / "cityscapes")}, boxed]
+    recipe, folder = written(tmp_path, example_data, {"formats": "instances", "sources": sources})
+    found = bare_prediction(folder, "instance", tmp_path / "found")
+    unscored = [labelmerge.evaluate(x, found, "boxes").sources["boxed"].unscored for x in (recipe, folder)]
+    assert ["car" in names for names in unscored] == [False, True]

@@ -15,7 +15,7 @@ from labelmerge.jobs.evaluate.frames import FramePair, Notes, OverlapBatch, chec
 from labelmerge.jobs.evaluate.instances import summarize_objects
 from labelmerge.jobs.evaluate.result import Evaluation
 from labelmerge.predictions.agreement import AgreementCounter
-from labelmerge.predictions.boxes import are_detections, listed_boxes, stated_scale, text_rows
+from labelmerge.predictions.boxes import are_detections, crowd_places, listed_boxes, stated_scale, text_rows
 from labelmerge.predictions.entries import record_of
 from labelmerge.predictions.rule import IdRule
 from labelmerge.predictions.truth import MaskReader, PipelineReader, Truth, TruthPart
@@ -49,7 +49,7 @@ def evaluate_boxes(
     batches, tables, evidence, start = [], [], AgreementCounter(placed), 0
     for index, part in enumerate(truth.parts):
         frames = slice(start, start := start + len(part.frames))
-        true, sizes = _read_truth(part, workers, notes)
+        true, sizes = _read_truth(part, truth.crowds_by_place, workers, notes)
         true, pred = _by_position(true, truth, part), _read_pred(pairs[frames], sizes, workers, notes)
         _check_units(true, pred, rule.pred.origin)
         tables.append(found := overlapping(true, pred, len(part.frames)))
@@ -81,13 +81,25 @@ def _notes_of_few_matches(tables: Sequence[ObjectOverlaps], origin: str) -> list
     return [f"Detections of any class fit only {hit:,} of {objects:,} objects. {advice}"]
 
 
-def _read_truth(part: TruthPart, workers: Workers, notes: list[str]) -> _TrueBoxes:
+def _read_truth(part: TruthPart, crowds_by_place: bool, workers: Workers, notes: list[str]) -> _TrueBoxes:
     if record_of(part.frames[0]).objects is not None:
-        return _TrueBoxes(listed_boxes(part.frames), [record_of(ref).size for ref in part.frames])
+        boxes = listed_boxes(part.frames)
+        if crowds_by_place and boxes.ignored.any():
+            boxes = _with_places(boxes, part.frames, workers)
+        return _TrueBoxes(boxes, [record_of(ref).size for ref in part.frames])
     read = part.read.boxes if isinstance(part.read, PipelineReader) else partial(_boxes_of_mask, part.read)
     rows, sizes, counts = zip(*workers.map_all(read, part.frames), strict=True)
     notes += noted(part.name, counts, notes)
     return _TrueBoxes(Boxes.of_frames(rows), list(sizes))
+
+
+def _with_places(boxes: Boxes, frames: Sequence[FrameRef], workers: Workers) -> Boxes:
+    """Replaces the box of each crowd by those of the places in which its mask is painted."""
+    crowded = np.unique(boxes.frame[boxes.ignored]).tolist()
+    rows = dict(zip(crowded, workers.map_all(crowd_places, [frames[index] for index in crowded]), strict=True))
+    places = Boxes.of_frames([rows.get(index, np.empty((0, 8))) for index in range(len(frames))])
+    joined = Boxes(*map(np.concatenate, zip(boxes.take(~boxes.ignored), places, strict=True)))
+    return joined.take(np.argsort(joined.frame, kind="stable"))
 
 
 def _boxes_of_mask(read: MaskReader, ref: FrameRef) -> tuple[Array, Size, Notes]:

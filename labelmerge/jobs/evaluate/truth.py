@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from labelmerge.core.keys import split_name
 from labelmerge.datasets.notes import warn_of_scored
 from labelmerge.datasets.open import (
@@ -17,6 +19,7 @@ from labelmerge.datasets.open import (
     identify_path,
 )
 from labelmerge.datasets.options import ReadOptions, SourceOptions
+from labelmerge.datasets.origins import describe_objects
 from labelmerge.datasets.pipeline import Part
 from labelmerge.datasets.subsets import subset_filter
 from labelmerge.errors import DataError, UsageError, listed, option, renamed
@@ -73,11 +76,24 @@ def open_truth(
     if truth:
         return truth, list_predictions(truth.splits)
     predicted = list_predictions(files.splits)
-    truth = open_coco_truth(files, predicted, asked.src, asked.dst, stated)
+    from_masks = asked.task == "boxes" and isinstance(found, Conversion) and files.kind == "instances"
+    truth = open_coco_truth(_as_masks(files) if from_masks else files, predicted, asked.src, asked.dst, stated)
+    truth = replace(truth, crowds_by_place=from_masks)
     if files.info:
         scored = (source for source in files.info.sources if source.name not in truth.other_sources)
         notes += warn_of_scored(scored, {ref.split for ref in truth.frames})
     return truth, predicted
+
+
+def _as_masks(files: LabelFiles) -> LabelFiles:
+    """Records that the format `instances` lacks the objects that have only a box, and the regions of no one class."""
+    if not (info := files.info):
+        return files
+    sources = []
+    for source in info.sources:
+        masked = {name: form for name, form in (source.objects or {}).items() if form == "masks"}
+        sources.append(describe_objects(source, source.history(info.space()), masked))
+    return replace(files, info=structs.replace(info, sources=sources))
 
 
 def _is_read_as_frames(task: str, found: Conversion) -> bool:
