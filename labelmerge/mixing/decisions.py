@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from msgspec import Struct
 
+from labelmerge.core.keys import SPLITS
 from labelmerge.errors import counted, listed
-from labelmerge.mixing.verdicts import ClassVerdict
+from labelmerge.mixing.verdicts import ClassVerdict, SplitCounts
 from labelmerge.policy import Projection
 from labelmerge.policy.riders import extent
 
@@ -93,6 +94,16 @@ def decisions(
             by_fix.setdefault(_FOR_WHOLE_CYCLISTS if is_drawn_whole else fix, []).append(one.name)
         found += (Decision(kind, summary.format(listed(names, MAX_NAMED)), own, names) for own, names in by_fix.items())
     return sorted(found, key=lambda decision: get_args(DecisionKind).index(decision.kind))
+
+
+def about_left_out(counts: Mapping[str, SplitCounts]) -> Iterator[Decision]:
+    """Yields a decision for each format that keeps some frames out of its list."""
+    for name in sorted({name for own in counts.values() for name in own.left_out}):
+        splits = ((split, counts[split]) for split in SPLITS if split in counts and name in counts[split].left_out)
+        shares = (f"{own.left_out[name]:,} of {counted(own.frames, f'{split} frame')}" for split, own in splits)
+        summary = f"{name} leaves out {', '.join(shares)}, since it cannot mark their ignored regions"
+        fix = "Train from the format `boxes`, which can, or do without those frames."
+        yield Decision("frames left out", summary, fix, [name])
 
 
 def _riders_drawn_with_cycles(projection: Projection) -> Iterator[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pkgutil import resolve_name
+from typing import TYPE_CHECKING, cast
 
 from labelmerge.errors import UsageError, suggest
 from labelmerge.outputs.base import Output, Settings
@@ -11,6 +12,9 @@ from labelmerge.outputs.frame_lists import FrameLists
 from labelmerge.outputs.images import Images
 from labelmerge.outputs.set_archives import SetArchives
 from labelmerge.outputs.trainers import Trainers
+
+if TYPE_CHECKING:
+    from labelmerge.outputs.boxes import ObjectOutput
 
 # Imported on demand, so that each format pays only for its own libraries. They finish in this order.
 FORMATS = {
@@ -54,6 +58,12 @@ def format_names(formats: str | Iterable[str]) -> tuple[str, ...]:
 def format_class(name: str) -> type[Output]:
     kind: type[Output] = resolve_name(f"labelmerge.outputs.{FORMATS[name]}")
     return kind
+
+
+def choosy_outputs(settings: Settings) -> dict[str, ObjectOutput]:
+    """Makes those of a job's outputs that may keep a frame out of their lists, by the name of their format."""
+    names = (name for name in settings.formats if FORMATS[name].startswith("yolo:"))
+    return {name: cast("ObjectOutput", format_class(name)(settings)) for name in names}
 
 
 def make_outputs(settings: Settings) -> list[Output]:

@@ -327,11 +327,9 @@ def test_drafted_pedestrians_do_not_stand_for_riders(cli, recipe, full, tmp_path
     cli("policy", "new", walkers["root"], "--out", walkers["src"], "--overwrite")
     policy = yaml.safe_load((path := tmp_path / "walkers.yaml").read_text())
     path.write_text(yaml.safe_dump(policy | {"exhaustive": True}))
-    assert re.search(
-        r"person .* walkers \(background", cli("mix", recipe(full, walkers), "--out", tmp_path / "out").out
-    )
-    (conflict,) = labelmerge.audit(recipe(full, walkers), workers=1).conflicts
-    assert conflict.unlabelled == ({} if name == "Person_sitting" else {"walkers": ["rider"]})  # it lacks walkers too
+    printed = cli("mix", recipe(full, walkers), "--out", tmp_path / "out").out
+    assert re.search(r"person .* walkers \(background", printed)
+    assert ("background, for rider" in " ".join(printed.split())) == (name != "Person_sitting")  # that lacks more
 
 
 @pytest.mark.parametrize("command", ["mix", "audit"])
@@ -424,6 +422,8 @@ def test_the_objects_of_a_frame_count_only_if_some_format_lists_it(recipe, tmp_p
         assert result.verdicts[CONE].frames["train"] == cones
         assert result.decisions[0].summary.startswith("yolo-obb leaves out 1 of 2 train frames, since")
     assert (result.folder / "yolo-obb-train.txt").read_text() == "./images/train/regions-a.png\n"
+    audit = labelmerge.audit(path, workers=1)
+    assert (audit.verdicts, audit.decisions[0]) == (result.verdicts, result.decisions[0])
 
 
 def test_a_class_that_becomes_stuff_is_taken_out_of_objects(recipe, full, painted, tmp_path):

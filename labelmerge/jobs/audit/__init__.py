@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from itertools import combinations
@@ -26,7 +26,7 @@ from labelmerge.jobs.audit.exclusions import recipe_sources
 from labelmerge.jobs.audit.findings import about_duplicates, split_counts
 from labelmerge.jobs.audit.result import Audit, ClassAudit, Example, Shift, Weights
 from labelmerge.jobs.audit.summary import SourceTallies, conflicts, describe_class, describe_source, flows
-from labelmerge.mixing.decisions import decisions
+from labelmerge.mixing.decisions import about_left_out, decisions
 from labelmerge.mixing.inputs import formats_of, open_parts
 from labelmerge.mixing.parts import named_sources
 from labelmerge.mixing.schema import read_recipe
@@ -82,7 +82,9 @@ def audit(
         **reading,
     )
     parts = [part for part in parts if part.refs or part.leaks or not split]
-    census = _DatasetCounts([part for part in parts if part.refs], pool)
+    with_frames = [part for part in parts if part.refs]
+    formats = formats_of(found, with_frames) if with_frames else []
+    census = _DatasetCounts(with_frames, formats, pool)
     target, sources = parts[0].target, census.sources
     categories = list(target.categories.values())
     total = merged(source.total for source in sources)
@@ -90,20 +92,19 @@ def audit(
     groups, duplicates = census.split_groups(), find_duplicates(parts, census.hashes, finder)
     tallies = {source.part.name: source for source in sources}
     described = [describe_source(tallies.get(part.name) or SourceTallies(part, {})) for part in parts]
-    formats = formats_of(found, [source.part for source in sources]) if sources else []
     specs = named_sources(found) if isinstance(found, RecipeFile) else {}
     has_default_formats = isinstance(found, RecipeFile) and not read_recipe(found).formats
     in_conflict, advice = conflicts(sources, specs, formats, has_default_formats)
     unsupplied = [source.cannot_label for source in described if source.frames]
-    verdicts = class_verdicts(target, split_counts(census.by_split(), formats), unsupplied, in_conflict, formats)
+    counts = split_counts(census.by_split(), census.left_out, formats)
+    verdicts = class_verdicts(target, counts, unsupplied, in_conflict, formats)
     given_up = {part.name for part in parts if part.info.is_given_up}
     splits = {source.name: source.frames for source in described if source.frames or source.name not in given_up}
     is_mix = isinstance(found, RecipeFile)
     missing = () if isinstance(found, Conversion) else about_missing_files(parts, formats, is_mix)
     projections = [part.pipeline.projection for part in parts]
-    to_decide = decisions(
-        verdicts, in_conflict, splits, formats, projections, [*missing, *about_duplicates(duplicates)]
-    )
+    others = [*missing, *about_left_out(counts), *about_duplicates(duplicates)]
+    to_decide = decisions(verdicts, in_conflict, splits, formats, projections, others)
     return Audit(
         target=target.name,
         ids=target.ids,
@@ -136,7 +137,9 @@ def audit(
 class _DatasetCounts:
     """Counts all frames in one pass. For each frame it keeps only two hashes and a byte per class."""
 
-    def __init__(self, parts: Sequence[Part], pool: Workers) -> None:
+    def __init__(self, parts: Sequence[Part], formats: Sequence[str], pool: Workers) -> None:
+        self.formats = formats
+        self.left_out = defaultdict[tuple[str, tuple[str, ...]], Tally](Tally)
         self.hashes: list[MaskHashes] = []
         self.class_ids: list[bytes] = []
         self.best: dict[int, _Best] = {}
@@ -147,12 +150,14 @@ class _DatasetCounts:
 
     def _count(self, part: Part, pool: Workers) -> dict[str, Tally]:
         splits = {split: Tally() for split in dict.fromkeys(ref.split for ref in part.refs)}
-        task = CountFrame(part.pipeline, "boxes" in part.pipeline.source.label_forms(part.refs))
+        task = CountFrame(part.pipeline, "boxes" in part.pipeline.source.label_forms(part.refs), self.formats)
         for ref, counts in zip(part.refs, pool.map(task, part.refs), strict=True):
             if isinstance(counts, Failure):
                 self.failures.append(counts)
                 continue
             splits[ref.split].add(counts)
+            if counts.left_out_of:
+                self.left_out[ref.split, counts.left_out_of].add(counts)
             self.hashes.append(counts.hashes)
             self.class_ids.append(bytes(counts.pixels.keys()))
             boxes = Counter(value for value, _ in counts.boxes.objects)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from labelmerge.core.mask_hashes import class_hash, scene_hash, scenery
 from labelmerge.core.objects import frame_objects, has_no_masks
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.jobs.audit.result import SIZE_EDGES, DecidedBy
+from labelmerge.outputs.base import Settings
+from labelmerge.outputs.registry import choosy_outputs
 from labelmerge.transforms.complete import is_model_labelled
 
 _AREA_EDGES = [side * side for side in SIZE_EDGES]
@@ -44,15 +46,20 @@ class FrameCounts(NamedTuple):
     hashes: MaskHashes
     notes: dict[str, int]
     boxes: BoxCounts
+    left_out_of: tuple[str, ...] = ()
+    """The formats that keep the frame out of their lists."""
 
 
 class CountFrame:
     """Counts one frame as the panoptic output would: at most one crowd for each class, and one ego vehicle."""
 
-    def __init__(self, pipeline: Pipeline, has_boxes: bool) -> None:
+    def __init__(self, pipeline: Pipeline, has_boxes: bool, formats: Sequence[str] = ()) -> None:
         """Sets up the task. If the source `has_boxes`, an unpainted frame counts as having no mask, not as ignored."""
         self.pipeline, self.has_boxes = pipeline, has_boxes
         self.scenery = scenery(pipeline.source.taxonomy)
+        target = pipeline.projection.target
+        settings = Settings(target, tuple(formats), (pipeline.projection,))
+        self.choosy = choosy_outputs(settings) if target.things else {}
 
     def __call__(self, ref: FrameRef) -> FrameCounts:
         with_instances = self.pipeline.source.has_instances(ref)
@@ -86,7 +93,8 @@ class CountFrame:
         pixels = dict.fromkeys((value for value, _ in boxes.objects), 0) | pixels
         own, notes = scene_hash(frame, self.scenery), dict(frame.notes)
         hashes = own, own and class_hash(frame)
-        return FrameCounts(flow, pixels, instances if with_instances else None, crowds, hashes, notes, boxes)
+        left_out = tuple(name for name, output in self.choosy.items() if output.leaves_out(frame))
+        return FrameCounts(flow, pixels, instances if with_instances else None, crowds, hashes, notes, boxes, left_out)
 
     def _has_no_labelled_pixel(self, frame: ProjectedFrame) -> bool:
         return has_no_masks(frame, self.pipeline.source.taxonomy) and frame.ignored_pixels == sum(frame.areas)

@@ -13,7 +13,7 @@ from labelmerge.core.unboxed import how_to_make_a_thing
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import counted, listed
 from labelmerge.jobs.write.tally import stuff_note
-from labelmerge.mixing.decisions import MAX_NAMED, Decision, decisions
+from labelmerge.mixing.decisions import MAX_NAMED, Decision, about_left_out, decisions
 from labelmerge.mixing.verdicts import ClassVerdict, SplitCounts, class_verdicts
 from labelmerge.policy import IdSpace
 
@@ -63,18 +63,9 @@ def judge(
     verdicts = class_verdicts(target, counts, unsupplied, conflicts, info.formats)
     frames = {source.name: source.frames for source in info.sources if source.frames or not source.is_given_up}
     losses = [*_about_skipped(info, parts), *_about_stuff(info, target), *_about_lost_splits(info, parts)]
-    losses += _about_left_out(counts)
+    losses += about_left_out(counts)
     projections = [part.pipeline.projection for part in parts]
     return verdicts, decisions(verdicts, conflicts, frames, info.formats, projections, losses)
-
-
-def _about_left_out(counts: Mapping[str, SplitCounts]) -> Iterator[Decision]:
-    for name in sorted({name for own in counts.values() for name in own.left_out}):
-        splits = ((split, counts[split]) for split in SPLITS if split in counts and name in counts[split].left_out)
-        shares = (f"{own.left_out[name]:,} of {counted(own.frames, f'{split} frame')}" for split, own in splits)
-        summary = f"{name} leaves out {', '.join(shares)}, since it cannot mark their ignored regions"
-        fix = "Train from the format `boxes`, which can, or do without those frames."
-        yield Decision("frames left out", summary, fix, [name])
 
 
 def _about_lost_splits(info: DatasetInfo, parts: Sequence[Part]) -> Iterator[Decision]:
