@@ -66,6 +66,7 @@ class _Onward(Projection):
         super().__init__(plain.source, plain.target, plain.ignore)
         self._arguments = plain, origins, direct
         self._origins, self._direct = origins, direct
+        self._adjusted: dict[tuple[int, str | None, frozenset[str]], Route] = {}
 
     def route(
         self, label: int, relabel: str | None = None, guess: str | None = None, lacks: frozenset[str] = frozenset()
@@ -73,6 +74,11 @@ class _Onward(Projection):
         route = super().route(label, relabel, guess, lacks)
         if relabel or route.category is None or label not in self._origins:
             return route
+        if (key := (label, guess, lacks)) not in self._adjusted:
+            self._adjusted[key] = self._by_origins(label, route, lacks)
+        return self._adjusted[key]
+
+    def _by_origins(self, label: int, route: Route, lacks: frozenset[str]) -> Route:
         direct = [self._direct.route(origin, None, first_guess, lacks) for origin, first_guess in self._origins[label]]
         if all(one.value == route.value for one in direct):
             return replace(route, is_part=route.is_part and any(one.is_part for one in direct))

@@ -153,8 +153,12 @@ class TrainingSetup:
     def about(self, name: str) -> list[Contradiction]:
         """Returns the contradictions about one class."""
         if name not in self._found:
-            self._found[name] = [*self._hidden(name), *self._about_objects(name), *self._parts(name)]
+            self._found[name] = [*self._hidden(name), *self.about_lists(name)]
         return self._found[name]
+
+    def about_lists(self, name: str) -> list[Contradiction]:
+        """Returns the contradictions about which objects of a class are listed. They are quicker to find than all."""
+        return [*self._about_objects(name), *self._parts(name)]
 
     @cached_property
     def _found(self) -> dict[str, list[Contradiction]]:

@@ -49,7 +49,7 @@ class DetectorCheck:
 
         setup = TrainingSetup.of([TrainSource(part, TrainPixels()) for part in self._parts], ["boxes"])
         classes: dict[str, dict[str, list[str]]] = {}
-        for found in setup.contradictions:
+        for found in (found for name in setup.things for found in setup.about_lists(name)):
             for source in found.culprits:
                 if _is_misleading(found, source):
                     classes.setdefault(source.name, {}).setdefault(found.kind, []).append(found.name)

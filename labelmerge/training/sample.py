@@ -306,7 +306,9 @@ class Sample(ShownInNotebook):
 
     def __getstate__(self) -> dict[str, Any]:
         # The check holds every source, and a sample should travel light, so only the answer goes with it.
-        return self.__dict__ | {"_detector_problem": partial(str, self._detector_problem())}
+        # Only a train frame is ever refused, so no other needs the search.
+        problem = self._detector_problem() if self.split == "train" else ""
+        return self.__dict__ | {"_detector_problem": partial(str, problem)}
 
     def _repr_png_(self) -> bytes:
         return bytes(views().sample_png(self))

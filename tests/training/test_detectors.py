@@ -11,6 +11,7 @@ from labelmerge.core.boxes import ObjectBox
 from labelmerge.errors import UsageError
 from labelmerge.mixing.conflicts import TrainingSetup
 from labelmerge.outputs.hidden_regions import GREY as HIDDEN
+from labelmerge.training.detector_check import DetectorCheck
 from labelmerge.training.window import Window
 from tests.boxed import GREY, write_boxed
 from tests.detection_sets import yolo_set
@@ -259,6 +260,15 @@ def test_a_detector_gets_no_frame_that_teaches_objects_as_background(with_and_wi
     reason = "boxed does not list all objects of bus, so a detector would learn some as background"
     samples = pickle.loads(pickle.dumps(data if travels == "dataset" else list(data)))
     assert refused(samples) == {("boxed", "train"): reason}
+
+
+def test_a_val_sample_travels_without_a_search_for_conflicts(with_and_without_buses, monkeypatch):
+    searched = []
+    monkeypatch.setattr(DetectorCheck, "problem", lambda self, source: searched.append(source) or "")
+    data = labelmerge.open_dataset(with_and_without_buses)
+    pickle.dumps([sample for sample in data if sample.split == "val"])
+    assert "val" in data.splits
+    assert not searched
 
 
 def test_every_way_to_a_detector_is_refused(with_and_without_buses):
