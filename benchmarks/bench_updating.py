@@ -23,7 +23,7 @@ PHOTOGRAPHS = {
     "8 MP JPEG": ("more/mvd_v1.0/validation/images/*.jpg", 44),
     "2048x1024 PNG": ("cityscapes/leftImg8bit/*/*/*.png", 44),
 }
-MANY, CHANGED = 100_000, 1000
+MANY, CHANGED, OPENED = 100_000, 1000, 30_000
 
 
 def cases(data, scratch):
@@ -67,6 +67,7 @@ def cases(data, scratch):
 
     yield from _diff_cases(partial(mixed, MANY, (128, 64)))
     yield from _first_mix_cases(data, scratch)
+    yield from _holdout_cases(data, scratch)
 
 
 def _fixed_camera_cases(data, scratch):
@@ -133,6 +134,33 @@ def _first_mix_cases(data, scratch):
         yield Case(f"A first mix of {MANY:,} frames, {what}", large, f"{MANY // 10:,} frames", small, unit=unit)
 
 
+def _holdout_cases(data, scratch):
+    @cache
+    def recipe():
+        return drawn_drives(data, scratch / "opened", OPENED, (128, 64))
+
+    def seconds(has_lock, has_cache):
+        lock, kept = recipe().with_suffix(".lock"), recipe().with_name("cache")
+        run(script(open_recipe, recipe(), kept))
+        if not has_lock:
+            lock.unlink()
+        return whole_run(lambda out: script(open_recipe, recipe(), kept if has_cache else out))()
+
+    name = f"open_dataset, {OPENED:,} frames of 128x64 with a holdout"
+    yield Case(f"{name}: with its lock", partial(seconds, True, True), "budget", 3, 1, "s")
+    for what, has_lock in ("with its lock and no cache", True), ("the first time", False):
+        yield Case(
+            f"{name}: {what}", partial(seconds, has_lock, False), "with both", partial(seconds, True, True), unit="s"
+        )
+
+
+def open_recipe(recipe, cache_folder):
+    from labelmerge import open_dataset
+
+    os.environ["LABELMERGE_CACHE"] = cache_folder
+    open_dataset(recipe)
+
+
 def drawn_drives(data, folder, frames, size, first=0):
     """Writes drives of 100 frames in Cityscapes' layout, with a real mask and distinct photographs, and a recipe."""
     import numpy as np
@@ -173,11 +201,13 @@ def without_fingerprints(*arguments):
     """Runs a command that looks at no photograph, takes no checksum and leaves the lock as it is."""
     from labelmerge.cli.app import main
     from labelmerge.jobs.write import mix
-    from labelmerge.mixing import frames
+    from labelmerge.mixing import frames, parts
+    from labelmerge.mixing.lock import Lock
     from labelmerge.mixing.locking import LockUpdate
 
     frames.leave_out_copies = lambda *_: None
-    mix.CopyFinder = lambda workers, thorough, finder=mix.CopyFinder: finder(workers)
+    mix.CopyFinder = parts.CopyFinder = lambda workers, thorough, finder=mix.CopyFinder: finder(workers)
+    parts.Remembered = lambda lock, *rest, remembered=parts.Remembered: remembered(Lock(lock.recipe), *rest)
     mix.next_lock = lambda opened, _: (opened.lock_file.path.read_bytes(), LockUpdate(opened.lock_file.path, False, []))
     sys.argv[1:] = arguments
     main()

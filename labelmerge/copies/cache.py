@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 import weakref
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,8 @@ from labelmerge.files.cache_folder import cache_folder
 
 _FILE_NAME = "photographs-2.sqlite"
 """The name of the cache file. Raise its number whenever fingerprints are computed differently."""
+_TURNS = "photographs.turns"
+"""An empty file. A process locks the byte whose position stands for the files that it reads."""
 _TABLES = """
     PRAGMA page_size = 32768;
     CREATE TABLE IF NOT EXISTS files (name BLOB PRIMARY KEY, version TEXT, size INTEGER, checksum TEXT) WITHOUT ROWID;
@@ -48,6 +52,21 @@ class Cache:
             return
         with suppress(sqlite3.Error), self._database:
             self._database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * len(rows[0]))})", rows)
+
+    @contextmanager
+    def turn(self, names: Iterable[str]) -> Iterator[None]:
+        """Waits while another process caches the same files, so that ranks which start together read them only once.
+
+        Where files cannot be locked, each process reads for itself.
+        """
+        with ExitStack() as stack:
+            if sys.platform != "win32":
+                import fcntl
+
+                with suppress(OSError):
+                    stream = stack.enter_context(open(cache_folder() / _TURNS, "ab"))
+                    fcntl.lockf(stream, fcntl.LOCK_EX, 1, zlib.crc32("".join(names).encode(errors="replace")) >> 1)
+            yield
 
 
 def _connect(path: str | Path) -> sqlite3.Connection:

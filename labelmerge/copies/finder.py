@@ -73,7 +73,9 @@ class CopyFinder:
         """
         wanted = list(dict.fromkeys(files))
         if unknown := self._not_cached([file for file in wanted if file not in self._checksums]):
-            self._read_all([(file, file in to_compare) for file in unknown], unknown)
+            with self._cache.turn(file.path for file in wanted):
+                unknown = self._not_cached(list(unknown))
+                self._read_all([(file, file in to_compare) for file in unknown], unknown)
         return {file: checksum for file in wanted if (checksum := self._checksums.get(file))}
 
     def copies(self, files: Sequence[File], others: Sequence[File], altered: bool = False) -> dict[File, File]:
@@ -90,7 +92,8 @@ class CopyFinder:
         """Returns the checksum of each file that is identical to a photograph known only by checksum and size."""
         wanted = set(sizes.values())
         checksums = self.checksums([file for file in files if wanted and self.size(file) in wanted], set(files))
-        return {file: checksums[file] for file in self.not_blank(x for x in checksums if checksums[x] in sizes)}
+        same = [file for file, checksum in checksums.items() if checksum in sizes]
+        return {file: checksums[file] for file in self.not_blank(same)} if same else {}
 
     def sketches(self, files: Sequence[File]) -> dict[File, bytes]:
         """Returns the sketch of each readable photograph, by which `look_alikes` recognises it once it is gone."""
@@ -171,8 +174,9 @@ class CopyFinder:
         from labelmerge.copies.fingerprints import BLANK
 
         files = {checksum: file for file, checksum in checksums.items()}
-        cached = {name for (name,) in self._cache.get("fingerprints", list(files), "name")}
-        self._read_all([(file, True) for checksum, file in files.items() if checksum not in cached], {})
+        with self._cache.turn(files):
+            cached = {name for (name,) in self._cache.get("fingerprints", list(files), "name")}
+            self._read_all([(file, True) for checksum, file in files.items() if checksum not in cached], {})
         names = iter(files)
         while some := list(islice(names, _ROWS_AT_ONCE)):
             rows = self._cached(some)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Hashable, Iterable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.datasets.pipeline import Part
@@ -18,13 +18,21 @@ _COPY = re.compile(r"(.+?)[._-]rf[._-][0-9a-z]{20,32}(?![0-9a-z])")
 """The pattern of a copy's name. A copy that was uploaded again has several hashes, and the name precedes the first."""
 
 
-def upload_mark(ref: FrameRef, policy: PolicySpec, scope: Hashable) -> Hashable:
-    """Returns a value that the copies of one photograph share, or None for a frame that is no such copy.
+class UploadMark(NamedTuple):
+    """Holds what the copies of one photograph share."""
+
+    name: str
+    scope: Hashable
+    """The dataset within which the name counts, or None if it counts everywhere."""
+
+
+def upload_mark(ref: FrameRef, policy: PolicySpec, scope: Hashable) -> UploadMark | None:
+    """Returns a frame's mark, or None for a frame that is not one of Roboflow's copies.
 
     Unrelated projects all have a `0001_jpg`, so such a name counts only within the `scope` of the frame's dataset.
     """
     name = _uploaded_as(ref, policy)
-    return (name, None if has_serial(name) else scope) if name else None
+    return UploadMark(name, None if has_serial(name) else scope) if name else None
 
 
 def _uploaded_as(ref: FrameRef, policy: PolicySpec) -> str:

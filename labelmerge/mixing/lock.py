@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from labelmerge.copies.finder import short_checksum
 from labelmerge.core.keys import SPLITS
 from labelmerge.errors import DataError
 from labelmerge.files.file import File
@@ -52,9 +53,18 @@ class LockedFrame(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     """The size in bytes of the frame's photograph, or else of its mask."""
     photograph: str = ""
     labels: str = ""
-    """A checksum of the labels. Only `mix` writes it, so it also marks the photographs that `mix` has compared."""
+    """A checksum of the labels, which only `mix` writes."""
     sketch: bytes = b""
     """A tiny picture of the photograph, by which it is recognised when it has been renamed and saved again."""
+    upload: str = ""
+    """The name that the photograph shares with Roboflow's other copies of it."""
+    last_mixed: LockedFrame | None = None
+    """The line that `mix` wrote, if another command has changed it since."""
+
+    @property
+    def as_mixed(self) -> LockedFrame:
+        """Returns the line with which `mix` compares the frame, to say what has changed."""
+        return self.last_mixed or self
 
     @property
     def key(self) -> str:
@@ -76,7 +86,7 @@ class LockedPhotograph(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     """Records the side of a photograph apart from any frame, since a frame's name may pass to another photograph."""
 
     photograph: str
-    """The checksum, or empty if only a dataloader has seen the photograph."""
+    """The checksum."""
     source: str
     """The source whose draw gave the side. Drawing that source again forgets the photograph."""
     split: str
@@ -85,6 +95,7 @@ class LockedPhotograph(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     is_copy: bool = False
     """Whether the photograph was never in a mix, and only copies one of this side."""
     sketch: bytes = b""
+    upload: str = ""
 
 
 class LockedSource(msgspec.Struct, omit_defaults=True, tag="source", tag_field="about"):
@@ -99,6 +110,8 @@ class LockedRecipe(msgspec.Struct, tag="labelmerge lock", tag_field="about"):
     seed: int = 0
     made_from: dict[str, Any] = {}
     """The target, and the recipe's other settings that apply to all sources."""
+    compared: str = ""
+    """The checksum of the photographs and splits that were compared. A lock that git has merged no longer fits it."""
 
 
 _FRAME, _HEADING = msgspec.json.Decoder(LockedFrame), msgspec.json.Decoder(LockedRecipe | LockedSource)
@@ -122,8 +135,17 @@ class Lock:
         """Returns a lock in which the lines of a source can be replaced. The lines themselves are shared."""
         return Lock(self.recipe, dict(self.sources), dict(self.frames), self.is_adopted, photographs=self.photographs)
 
+    @property
+    def has_holdout(self) -> bool:
+        """Tells whether a holdout has drawn any sides. Without one, the data alone decides."""
+        return bool(self.photographs) or any(source.holdout for source in self.sources.values())
+
     def lines(self) -> Iterator[LockedFrame]:
         return (line for lines in self.frames.values() for line in lines.values())
+
+    def checksum_of_sides(self) -> str:
+        sides = (f"{x.photograph} {x.split} {x.is_copy}" for x in self.lines() if x.times or x.is_copy)
+        return short_checksum("\n".join(sorted(sides)).encode())
 
     def to_bytes(self) -> bytes:
         lines = self.recipe, *self.sources.values(), *self.lines(), *self.photographs
@@ -146,14 +168,11 @@ def read_lock(file: File) -> Lock:
     return lock
 
 
-def photographs_in(texts: Iterable[bytes]) -> dict[str, str]:
-    """Returns the checksum of each frame's photograph from some lines of a lock. Other lines are passed over."""
-    photographs = {}
+def readable_lines(texts: Iterable[bytes]) -> Iterator[LockedRecipe | LockedSource | LockedFrame | LockedPhotograph]:
+    """Decodes some lines of a lock, and passes over those that are damaged."""
     for text in texts:
         with suppress(*_DAMAGE):
-            line = _FRAME.decode(text)
-            photographs[line.frame] = line.photograph
-    return photographs
+            yield _decoded(text)
 
 
 def _read_heading(file: File, texts: list[bytes]) -> LockedRecipe:

@@ -12,7 +12,7 @@ from labelmerge.mixing.selections import Selection
 
 _FIRST_MIXED = "mixed for the first time"
 _OTHER_PHOTOGRAPH = "whose name has passed to a photograph of the other split"
-_NEVER_MIXED = "without checksums, which only `mix` records"
+_NEVER_MIXED = "that the last mix did not have"
 
 
 def lock_changes(old: Lock, new: Lock, selections: Sequence[Selection], examples: int, locked: bool) -> list[str]:
@@ -40,7 +40,7 @@ def restated_splits(selections: Sequence[Selection]) -> list[str]:
     for selection in selections:
         for ref in selection.part.refs if selection.locked else ():
             line, split = selection.locked.get(ref.key), selection.sides.get(ref.key)
-            if line and split and line.split not in ("", split) and line.stated != stated_split(ref):
+            if split and line and (line := line.as_mixed).split not in ("", split) and line.stated != stated_split(ref):
                 moved.setdefault((line.split, split), []).append(line.frame)
     return [f"{counted(len(some), 'frame')} {_moved(*splits)}: {listed(some, 3)}" for splits, some in moved.items()]
 
@@ -51,7 +51,7 @@ def _moved(old: str, new: str) -> str:
 
 def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> Iterator[tuple[str, str]]:
     """Yields each kind of change, with the key of the frame and the file that it concerns."""
-    before, after = ({line.frame: line for line in lock.lines()} for lock in (old, new))
+    before, after = ({line.frame: line.as_mixed for line in lock.lines()} for lock in (old, new))
     if before == after:
         return
     refs = {f"{selection.name}-{ref.key}": ref for selection in selections for ref in selection.part.refs}
@@ -83,8 +83,7 @@ def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> It
 
 def _has_other_photograph(was: LockedFrame, now: LockedFrame) -> bool:
     """Tells whether a frame has changed splits only because its new photograph keeps its own."""
-    differs = was.size not in (0, now.size) or was.photograph not in ("", now.photograph)
-    return differs and was.stated == now.stated
+    return was.photograph not in ("", now.photograph) and was.stated == now.stated
 
 
 def _came_or_went(was: LockedFrame, now: LockedFrame, is_in_source: bool) -> Iterator[tuple[str, str]]:

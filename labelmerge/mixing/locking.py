@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedFrame, LockedPhotog
 from labelmerge.mixing.lock_changes import lock_changes, restated_splits
 from labelmerge.mixing.lock_keys import identifying_size
 from labelmerge.mixing.parts import Mix
-from labelmerge.mixing.remembered import photographs_of, remember
+from labelmerge.mixing.remembered import remember
 from labelmerge.mixing.selections import Selection
 from labelmerge.policy import Taxonomy
 
@@ -40,12 +40,9 @@ class LockUpdate(NamedTuple):
 @collector_paused()
 def next_lock(mix: Mix, locked: bool) -> tuple[bytes, LockUpdate]:
     """Returns the text of the lock with all checksums. If `locked`, a change that shows in the mix is an error."""
-    lock, path = _lock_without_checksums(mix), mix.lock_file.path
+    lock, path = _lock_without_labels(mix), mix.lock_file.path
     for selection in mix.selections:
-        lines = lock.frames[selection.name]
-        _add_photographs(selection, _compared(selection, lines), lock, mix)
-        _add_labels(selection, lines, mix.finder)
-    remember(lock, [*_earlier_photographs(lock, mix), *_copied_photographs(lock, mix)])
+        _add_labels(selection, lock.frames[selection.name], mix.finder)
     changes = (
         lock_changes(mix.found, lock, mix.selections, _EXAMPLES_OF_ERROR if locked else _EXAMPLES, locked)
         if mix.found
@@ -61,74 +58,71 @@ def next_lock(mix: Mix, locked: bool) -> tuple[bytes, LockUpdate]:
 
 @collector_paused()
 def record_draw(mix: Mix) -> list[str]:
-    """Adds to the lock the sides that were drawn, and the altered copies that were found. Returns any warnings.
+    """Writes the lines that `mix` would, if a side was drawn or a photograph was compared. Returns any warnings.
 
-    All else stays as it is, so that `mix --locked` still tells what has changed since the last mix.
+    The lock also keeps what the last mix was made from, so that `mix` can still tell what has changed since then.
     """
-    earlier = mix.followed
-    copies = {
-        (selection.name, key): other for selection in mix.selections for key, other in _copies_of(selection).items()
-    }
-    lines = {place: earlier.frames.get(place[0], {}).get(place[1]) for place in copies}
-    has_copies = mix.finder.thorough and any(not x or x.copy_of != copies[place] for place, x in lines.items())
-    has_photographs = mix.remembered.has_changes or mix.remembered.decoded
-    has_news = has_copies or has_photographs or any(map(_has_newly_barred, mix.selections))
     warnings = [f"{mix.lock_file.path}: {line}" for line in restated_splits(mix.selections)]
-    has_drawn = any(selection.drawn or selection.recognised or selection.in_doubt for selection in mix.selections)
-    if not (has_news or has_drawn or (mix.finder.thorough and any(map(_lacks_checksums, mix.selections)))):
+    if not (mix.finder.thorough and any(_has_news(selection, mix) for selection in mix.selections)):
         return warnings
-    lock = _lock_without_checksums(mix)
-    for selection in mix.selections:
-        now, guessed = lock.frames[selection.name], _guessed(selection, mix)
-        # these photographs have been read anyway, and what is known of them identifies a frame that is renamed later
-        read = _compared(selection, now)
-        if not mix.finder.thorough:
-            read = [ref for ref in read if ref.key in guessed or ref.image in mix.remembered.decoded]
-        _add_photographs(selection, read, lock, mix)
-    photographs = [*_earlier_photographs(lock, mix), *photographs_of(lock), *_copied_photographs(lock, mix)]
-    for selection in mix.selections:
-        now, guessed = lock.frames[selection.name], _guessed(selection, mix)
-        for key, line in selection.locked.items():
-            if line.split and key not in selection.drawn and key not in guessed:
-                times = max(line.times, selection.times.get(key, 0)) if has_drawn and line.times else line.times
-                copy_of = copies.get((selection.name, key), line.copy_of)
-                now[key] = replace(_with_photograph(line, now.get(key)), times=times, copy_of=copy_of)
+    lock, earlier = _lock_without_labels(mix), mix.followed
     lock.sources |= earlier.sources
-    lock.frames |= {name: earlier.frames.get(name, {}) for name in earlier.gone}
-    lock.recipe = earlier.recipe if earlier.sources else lock.recipe
-    remember(lock, photographs)
+    lock.recipe = replace(earlier.recipe, compared=lock.recipe.compared) if earlier.sources else lock.recipe
+    for line in earlier.lines():
+        if line.as_mixed.labels:
+            _keep_mixed(line, lock.frames.setdefault(line.source, {}))
     return [*warnings, *mix.lock_file.save(lock.to_bytes())]
 
 
-def _earlier_photographs(lock: Lock, mix: Mix) -> Iterator[LockedPhotograph]:
-    """Yields what the lock remembered. In a source without photographs, a size is only that of a mask."""
-    masks_only = {x.name for x in mix.selections if not any(ref.image for ref in x.part.refs)}
-    superseded = set(_saved_again(lock, mix)) if mix.remembered.has_changes else ()
-    for x in mix.remembered.all:
-        if x.photograph or x.source not in masks_only:
-            yield replace(x, sketch=b"") if x.photograph in superseded else x
+def _has_news(selection: Selection, mix: Mix) -> bool:
+    """Tells whether the lock lacks something that this run has decided. Without a holdout, only copies count."""
+    copies, unchanged = _copies_of(selection), mix.remembered.unchanged[selection.name]
+    for key in (*copies, *selection.barred, *selection.in_doubt):
+        line, now = selection.locked.get(key), (copies.get(key, ""), key in selection.barred, key in selection.in_doubt)
+        if not line or key not in unchanged or (line.copy_of, line.barred, line.in_doubt) != now:
+            return True
+    refs = selection.refs if mix.followed.has_holdout else ()
+    was_compared = mix.remembered.was_compared
+    return bool(selection.drawn) or any(
+        ref.image and not (was_compared(selection, ref) and selection.locked[ref.key].times) for ref in refs
+    )
 
 
-def _saved_again(lock: Lock, mix: Mix) -> Iterator[str]:
-    """Yields the checksums of the photographs that were saved again in place. Their new versions stand in for them.
+def _keep_mixed(earlier: LockedFrame, lines: dict[str, LockedFrame]) -> None:
+    """Adds the labels' checksum to a frame's new line or, if more differs, the whole line that the last mix wrote."""
+    mixed, now = replace(earlier.as_mixed, sketch=b""), lines.get(earlier.key)
+    if now and mixed == replace(now, labels=mixed.labels, sketch=b"", frame=mixed.frame, source=mixed.source):
+        now.labels = mixed.labels
+    elif mixed.times:
+        now = now or LockedFrame(earlier.frame, earlier.source, times=0, place=earlier.place)
+        lines[earlier.key] = replace(now, last_mixed=mixed)
 
-    With their old sketches they would count as gone, and a fixed camera's new frames would be in doubt for good.
+
+def _earlier_photographs(lock: Lock, mix: Mix) -> list[LockedPhotograph]:
+    """Returns what the lock remembered. A photograph that was saved again in place gives its sketch up.
+
+    With that sketch it would count as gone, and a fixed camera's new frames would be in doubt for good.
     """
+    replaced = [
+        (old, now)
+        for selection in mix.selections
+        for key, now in lock.frames[selection.name].items()
+        if (old := selection.locked.get(key)) and old.photograph != now.photograph and old.split == now.split
+    ]
+    if not replaced:
+        return mix.remembered.all
     from labelmerge.copies.sketches import are_alike  # it loads Numba, which most runs never need
 
-    for selection in mix.selections:
-        for key, now in lock.frames[selection.name].items():
-            old = selection.locked.get(key)
-            is_replaced = old and old.photograph != now.photograph and old.split == now.split
-            if old and is_replaced and are_alike(old.sketch, now.sketch):
-                yield old.photograph
+    saved_again = {old.photograph for old, now in replaced if are_alike(old.sketch, now.sketch)}
+    return [replace(x, sketch=b"") if x.photograph in saved_again else x for x in mix.remembered.all]
 
 
 def _copied_photographs(lock: Lock, mix: Mix) -> Iterator[LockedPhotograph]:
     """Yields the photographs that were left out as copies, each with the side that was drawn for its original."""
     for selection in mix.selections:
         lines = lock.frames[selection.name]
-        originals = {key: replace(lines[key], split=side) for key, side in selection.barred.items()}
+        named = {ref.key for ref in selection.part.refs if selection.barred and ref.image in mix.remembered.namesakes}
+        originals = {key: replace(lines[key], split=side) for key, side in selection.barred.items() if key not in named}
         originals |= {
             leak.frame.key: lock.frames[leak.other_source][leak.other.key]
             for leak in selection.leaks
@@ -139,30 +133,7 @@ def _copied_photographs(lock: Lock, mix: Mix) -> Iterator[LockedPhotograph]:
                 yield LockedPhotograph(x.photograph, other.source, other.split, x.size, other.stated, is_copy=True)
 
 
-def _guessed(selection: Selection, mix: Mix) -> set[str]:
-    """Returns the keys of the frames that were placed or left out for what their photographs show."""
-    copies = _copies_of(selection).keys() - mix.remembered.unchanged[selection.name].keys()
-    return selection.recognised.union(selection.in_doubt, selection.barred, copies if mix.remembered.all else ())
-
-
-def _has_newly_barred(selection: Selection) -> bool:
-    return any(not (line := selection.locked.get(key)) or not line.barred for key in selection.barred)
-
-
-def _lacks_checksums(selection: Selection) -> bool:
-    """Tells whether a dataloader drew the side of a frame whose photograph nothing has recorded since."""
-    lines = (selection.locked.get(ref.key) for ref in selection.refs if ref.image and selection.holdout)
-    return any(line and line.is_drawn and not line.photograph for line in lines)
-
-
-def _with_photograph(line: LockedFrame, now: LockedFrame | None) -> LockedFrame:
-    """Adds the checksum and the sketch that a dataloader's line lacks, unless its photograph has been replaced."""
-    if now and not (line.photograph or line.labels) and (line.size, line.split) == (now.size, now.split):
-        return replace(line, photograph=now.photograph, sketch=now.sketch)
-    return line
-
-
-def _lock_without_checksums(mix: Mix) -> Lock:
+def _lock_without_labels(mix: Mix) -> Lock:
     target = mix.parts[0].target
     about = {"target": _policy(target.policy), "ids": target.ids, "fold": target.fold, "stuff": target.stuff}
     about |= mix.recipe.model_dump(include={"formats", "max_size", "image_format"}, exclude_defaults=True)
@@ -175,13 +146,20 @@ def _lock_without_checksums(mix: Mix) -> Lock:
     for name in earlier.gone:
         if lines := _reserved(earlier.frames.get(name, {}), earlier.sources[name].holdout):
             lock.sources[name], lock.frames[name] = earlier.sources[name], lines
+    for selection in mix.selections:
+        _add_photographs(selection, lock, mix)
+    remember(lock, [*_earlier_photographs(lock, mix), *_copied_photographs(lock, mix)])
+    lock.recipe.compared = lock.checksum_of_sides()
     return lock
 
 
 def _reserved(lines: Mapping[str, LockedFrame], holdout: float | None) -> dict[str, LockedFrame]:
     """Returns the lines whose sides were drawn, in the form in which they are kept after their frames have gone."""
     drawn = {key: line for key, line in lines.items() if line.is_drawn} if holdout else {}
-    return {key: replace(line, times=0, copy_of="", barred=False, labels="", sketch=b"") for key, line in drawn.items()}
+    return {
+        key: replace(line, times=0, copy_of="", barred=False, labels="", sketch=b"", upload="", last_mixed=None)
+        for key, line in drawn.items()
+    }
 
 
 def _lines(selection: Selection, finder: CopyFinder) -> Iterator[tuple[str, LockedFrame]]:
@@ -217,16 +195,19 @@ def _compared(selection: Selection, lines: Mapping[str, LockedFrame]) -> list[Fr
     return [ref for ref in selection.part.refs if (line := lines[ref.key]).times or line.is_copy or line.in_doubt]
 
 
-def _add_photographs(selection: Selection, refs: Sequence[FrameRef], lock: Lock, mix: Mix) -> None:
-    """Adds the photographs' checksums, and a sketch wherever only the lock says which side a photograph is on."""
-    images, lines = {ref.key: ref.image for ref in refs if ref.image}, lock.frames[selection.name]
-    checksums, sketched = mix.finder.checksums(images.values()), {}
+def _add_photographs(selection: Selection, lock: Lock, mix: Mix) -> None:
+    """Adds the photographs' checksums and, wherever only the lock says which side one is on, what its copies share."""
+    lines, sketched = lock.frames[selection.name], {}
+    refs = _compared(selection, lines)
     draws, any_draws = lock.sources[selection.name].holdout, any(source.holdout for source in lock.sources.values())
-    for key, image in images.items():
-        line = lines[key]
-        line.photograph = checksums.get(image, "")
-        if line.times and line.is_drawn and (draws or (any_draws and not line.stated)):
-            sketched[key] = image
+    images = {ref.image for ref in refs if ref.image}
+    checksums = mix.finder.checksums((ref.image for ref in refs if ref.image), images if draws else ())
+    for ref in refs:
+        line = lines[ref.key]
+        line.photograph = checksums.get(ref.image, "") if ref.image else line.photograph
+        if ref.image and line.times and line.is_drawn and (draws or (any_draws and not line.stated)):
+            sketched[ref.key] = ref.image
+            line.upload = mark.name if (mark := selection.upload(ref)) else ""
     # A known photograph keeps its sketch, since another version of Pillow may give other pixels.
     known = {x.photograph: x.sketch for x in mix.remembered.all if x.sketch}
     lacking = [image for key, image in sketched.items() if lines[key].photograph not in known]

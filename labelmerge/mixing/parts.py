@@ -37,6 +37,7 @@ from labelmerge.policy import IdSpace
 from labelmerge.sources.registry import check_keys
 from labelmerge.transforms.relabel_plan import count_relabels
 from labelmerge.transforms.resize import check_max_size
+from labelmerge.workers.pool import Workers
 
 _NAME_A_LOCK = 'A recipe that is a dict has no lock file unless it names one, as in "lock": "mix.lock".'
 
@@ -78,7 +79,7 @@ def open_recipe(
 
     `max_size` and `completions` replace the recipe's. With `completed=False`, no completions are applied at all. If
     there is no lock, `locked` makes that an error, and otherwise the sides of an earlier mix in `out` are kept. The
-    default `finder` finds only identical photographs.
+    default `finder` finds only identical photographs, but a recipe with a `holdout` always gets a thorough one.
     """
     check_max_size(max_size)
     file, finder = RecipeFile.of(given), finder or CopyFinder()
@@ -97,9 +98,11 @@ def open_recipe(
     if not has_lock and (drawing := next((selection for selection in selections if selection.holdout), None)):
         problem = f"`holdout` draws the val frames of {drawing.name}, and only a lock keeps them in later calls"
         raise recipe.error(f"{problem}. {_NAME_A_LOCK}")
+    if not finder.thorough and (lock.has_holdout or any(selection.holdout for selection in selections)):
+        finder = CopyFinder(Workers(progress=True), thorough=True)
     remembered = Remembered(lock, selections, finder)
     choose_frames(selections, lock, remembered, finder)
-    if out and own and not redraw and not any(line.labels for line in own.lines()):
+    if out and own and not redraw and not any(line.as_mixed.labels for line in own.lines()):
         refuse_other_draw(selections, lock_of_mix(out), lock_file.path, out)
     originals: dict[str, str] = {}
     pairs = [(selection.spec, part) for selection in selections for part in _with_objects(selection, originals)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from pathlib import Path
@@ -13,7 +13,7 @@ from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.families import families
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.leaks import Leak
-from labelmerge.datasets.namesakes import upload_mark
+from labelmerge.datasets.namesakes import UploadMark, upload_mark
 from labelmerge.datasets.pipeline import Part
 from labelmerge.files.patterns import match_path
 from labelmerge.mixing.lock import LockedFrame
@@ -65,8 +65,6 @@ class Selection:
     """The split of each frame that passed the filters, by key, even if it was left out afterwards."""
     drawn: set[str] = field(default_factory=set)
     """The keys of the frames whose side was chosen in this run."""
-    recognised: set[str] = field(default_factory=set)
-    """The keys of the frames that took their sides from photographs which they only look like, or share."""
     in_doubt: set[str] = field(default_factory=set)
     """The keys of the frames that are left out because they look like photographs of another side, or of both."""
     barred: dict[str, str] = field(default_factory=dict)
@@ -83,7 +81,7 @@ class Selection:
         origin = self.provenance(ref)
         return origin.shown(ref).get("key", ref.original_key), origin.family
 
-    def upload(self, ref: FrameRef) -> Hashable:
+    def upload(self, ref: FrameRef) -> UploadMark | None:
         """Returns what Roboflow's copies of one photograph have in common, or None for any other frame."""
         origin = self.provenance(ref)
         return upload_mark(ref, origin.policy, origin.family)

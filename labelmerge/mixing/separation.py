@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from labelmerge.copies.finder import CopyFinder
@@ -41,15 +41,15 @@ def leave_out_copies(
     while train := [
         (selection, ref) for selection in selections for ref in selection.train() if id(ref) not in compared
     ]:
-        with_image = (
-            [x for x in _photographed(selections) if x.ref.split == "train" and id(x.ref) not in compared]
-            if scored
-            else []
-        )
+        with_image = [
+            x
+            for x in (_photographed(selections) if scored else ())
+            if x.ref.split == "train" and id(x.ref) not in compared and not _stays_out_by_name(x, uploads)
+        ]
         compared.update(id(ref) for _, ref in train)
         leaks = [
             (frame.selection, Leak(frame.ref, other.ref, "photograph", other.selection.name))
-            for frame, other in (_copies(with_image, scored, finder) if with_image else ())
+            for frame, other in (_copies(with_image, scored, remembered, finder) if with_image else ())
         ]
         for selection, ref in train if uploads else ():
             if namesake := uploads.get(selection.upload(ref)):
@@ -74,14 +74,20 @@ def _photographed(selections: Sequence[Selection]) -> Iterator[_Photographed]:
     return (_Photographed(s, ref, ref.image, s.locked.get(ref.key)) for s in selections for ref in s.refs if ref.image)
 
 
+def _stays_out_by_name(frame: _Photographed, uploads: Container[Hashable]) -> bool:
+    """Tells whether a frame was already left out, and only for its name. Its photograph then needs no comparing."""
+    is_out = frame.line and not (frame.line.times or frame.line.copy_of)
+    return bool(is_out and frame.selection.upload(frame.ref) in uploads)
+
+
 def _copies(
-    train: Sequence[_Photographed], scored: Mapping[str, _Photographed], finder: CopyFinder
+    train: Sequence[_Photographed], scored: Mapping[str, _Photographed], remembered: Remembered, finder: CopyFinder
 ) -> list[tuple[_Photographed, _Photographed]]:
     """Pairs train frames with their copies. Unchanged photographs that the lock knows are not compared again.
 
     A known copy stays a copy even if its original can no longer be decoded.
     """
-    new = _not_compared([*train, *scored.values()], finder)
+    new = {id(x) for x in (*train, *scored.values()) if not remembered.was_compared(x.selection, x.ref)}
     known = _known_copies(train, scored, finder)
     pairs, against_all, against_new = [], [], []
     for frame in train:
@@ -109,26 +115,11 @@ def _known_copies(
     known = {x.image: scored[x.line.copy_of] for x in train if x.line and x.line.copy_of in scored}
     if finder.thorough:
         return known
-    changed = [x.image for x in train if not x.line or x.line.size != finder.size(x.image)]
-    for image in changed:  # a copy's name may have passed to another photograph
-        if image in known and not finder.copies([image], [known[image].image], altered=True):
-            del known[image]
     selections = {frame.selection.name: frame.selection for frame in train}
     lines = {x.photograph: x for s in selections.values() for x in s.locked.values() if x.copy_of in scored}
-    renamed = finder.among_known(changed, {checksum: line.size for checksum, line in lines.items() if checksum})
-    return known | {image: scored[lines[checksum].copy_of] for image, checksum in renamed.items()}
-
-
-def _not_compared(frames: Sequence[_Photographed], finder: CopyFinder) -> set[int]:
-    """Returns the `id()` of each frame that no mix has compared in its present form. Without checksums, that is all."""
-    if not finder.thorough:
-        return set(map(id, frames))
-    unknown = {x.image for x in frames if not (x.line and x.line.labels)}
-    checksums = finder.checksums((frame.image for frame in frames), unknown)
-    return {
-        id(x)
-        for x in frames
-        if not (
-            x.line and x.line.labels and x.line.split == x.ref.split and x.line.photograph == checksums.get(x.image)
-        )
-    }
+    sizes = {line.size for line in lines.values()}
+    checksums = finder.checksums(x.image for x in train if sizes and finder.size(x.image) in sizes)
+    same = {image: scored[lines[checksum].copy_of] for image, checksum in checksums.items() if checksum in lines}
+    changed = {image: other for image, other in known.items() if image not in same}
+    # A copy may have been saved again, or its name may have passed to another photograph.
+    return same | {x: other for x, other in changed.items() if finder.copies([x], [other.image], altered=True)}

@@ -27,6 +27,7 @@ from labelmerge.report.terminal import print_table
 _MAX_LINES = 10
 _CELL = (560, 360)
 _DIMMED = 0.35
+_RENUMBERED = "whose key has passed to another photograph, which did not change splits"
 
 
 def print_diff(diff: Diff) -> None:
@@ -37,10 +38,10 @@ def print_diff(diff: Diff) -> None:
     for key, (old, new) in diff.splits.items():
         kind = f"moved from {old} to {new}" if old and new else f"added to {new}" if new else f"removed from {old}"
         kinds.setdefault(kind, []).append(key)
+    renumbered = set(diff.renumbered)
     for key, change in diff.frames.items():
-        kinds.setdefault(f"with another {change.what[0]}" if _is_single(change) else "with changed labels", []).append(
-            key
-        )
+        kind = f"with another {change.what[0]}" if _is_single(change) else "with changed labels"
+        kinds.setdefault(_RENUMBERED if key in renumbered else kind, []).append(key)
     for kind, keys in kinds.items():
         print(f"{counted(len(keys), 'frame')} {kind}: {listed(keys, 3)}")
     if not kinds:

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 import labelmerge
+from labelmerge.files.cache_folder import cache_folder
 from labelmerge.transforms.relabel_files import read_relabel_files
 from tests.buckets.server import KEY, SECRET
 from tests.helpers import brightness, contents
@@ -59,6 +60,22 @@ def test_a_mix_follows_its_lock_into_a_bucket_and_opens_from_there(roots, bucket
     assert [found[kind] for kind in ("added", "removed", "moved", "changed")] == [[]] * 4
     for ours, theirs in zip(*map(labelmerge.open_dataset, (tmp_path / "local", uploaded)), strict=True):
         assert (ours.key, ours.split, ours.sets.tobytes()) == (theirs.key, theirs.split, theirs.sets.tobytes())
+
+
+def test_a_holdout_downloads_its_photographs_only_for_the_first_start(roots, bucket, tmp_path, monkeypatch):
+    def start():
+        bucket.proxy.requests()
+        frames = [(sample.key, sample.split) for sample in labelmerge.open_dataset(recipe)]
+        return frames, [line for line, *_ in bucket.proxy.requests() if "leftImg8bit.png" in line]
+
+    (recipe := tmp_path / "mix.yaml").write_text(
+        "{dst: street, sources: [{src: cityscapes, root: $CS, splits: train, holdout: 0.3}]}"
+    )
+    monkeypatch.setenv("CS", str(roots[1]))
+    frames, downloads = start()
+    assert downloads
+    shutil.rmtree(cache_folder() / "bucket-blocks", ignore_errors=True)
+    assert start() == (frames, [])
 
 
 def test_predictions_and_completions(roots, bucket, cli, example_data, tmp_path):

@@ -41,24 +41,26 @@ def real_photographs(real_data):
     return [File(str(path)) for pattern in patterns for path in sorted(real_data.glob(pattern))]
 
 
-@pytest.mark.parametrize("alteration", ALTERATIONS)
-def test_each_altered_real_photograph_is_matched_with_its_own_original(alteration, real_photographs, saved):
-    originals = real_photographs[::5]
-    altered = [
-        saved(ALTERATIONS[alteration](Image.open(file.path).convert("RGB")), f"{number}.jpg", quality=60)
-        for number, file in enumerate(originals)
-    ]
-    assert len(originals) > 30
+@pytest.fixture
+def originals(real_photographs):
+    assert len(real_photographs) > 150
+    return real_photographs[::5]
+
+
+@pytest.fixture(params=ALTERATIONS)
+def altered_with(request, originals, saved):
+    """Returns a function that saves an altered copy of each original, in some JPEG quality."""
+    images = (ALTERATIONS[request.param](Image.open(file.path).convert("RGB")) for file in originals)
+    return lambda quality: [saved(image, f"{number}.jpg", quality=quality) for number, image in enumerate(images)]
+
+
+def test_each_altered_real_photograph_is_matched_with_its_own_original(originals, altered_with):
+    altered = altered_with(quality=60)
     assert copies(altered, originals) == dict(zip(altered, originals, strict=True))
 
 
-@pytest.mark.parametrize("alteration", ALTERATIONS)
-def test_each_altered_real_photograph_looks_like_its_own_sketch(alteration, real_photographs, saved):
-    originals = real_photographs[::5]
-    altered = [
-        saved(ALTERATIONS[alteration](Image.open(file.path).convert("RGB")), f"{number}.jpg", quality=40)
-        for number, file in enumerate(originals)
-    ]
+def test_each_altered_real_photograph_looks_like_its_own_sketch(originals, altered_with):
+    altered = altered_with(quality=40)
     sketches = list(CopyFinder().sketches(originals).values())
     found = {file: numbers.tolist() for file, numbers in CopyFinder().look_alikes(altered, sketches)}
     assert found.keys() == set(altered)
@@ -131,7 +133,7 @@ def test_a_cache_that_cannot_be_used_changes_no_result(fault, saved, tmp_path):
         (tmp_path / "cache").write_text("")
     else:
         CopyFinder().checksums([first])
-        [path] = (tmp_path / "cache").iterdir()
+        [path] = (tmp_path / "cache").glob("*.sqlite")
         with sqlite3.connect(path) as database:
             database.execute("CREATE TRIGGER t BEFORE INSERT ON fingerprints BEGIN SELECT RAISE(FAIL, 'full'); END")
         database.close()

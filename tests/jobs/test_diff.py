@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from labelmerge.jobs.diff.result import Balance
 from tests.helpers import pixels
 from tests.laws.exports import put
 from tests.pictures import save, scene
-from tests.team import Team
+from tests.team import POLICY, Team, in_val, sides
 
 CAR, TRUCK, ROAD = 26000, 27000, 7
 
@@ -86,6 +87,61 @@ def test_a_replaced_photograph_and_the_recipe_are_seen_through_links(tmp_path):
     assert (found.removed, found.frames["own-a_2"].what) == (["own-a_1"], ["classes", "photograph"])
     assert found.settings == ["own: ignore was not set, and is now [sky]"]
     assert "+  ignore: sky" in found.recipe
+
+
+@pytest.fixture
+def loose(tmp_path):
+    """Ten frames that belong to no drive."""
+    team = Team(tmp_path, holdout=0.4)
+    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
+    team.add("a", 10)
+    return team
+
+
+def number_anew(team, quality=None):
+    """Gives each frame the number of the next. With a `quality`, its photograph is also saved again."""
+    for number in range(team.count, 0, -1):
+        for path in list(team.folder.glob(f"data/**/{number}.*")):
+            path.rename(renamed := path.with_stem(str(number + 1)))
+            if quality and path.suffix == ".jpg":
+                save(scene(number), renamed, quality=quality)
+
+
+@pytest.mark.parametrize("quality", [None, 50])
+def test_keys_that_pass_to_other_photographs_have_not_moved(quality, cli, loose):
+    held = in_val(sides(old := loose.mix().folder))
+    number_anew(loose, quality)
+    new = loose.mix().folder
+    assert in_val(sides(new)) == held
+    in_other_split = {f"own-{n}" for n in range(2, 11) if (n in held) != (n - 1 in held)}
+    found = labelmerge.diff(old, new)
+    assert (found.moved, list(found.splits)) == ([], ["own-11", "own-1"])
+    assert in_other_split
+    assert set(found.renumbered) == (in_other_split if quality else {f"own-{n}" for n in range(2, 11)})
+    text = cli("diff", old, new).out
+    assert "whose key has passed to another photograph" in text
+    assert " moved from" not in text
+
+
+def test_a_photograph_that_is_drawn_again_has_moved_whatever_its_key(loose):
+    before = sides(old := loose.mix().folder)
+    number_anew(loose)
+    after = sides(new := loose.mix(redraw=True).folder)
+    moves = {after[n][1]: (before[n][0], after[n][0]) for n in range(1, 10) if before[n][0] != after[n][0]}
+    found = labelmerge.diff(old, new)
+    assert moves
+    assert {key: found.splits[key] for key in found.moved} == moves
+
+
+def test_folders_without_locks_follow_their_photographs_too(tmp_path):
+    team, folders = Team(tmp_path), []
+    team.add("a", 2, "data/train"), team.add("a", 2, "data/val")
+    for name in "old", "new":
+        root = shutil.copytree(tmp_path / "data", tmp_path / f"{name}-data")
+        folders.append(labelmerge.convert(tmp_path / "own.yaml", "cityscapes", root, tmp_path / name).folder)
+        number_anew(team)
+    found = labelmerge.diff(*folders)
+    assert (found.moved, sorted(key[-1] for key in found.renumbered)) == ([], ["2", "3", "4"])
 
 
 def test_other_sets_are_a_change(convert):

@@ -248,7 +248,10 @@ def test_no_instance_files_are_needed_if_every_thing_is_stuff(recipe, example_da
 
 def test_the_first_mix_after_an_audit_reports_no_fault(cli, recipe, tmp_path):
     labelmerge.audit(path := recipe({"src": "cityscapes", "splits": "train", "holdout": 0.5}))
-    assert "4 frames without checksums" in cli("mix", path, "--out", tmp_path / "out", "--locked", expect=1).err
+    assert (
+        "4 frames that the last mix did not have"
+        in cli("mix", path, "--out", tmp_path / "out", "--locked", expect=1).err
+    )
     assert "4 frames mixed for the first time" in cli("mix", path, "--out", tmp_path / "out").out
 
 

@@ -15,6 +15,7 @@ from tests.team import POLICY, Team
 SOURCES = "data", "more"
 FIXED = 100, 101, 102, 103
 """The frames of each source that no step touches, so that a source is never empty."""
+_PADDED_BYTES = 20_000
 
 
 class Name(NamedTuple):
@@ -31,13 +32,14 @@ class Version(NamedTuple):
 
 
 class History:
-    def __init__(self, folder, seed):
+    def __init__(self, folder, seed, equal_sizes=False):
+        self.equal_sizes = equal_sizes
         self.chance, self.team, self.seed = random.Random(seed), Team(folder), seed
         self.has_drives = self.chance.random() < 0.5
         self.more = self.chance.choice([{"holdout": 0.4}, {"holdout": 0.4, "fraction": 0.8}, {}])
         if not self.has_drives:
             (folder / "own.yaml").write_text(POLICY.replace("{group}", "a"))
-        self.files, self.excluded, self.steps, self.sizes, self.count = {}, set(), [], set(), 0
+        self.files, self.excluded, self.steps, self.count = {}, set(), [], 0
         for source in SOURCES:
             for number in (*range(6), *FIXED):
                 self.files[Name(source, "abcd"[number % 4] if self.has_drives else "a", number)] = self._new()
@@ -150,13 +152,10 @@ class History:
         return self._saved(photograph, alter(scene(photograph)), self.chance.randint(75, 89))
 
     def _saved(self, photograph, image, quality):
-        """Encodes a photograph. Files this small often have equal sizes, which real ones seldom do, so it is padded."""
+        """Encodes a photograph. Padding gives all files one size, as uncompressed ones have."""
         image.save(buffer := io.BytesIO(), "JPEG", quality=quality)
-        content = buffer.getvalue()
-        while len(content) in self.sizes:
-            content += b"\0"
-        self.sizes.add(len(content))
-        return Version(photograph, content)
+        assert buffer.tell() < _PADDED_BYTES
+        return Version(photograph, buffer.getvalue().ljust(_PADDED_BYTES if self.equal_sizes else 0, b"\0"))
 
     def _write(self):
         sources = []

@@ -121,7 +121,7 @@ def test_no_renaming_and_saving_again_moves_a_frame_when_the_cache_is_deleted(se
     chance, team = random.Random(seed), Team(tmp_path, holdout=0.4, seed=seed)
     (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
     numbers = {number: number for number in team.add("a", 12)}
-    before = team.mixed()
+    before = team.mixed() if seed % 2 else team.opened()
     for week in range(3):
         numbers = numbered_anew(team, numbers, chance, week)
         for run in chance.sample([team.opened, team.opened, team.mixed], 2):
@@ -131,9 +131,10 @@ def test_no_renaming_and_saving_again_moves_a_frame_when_the_cache_is_deleted(se
 
 
 @pytest.mark.filterwarnings("ignore::labelmerge.DataWarning")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "12"))))
-def test_no_history_takes_a_photograph_to_the_other_side(seed, tmp_path, delete_cache):
-    history, sides = History(tmp_path, seed), {}
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8"))))
+@pytest.mark.parametrize("commands", [["open"], ["mix", "audit", "open", "open and mix"]], ids=["opened", "any"])
+def test_no_history_takes_a_photograph_to_the_other_side(commands, seed, tmp_path, delete_cache):
+    history, sides = History(tmp_path, seed, equal_sizes=seed % 2), {}
 
     def check(frames):
         for name, split in frames.items():
@@ -142,8 +143,7 @@ def test_no_history_takes_a_photograph_to_the_other_side(seed, tmp_path, delete_
     for _ in range(8):
         if history.chance.random() < 0.3:
             delete_cache()
-        # A lock that only a dataloader has written has no checksums, so another command comes first.
-        command = history.chance.choice(["mix", "mix", "audit", *(["open", "open and mix"] if sides else [])])
+        command = history.chance.choice(commands)
         history.steps.append(command)
         if command == "audit":
             labelmerge.audit(history.team.recipe, workers=1)

@@ -14,7 +14,7 @@ from tests.detection_sets import yolo_set
 from tests.laws import exports
 from tests.laws.exports import CLASSES, HEIGHT, WIDTH, WRITERS, Shot, policy, put
 from tests.pictures import ALTERATIONS, save, scene
-from tests.team import Team, in_val
+from tests.team import POLICY, Team, in_val
 
 
 @pytest.fixture(params=WRITERS)
@@ -147,7 +147,8 @@ def test_namesakes_in_unrelated_sources_stay(uploads, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_no_history_puts_an_altered_copy_in_train_and_its_original_in_val(seed, tmp_path, delete_cache):
+@pytest.mark.parametrize("run", [Team.mixed, Team.opened])
+def test_no_history_puts_an_altered_copy_in_train_and_its_original_in_val(run, seed, tmp_path, delete_cache):
     chance, team = random.Random(seed), Team(tmp_path)
     team.write_recipe([{}, {"root": "more", "name": "more", "fraction": 0.9}], holdout=0.35, seed=seed)
     shown, ever_trained = {}, set()
@@ -159,7 +160,7 @@ def test_no_history_puts_an_altered_copy_in_train_and_its_original_in_val(seed, 
                 original = chance.choice(list(shown.values()))
                 [number] = team.add(drive, 1, root, chance.choice(list(ALTERATIONS.values()))(scene(original)))
                 shown[number] = original
-        now = team.mixed()
+        now = run(team)
         val = {shown[number] for number in in_val(now)}
         train = {shown[number] for number in now.keys() - in_val(now)}
         assert val
@@ -169,6 +170,58 @@ def test_no_history_puts_an_altered_copy_in_train_and_its_original_in_val(seed, 
         assert team.opened() == now
         ever_trained |= train
     assert len(now) < len(shown)
+
+
+def test_a_dataloader_finds_an_altered_copy_among_over_a_thousand_new_frames(tmp_path):
+    team = Team(tmp_path, sources=[{"holdout": 0.5}, {"root": "more", "name": "more"}])
+    team.add("a"), team.add("b"), team.add("c", 1, "more/train")
+    [held] = in_val(team.opened())
+    team.add("d", 1001, "more/train", scene(9))
+    [copy] = team.add("d", 1, "more/train", ALTERATIONS["mirrored"](scene(held)))
+    keys = {sample.key for sample in labelmerge.open_dataset(team.recipe, split="train")}
+    assert len(keys) == 1003
+    assert f"more-d_{copy}" not in keys
+
+
+@pytest.mark.parametrize("holdout", [{}, {"holdout": 0.5}])
+def test_a_known_copy_stays_out_when_files_of_one_size_swap_their_names(holdout, tmp_path):
+    team = Team(tmp_path, sources=[{}, {"root": "more", "name": "more", **holdout}])
+    (tmp_path / "own.yaml").write_text(POLICY.replace(".jpg", ".bmp"))
+    team.add("v", 1, "data/val"), team.add("t", 1, "data/train", ALTERATIONS["mirrored"](scene(1)))
+    team.add("t", 1, "data/train"), team.add("a", 1, "more/train"), team.add("b", 1, "more/train")
+    for path in list(tmp_path.rglob("*.jpg")):
+        Image.open(path).save(path.with_suffix(".bmp"))
+        path.unlink()
+    assert team.mixed().keys() == {1, 3, 4, 5}
+    copy, other = (tmp_path / f"data/train/images/t/{number}.bmp" for number in (2, 3))
+    copy.rename(aside := tmp_path / "aside"), other.rename(copy), aside.rename(other)
+    assert team.opened().keys() == {1, 2, 4, 5}
+
+
+@pytest.mark.filterwarnings("ignore::labelmerge.DataWarning")
+@pytest.mark.parametrize("arrives_later", [False, True])
+@pytest.mark.parametrize("run", [Team.mixed, Team.opened])
+def test_a_roboflow_copy_stays_out_of_train_when_its_val_original_is_deleted(run, arrives_later, tmp_path):
+    def upload(drive, name):
+        [number] = team.add(drive)
+        for path in list(tmp_path.glob(f"data/*/{drive}/{number}.*")):
+            path.rename(path.with_stem(copy_of(name, number)))
+        return number
+
+    team = Team(tmp_path, holdout=0.5)
+    drives = {upload(drive, f"000{n}_jpg"): drive for n, drive in enumerate("aabb", 1)}
+    before = run(team)
+    held, trained = min(in_val(before)), drives[min(before.keys() - in_val(before))]
+    if not arrives_later:
+        assert upload(trained, f"000{held}_jpg") not in run(team)
+    for path in list(tmp_path.glob(f"data/*/*/000{held}_jpg.rf.*{held}.*")):
+        path.unlink()
+    if arrives_later:
+        run(team)
+        upload(trained, f"000{held}_jpg")
+    assert run(team).keys() == run(team).keys() == before.keys() - {held}
+    (tmp_path / "own.yaml").write_text(f"{POLICY}namesakes: different\n")
+    assert run(team)[5][0] == "train"
 
 
 @pytest.mark.parametrize("alteration", ALTERATIONS)

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 import labelmerge
 from labelmerge import DataError, DataWarning, UsageError
+from labelmerge.copies.finder import CopyFinder
 from tests.helpers import contents
 from tests.pictures import save, scene
 from tests.team import POLICY, Team, in_val, sides
@@ -190,21 +191,22 @@ def repaint(team):
     [
         (repaint, "1 frame with changed labels: own-a_1 .*masks/a/1.png"),
         (lambda team: save(scene(99), team.folder / "data/images/a/1.jpg"), "changed photograph: own-a_1 .*a/1.jpg"),
-        (lambda team: team.add("a"), "1 frame added to (train|val): own-a_11"),
+        (lambda team: team.add("a"), "(1 frame added to (train|val)|last mix did not have): own-a_11"),
         (lambda team: (team.folder / "data/masks/a/1.png").unlink(), "1 frame missing from (train|val): own-a_1"),
         (lambda team: (team.folder / "own.yaml").write_text(POLICY.replace("sky", "car")), "own: policy was own"),
         (lambda team: team.write_recipe(holdout=0.2, fold={"bus": "car"}), r"fold was not set, and is now \[bus: car"),
-        (lambda team: team.write_recipe([{"count": 7}], holdout=0.2), "1 frame no longer chosen for train"),
+        (lambda team: team.write_recipe([{"count": 7}], holdout=0.2), "frames? no longer chosen for train"),
         (lambda team: team.write_recipe([{"repeat": 2}], holdout=0.2), "8 frames with another number of repeats"),
         (lambda team: team.write_recipe(holdout=0.2, max_size=50), "max_size was not set, and is now 50"),
         (lambda team: team.lock.unlink(), "recipe.lock: no such file"),
     ],
 )
-def test_locked_changes_nothing_and_names_what_differs(change, message, team):
+@pytest.mark.parametrize("opened", [False, True])
+def test_locked_changes_nothing_and_names_what_differs(opened, change, message, team):
     team.mix("out")
     change(team)
-    if change is repaint:
-        team.add("z"), team.opened()  # which records its draw, and no checksum
+    if opened and team.lock.exists():  # which records its draw, and must keep what the mix was made from
+        team.add("z"), team.opened()
     before = contents(team.folder)
     for out in "out", "other":
         with pytest.raises(DataError, match=message):
@@ -229,17 +231,44 @@ def test_a_colleague_rebuilds_the_same_bytes_from_the_copies_in_a_mix(team, tmp_
     assert contents(team.folder / "out") == original
 
 
-def test_what_an_audit_found_keeps_a_copy_out_of_the_dataloader(team):
-    [held, _] = sorted(in_val(team.opened()))
-    [copy] = team.add("x", 1, "more", ImageOps.mirror(scene(held)))
-    team.write_recipe([{}, {"root": "more", "name": "more", "splits": "train"}], holdout=0.2)
+def test_what_an_audit_found_keeps_a_copy_out_of_the_dataloader_of_a_recipe_without_a_holdout(tmp_path):
+    team = Team(tmp_path, sources=[{}, {"root": "more", "name": "more"}])
+    [held] = team.add("v", 1, "data/val")
+    [copy] = team.add("x", 1, "more/train", ImageOps.mirror(scene(held)))
     assert copy in team.opened()
     audit = labelmerge.audit(team.recipe, workers=1)
     assert [(source.name, source.frames) for source in audit.sources][1] == ("more", {})
     assert copy not in team.opened()
-    save(scene(99), team.folder / f"more/images/x/{copy}.jpg")
+    save(scene(99), team.folder / f"more/train/images/x/{copy}.jpg")
+    assert copy in team.opened()
     assert copy in team.mixed()
     assert copy in team.opened()
+
+
+def test_a_dataloader_writes_the_lines_that_a_mix_would_apart_from_the_labels(team):
+    for _ in range(2):
+        held = min(in_val(team.opened()))
+        team.add(f"new{team.count}", 2)
+        team.add("a", photograph=ImageOps.mirror(scene(held)))
+        team.opened()
+        opened = lines_of(team)
+        team.mix()
+        assert {key: x | {"labels": ""} for key, x in opened.items()} == {
+            key: x | {"labels": ""} for key, x in lines_of(team).items()
+        }
+
+
+def test_a_current_lock_spares_decoding_and_the_cache_spares_reading(team, monkeypatch, delete_cache):
+    held = min(in_val(team.opened()))
+    team.add("x", 1, photograph=ImageOps.mirror(scene(held))), team.add("x", 5)
+    before, text, decodes = team.opened(), team.lock.read_text(), []
+    read_all = CopyFinder._read_all
+    monkeypatch.setattr(CopyFinder, "_read_all", lambda *x: decodes.extend(task[1] for task in x[1]) or read_all(*x))
+    assert (team.opened(), decodes) == (before, [])
+    delete_cache()
+    assert team.opened() == team.opened() == before
+    assert decodes == [False] * 16
+    assert team.lock.read_text() == text
 
 
 def test_a_count_is_filled_with_other_frames_than_the_copies(tmp_path):
@@ -288,6 +317,24 @@ def test_the_lines_of_two_branches_together_keep_the_sides_of_both(team):
     assert team.mixed() == expected
 
 
+@pytest.mark.parametrize("run", [Team.opened, Team.mixed])
+def test_the_photographs_of_two_branches_are_compared_once_their_locks_are_merged(run, team):
+    team.write_recipe([{}, {"root": "more", "name": "more"}], holdout=0.2)
+    team.add("x", 1, "more/train"), team.add("y", 1, "more/val")
+    team.mix()
+    common, locks = team.lock.read_text(), []
+    for split, photograph in ("train", ImageOps.mirror(scene(99))), ("val", scene(99)):
+        team.lock.write_text(common)
+        team.add(f"new-{split}", 1, f"more/{split}", photograph)
+        assert team.count in team.mixed()
+        locks.append(team.lock.read_text())
+        for drive in list(team.folder.glob(f"more/{split}/*/new-{split}")):
+            shutil.move(drive, team.folder / "aside" / drive.relative_to(team.folder / "more"))
+    shutil.copytree(team.folder / "aside", team.folder / "more", dirs_exist_ok=True)
+    team.lock.write_text("".join(locks))
+    assert run(team).keys() & {13, 14} == {14}
+
+
 def test_a_lock_that_git_checked_out_on_windows_is_the_same(team):
     original = contents(team.mix().folder)
     team.lock.write_bytes(b"\xef\xbb\xbf" + team.lock.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
@@ -315,33 +362,17 @@ def rename_all(team, alter=None):
             save(alter(scene(int(path.stem))), renamed, quality=50)
 
 
-@pytest.mark.parametrize("first", [Team.opened, lambda team: labelmerge.audit(team.recipe, workers=1)])
-def test_renamed_photographs_keep_the_sides_that_were_drawn_without_a_mix(first, loose):
-    first(loose)
-    lines = lines_of(loose).values()
-    sizes = [line["size"] for line in lines]
-    known = {int(x["frame"][4:]): x["split"] for x in lines if "photograph" in x or sizes.count(x["size"]) == 1}
-    rename_all(loose)
-    assert len(known) > 7
-    assert known.items() <= {number: split for number, (split, _) in loose.opened().items()}.items()
-
-
+@pytest.mark.parametrize("alter", [None, ImageOps.mirror])
 @pytest.mark.parametrize("then", [Team.opened, Team.mixed])
-@pytest.mark.parametrize("first", [Team.mix, lambda team: labelmerge.audit(team.recipe, workers=1)])
-def test_photographs_that_are_renamed_and_saved_again_keep_their_sides(first, then, loose, delete_cache):
+@pytest.mark.parametrize("first", [Team.opened, Team.mix, lambda team: labelmerge.audit(team.recipe, workers=1)])
+def test_photographs_that_are_renamed_or_also_saved_again_keep_their_sides(first, then, alter, loose, delete_cache):
     before = loose.opened()
+    loose.lock.unlink()
     first(loose)
     delete_cache()
-    rename_all(loose, ImageOps.mirror)
+    rename_all(loose, alter)
     after = then(loose)
     assert (after.keys(), in_val(after)) == (before.keys(), in_val(before))
-
-
-def test_frames_that_go_before_any_photograph_was_read_are_counted(loose):
-    loose.opened()
-    rename_all(loose, lambda image: image.resize((200, 100)).resize(image.size))
-    with pytest.warns(DataWarning, match="10 frames gone before `mix` or `audit` read their photographs"):
-        loose.opened()
 
 
 def move(team, number, drive, **options):
@@ -533,9 +564,9 @@ def test_a_copy_stays_out_of_train_when_its_val_original_is_deleted(more, loose)
     assert copy not in loose.opened().keys() | loose.mixed().keys()
     for path in list(loose.folder.glob(f"data/*/a/{held}.*")):
         path.unlink()
-    assert copy not in loose.opened()
     # A frame whose data states no split takes the place of its original.
-    assert loose.mixed().get(copy, [None])[0] == (None if "splits" in more else "val")
+    for frames in loose.opened(), loose.mixed():
+        assert frames.get(copy, [None])[0] == (None if "splits" in more else "val")
 
 
 def test_a_copy_of_a_train_photograph_does_not_join_a_val_drive(team):

@@ -8,6 +8,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.changes import described_changes
 from labelmerge.core.collector import collector_paused
 from labelmerge.datasets.open import Conversion, identify_path
@@ -15,18 +16,17 @@ from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.datasets.readers import open_converted
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.addresses import listing_once
-from labelmerge.files.file import File
 from labelmerge.files.inputs import PathLike, input_path
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.diff.frames import ClassPair, CompareBytes, CompareLabels, CountClasses, transitions
+from labelmerge.jobs.diff.photographs import Photographs, files_differ, find_moves, photographs_in_lock
 from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, ExampleFrame, FrameChange, Transition
-from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, RECIPE_COPY, photographs_in
+from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, RECIPE_COPY
 from labelmerge.policy import Projection
 from labelmerge.workers.pool import Workers
 
 _EXAMPLES = 6
 _MASKS = ("semantic", "panoptic", "sets")
-_HEAD_BYTES = 1 << 14
 
 
 class _Folder:
@@ -63,6 +63,12 @@ class _Folder:
         image = next((file for file in images if file.exists()), None)
         return ExampleFrame(self.pipeline.full_frame(ref._replace(image=image)), self.pipeline.projection.target)
 
+    def photographs(self, keys: Iterable[str], finder: CopyFinder) -> Photographs:
+        """Reads the photographs of these frames, for their checksums."""
+        images = {key: image for key in keys if (image := self.frames.image(key))}
+        checksums = finder.checksums(images.values())
+        return Photographs(self.splits, {key: checksums[image] for key, image in images.items() if image in checksums})
+
     def lock_lines(self) -> set[bytes]:
         with suppress(DataError):
             return set(self.folder.file(LOCK_COPY).read_bytes(MAX_LOCK_BYTES).splitlines())
@@ -85,8 +91,9 @@ def diff(
     common = [key for key in after.splits if key in before.splits]
     added = [key for key in after.splits if key not in before.splits]
     removed = [key for key in before.splits if key not in after.splits]
-    moved = [key for key in common if before.splits[key] != after.splits[key]]
-    changes = _changed_frames(before, after, common, pool)
+    replaced, earlier, later = _other_photographs(before, after, common, pool)
+    moved, renumbered = find_moves(earlier, later, common, replaced)
+    changes = _changed_frames(before, after, common, replaced, pool)
     pixels = _total(change.pixels for change in changes.values())
     objects = _total(change.objects for change in changes.values())
     balances = _Balances()
@@ -97,9 +104,10 @@ def diff(
     return Diff(
         added=added,
         removed=removed,
-        moved=moved,
+        moved=list(moved),
+        renumbered=renumbered,
         changed=[key for key in common if key in changes],
-        splits={key: (before.splits.get(key), after.splits.get(key)) for key in (*added, *removed, *moved)},
+        splits={key: (before.splits.get(key), after.splits.get(key)) for key in (*added, *removed)} | moved,
         frames=changes,
         classes=balances.by_class([c.name for c in (*after.info.classes, *before.info.classes)]),
         pixels=pixels,
@@ -110,14 +118,16 @@ def diff(
     )
 
 
-def _changed_frames(before: _Folder, after: _Folder, keys: list[str], pool: Workers) -> dict[str, FrameChange]:
+def _changed_frames(
+    before: _Folder, after: _Folder, keys: list[str], replaced: set[str], pool: Workers
+) -> dict[str, FrameChange]:
     """Decodes the frames whose files differ. Returns those that have changed, the most changed first."""
     suspects = _with_other_bytes(before, after, keys, pool)
     sets = [side.set_names() if before.info.sets and after.info.sets else [] for side in (before, after)]
     task = CompareLabels(before.pipeline, after.pipeline, *sets)
     results = pool.map_all(task, [(before.frames.labels(key), after.frames.labels(key)) for key in suspects])
     changes = {key: change for key, change in zip(suspects, list(results), strict=True) if change.what}
-    for key in _with_other_photographs(before, after, keys):
+    for key in replaced:
         changes.setdefault(key, FrameChange([], 0, [], [])).what.append("photograph")
     return dict(sorted(changes.items(), key=lambda item: (-item[1].share, item[0])))
 
@@ -136,25 +146,28 @@ def _with_other_bytes(before: _Folder, after: _Folder, keys: list[str], pool: Wo
     ]
 
 
-def _with_other_photographs(before: _Folder, after: _Folder, keys: list[str]) -> list[str]:
-    """Returns the frames whose photograph changed. Locks are preferred, since both folders' links show today's file."""
+def _other_photographs(
+    before: _Folder, after: _Folder, keys: list[str], pool: Workers
+) -> tuple[set[str], Photographs, Photographs]:
+    """Returns the keys whose photograph changed, and the photographs in which the old and the new folder differ.
+
+    Locks are preferred, since both folders' links show today's file.
+    """
     if (old_lines := before.lock_lines()) and (new_lines := after.lock_lines()):
-        old, new = photographs_in(old_lines - new_lines), photographs_in(new_lines - old_lines)
-        return [key for key in keys if key in old and key in new and old[key] != new[key]]
+        old = photographs_in_lock(old_lines - new_lines, before.splits)
+        new = photographs_in_lock(new_lines - old_lines, after.splits)
+        return (
+            {key for key, checksum in new.checksums.items() if old.checksums.get(key, checksum) != checksum},
+            old,
+            new,
+        )
     options = [{x: side.info.options.get(x) for x in ("max_size", "image_format")} for side in (before, after)]
     if options[0] != options[1] or "none" in (before.info.options.get("images"), after.info.options.get("images")):
-        return []
-    return [key for key in keys if _differ(before.frames.image(key), after.frames.image(key))]
-
-
-def _differ(old: File | None, new: File | None) -> bool:
-    """Tells by size and first bytes whether two photographs differ. A broken link counts as no difference."""
-    if not (old and new):
-        return old is not new
-    with suppress(DataError, OSError):
-        if old.container.version(old.path) != new.container.version(new.path):
-            return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
-    return False
+        keys = []
+    replaced = {key for key in keys if files_differ(before.frames.image(key), after.frames.image(key))}
+    same, finder = set(keys) - replaced, CopyFinder(pool)
+    old, new = (side.photographs(side.splits.keys() - same if replaced else (), finder) for side in (before, after))
+    return replaced, old, new
 
 
 def _changed_lines(old: Sequence[str] | None, new: Sequence[str] | None) -> list[str]:

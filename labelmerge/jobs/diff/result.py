@@ -63,7 +63,9 @@ class Diff(Struct, kw_only=True):
     added: list[str]
     removed: list[str]
     moved: list[str]
-    """The frames that are in another split."""
+    """The frames whose photographs were in another split."""
+    renumbered: list[str]
+    """The keys that have passed to another photograph, although no photograph moved. They are in `changed` too."""
     changed: list[str]
     splits: dict[str, tuple[str | None, str | None]]
     """The old and the new split of each frame that was added, removed or moved."""
