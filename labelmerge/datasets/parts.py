@@ -64,9 +64,6 @@ def open_part(
 
     A recipe passes `in_recipe`, a function that gives the listed frames the keys that its lock has for them. A frame
     that is listed in two splits is then removed from train instead of being an error.
-
-    `in_recipe` returns the listed frames under the keys that a lock has for them. A frame that is stated twice then
-    leaves train, and is no error.
     """
     check_max_size(max_size)
     reading = reading or ReadOptions.of_keywords(keywords)

@@ -168,11 +168,13 @@ def read_lock(file: File) -> Lock:
     return lock
 
 
-def readable_lines(texts: Iterable[bytes]) -> Iterator[LockedRecipe | LockedSource | LockedFrame | LockedPhotograph]:
-    """Decodes some lines of a lock, and passes over those that are damaged."""
+def readable_lines(texts: Iterable[bytes]) -> tuple[list[LockedFrame], list[LockedPhotograph]]:
+    """Returns the frames and the photographs among some lines of a lock. Damaged lines are passed over."""
+    lines = []
     for text in texts:
         with suppress(*_DAMAGE):
-            yield _decoded(text)
+            lines.append(_decoded(text))
+    return [x for x in lines if isinstance(x, LockedFrame)], [x for x in lines if isinstance(x, LockedPhotograph)]
 
 
 def _read_heading(file: File, texts: list[bytes]) -> LockedRecipe:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from labelmerge.core.changes import changed_values
 from labelmerge.errors import counted, listed
 from labelmerge.mixing.kept_sides import stated_split
 from labelmerge.mixing.lock import Lock, LockedFrame
 from labelmerge.mixing.selections import Selection
+from labelmerge.mixing.side_changes import find_moves, locked_photographs, replaced_keys
 
 _FIRST_MIXED = "mixed for the first time"
 _OTHER_PHOTOGRAPH = "whose name has passed to a photograph of the other split"
@@ -61,6 +62,7 @@ def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> It
         for leak in selection.leaks
         if leak.same == "name"
     }
+    moves = _moves(before, after, new)
     for key in sorted(before.keys() | after.keys()):
         was, now = (lines.get(key) or LockedFrame(key, "", times=0) for lines in (before, after))
         if was.times and key in namesakes:
@@ -69,8 +71,8 @@ def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> It
         if not (was.times and now.times):
             yield from _came_or_went(was, now, key in refs)
             continue
-        if was.split != now.split:
-            yield _OTHER_PHOTOGRAPH if _has_other_photograph(was, now) else _moved(was.split, now.split), key
+        if key in moves or was.split != now.split:
+            yield _moved(*moves[key]) if key in moves else _OTHER_PHOTOGRAPH, key
         if (was.times, was.group) != (now.times, now.group) and not old.is_adopted:
             yield "in another group" if was.times == now.times else "with another number of repeats", key
         if not was.labels:
@@ -81,9 +83,15 @@ def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> It
             yield "with a changed photograph", f"{key} ({refs[key].image or 'missing'})"
 
 
-def _has_other_photograph(was: LockedFrame, now: LockedFrame) -> bool:
-    """Tells whether a frame has changed splits only because its new photograph keeps its own."""
-    return was.photograph not in ("", now.photograph) and was.stated == now.stated
+def _moves(
+    before: Mapping[str, LockedFrame], after: Mapping[str, LockedFrame], lock: Lock
+) -> dict[str, tuple[str, str]]:
+    """Returns the old and the new split of each photograph that has moved, by its new key."""
+    old, new = (
+        locked_photographs(lines.values(), absent, {key: line.split for key, line in lines.items() if line.times})
+        for lines, absent in ((before, []), (after, lock.photographs))
+    )
+    return find_moves(old, new, old.splits.keys() & new.splits.keys(), replaced_keys(old, new)).moved
 
 
 def _came_or_went(was: LockedFrame, now: LockedFrame, is_in_source: bool) -> Iterator[tuple[str, str]]:

@@ -204,6 +204,8 @@ def open_dataset(
     A sample equals what `convert` or `mix` writes with the same arguments. `dst` is by default the source's own
     taxonomy, or the recipe's or folder's target. `transform` turns a sample into what a `DataLoader` can batch.
     `allow_conflicts` lets a detector have the train frames of sources that do not list all objects of some class.
+
+    A recipe with a `holdout` does read each new photograph once, to keep its copies in one split.
     """
     splits = as_list(split)
     for_prediction = "test" in map(split_name, splits)  # test frames need no labels

@@ -16,17 +16,19 @@ from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.datasets.readers import open_converted
 from labelmerge.errors import DataError, UsageError
 from labelmerge.files.addresses import listing_once
+from labelmerge.files.file import File
 from labelmerge.files.inputs import PathLike, input_path
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.diff.frames import ClassPair, CompareBytes, CompareLabels, CountClasses, transitions
-from labelmerge.jobs.diff.photographs import Photographs, files_differ, find_moves, photographs_in_lock
 from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, ExampleFrame, FrameChange, Transition
-from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, RECIPE_COPY
+from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, RECIPE_COPY, readable_lines
+from labelmerge.mixing.side_changes import Photographs, find_moves, locked_photographs, replaced_keys
 from labelmerge.policy import Projection
 from labelmerge.workers.pool import Workers
 
 _EXAMPLES = 6
 _MASKS = ("semantic", "panoptic", "sets")
+_HEAD_BYTES = 1 << 14
 
 
 class _Folder:
@@ -154,20 +156,26 @@ def _other_photographs(
     Locks are preferred, since both folders' links show today's file.
     """
     if (old_lines := before.lock_lines()) and (new_lines := after.lock_lines()):
-        old = photographs_in_lock(old_lines - new_lines, before.splits)
-        new = photographs_in_lock(new_lines - old_lines, after.splits)
-        return (
-            {key for key, checksum in new.checksums.items() if old.checksums.get(key, checksum) != checksum},
-            old,
-            new,
-        )
+        old = locked_photographs(*readable_lines(old_lines - new_lines), before.splits)
+        new = locked_photographs(*readable_lines(new_lines - old_lines), after.splits)
+        return replaced_keys(old, new), old, new
     options = [{x: side.info.options.get(x) for x in ("max_size", "image_format")} for side in (before, after)]
     if options[0] != options[1] or "none" in (before.info.options.get("images"), after.info.options.get("images")):
         keys = []
-    replaced = {key for key in keys if files_differ(before.frames.image(key), after.frames.image(key))}
+    replaced = {key for key in keys if _differ(before.frames.image(key), after.frames.image(key))}
     same, finder = set(keys) - replaced, CopyFinder(pool)
     old, new = (side.photographs(side.splits.keys() - same if replaced else (), finder) for side in (before, after))
     return replaced, old, new
+
+
+def _differ(old: File | None, new: File | None) -> bool:
+    """Tells by size and first bytes whether two photographs differ. A broken link counts as no difference."""
+    if not (old and new):
+        return old is not new
+    with suppress(DataError, OSError):
+        if old.container.version(old.path) != new.container.version(new.path):
+            return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
+    return False
 
 
 def _changed_lines(old: Sequence[str] | None, new: Sequence[str] | None) -> list[str]:

@@ -1,21 +1,16 @@
-"""Follows photographs from one folder to the other, since a key may have passed to another photograph."""
+"""Tells which photographs changed splits between two datasets, in which a key may stand for different photographs."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from labelmerge.core.keys import repeated_key
-from labelmerge.errors import DataError
-from labelmerge.files.file import File
-from labelmerge.mixing.lock import LockedFrame, LockedPhotograph, readable_lines
-
-_HEAD_BYTES = 1 << 14
+from labelmerge.mixing.lock import LockedFrame, LockedPhotograph
 
 
 class Photographs(NamedTuple):
-    """Holds what is known of the photographs in which one folder differs from the other."""
+    """Holds what is known of the photographs in which one dataset differs from the other."""
 
     splits: Mapping[str, str]
     checksums: Mapping[str, str]
@@ -23,7 +18,7 @@ class Photographs(NamedTuple):
     stated: Mapping[str, str] = {}
     """The split that each frame's data states, by key."""
     absent: Collection[tuple[str, str]] = ()
-    """The checksum and the split of each photograph that only the folder's lock still has."""
+    """The checksum and the split of each photograph that only the dataset's lock still has."""
 
     def splits_by_checksum(self) -> dict[str, set[str]]:
         found: dict[str, set[str]] = {}
@@ -39,15 +34,21 @@ class Moves(NamedTuple):
     """The keys that have passed to another photograph, which has not moved."""
 
 
-def photographs_in_lock(texts: Collection[bytes], splits: Mapping[str, str]) -> Photographs:
-    """Reads some lines of a folder's lock. A repeat has the photograph of the frame that it repeats."""
-    lines = list(readable_lines(texts))
-    frames = {x.frame: x for x in lines if isinstance(x, LockedFrame) and x.times}
+def locked_photographs(
+    lines: Iterable[LockedFrame], absent: Iterable[LockedPhotograph], splits: Mapping[str, str]
+) -> Photographs:
+    """Collects what some lines of a lock say. A repeat has the photograph of the frame that it repeats."""
+    frames = {line.frame: line for line in lines if line.times}
     if any(line.times > 1 for line in frames.values()):
         frames = {key: line for key in splits if (line := frames.get(key) or frames.get(repeated_key(key)))}
     checksums = {key: line.photograph for key, line in frames.items() if key in splits}
-    absent = {(x.photograph, x.split) for x in lines if isinstance(x, LockedPhotograph)}
-    return Photographs(splits, checksums, {key: line.stated for key, line in frames.items()}, absent)
+    stated = {key: line.stated for key, line in frames.items()}
+    return Photographs(splits, checksums, stated, {(x.photograph, x.split) for x in absent})
+
+
+def replaced_keys(old: Photographs, new: Photographs) -> set[str]:
+    """Returns the keys that both datasets have, with different photographs."""
+    return {key for key, checksum in new.checksums.items() if old.checksums.get(key, checksum) != checksum}
 
 
 def find_moves(old: Photographs, new: Photographs, common: Collection[str], replaced: Collection[str]) -> Moves:
@@ -70,13 +71,3 @@ def find_moves(old: Photographs, new: Photographs, common: Collection[str], repl
         else:
             moves.moved[key] = before, after
     return moves
-
-
-def files_differ(old: File | None, new: File | None) -> bool:
-    """Tells by size and first bytes whether two photographs differ. A broken link counts as no difference."""
-    if not (old and new):
-        return old is not new
-    with suppress(DataError, OSError):
-        if old.container.version(old.path) != new.container.version(new.path):
-            return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
-    return False
