@@ -48,12 +48,16 @@ def _arrived(
 ) -> Iterator[tuple[File, tuple[Selection, FrameRef]]]:
     """Yields the frames whose lines do not give their photographs' sides: the new, the changed, and the copies.
 
-    A copy may take the place of an original that has gone.
+    A copy may take the place of an original that has just gone. Later runs leave it where that one has put it.
     """
+    has_lost = any(
+        x.times and x.is_drawn and x.photograph not in remembered.files for x in lock.lines() if x.photograph
+    )
     for selection in selections:
-        unchanged, lines = remembered.unchanged[selection.name], selection.locked
+        unchanged = remembered.unchanged[selection.name]
         for ref in _without_stated_side(selection, lock):
-            if ref.image and not (ref.key in unchanged and remembered.gives_side(lines[ref.key])):
+            line = selection.locked[ref.key] if ref.key in unchanged else None
+            if ref.image and not (line and line.split and (remembered.gives_side(line) or not has_lost)):
                 yield ref.image, (selection, ref)
 
 

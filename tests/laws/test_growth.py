@@ -131,9 +131,10 @@ def test_no_renaming_and_saving_again_moves_a_frame_when_the_cache_is_deleted(se
 
 
 @pytest.mark.filterwarnings("ignore::labelmerge.DataWarning")
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8"))))
+@pytest.mark.parametrize("seed", sorted({*range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8"))), 65}))
 @pytest.mark.parametrize("commands", [["open"], ["mix", "audit", "open", "open and mix"]], ids=["opened", "any"])
 def test_no_history_takes_a_photograph_to_the_other_side(commands, seed, tmp_path, delete_cache):
+    """In history 65, a frame that a `fraction` had always passed over turns out to copy a val photograph."""
     history, sides = History(tmp_path, seed, equal_sizes=seed % 2), {}
 
     def check(frames):
