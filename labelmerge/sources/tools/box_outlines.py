@@ -16,6 +16,9 @@ _SAMPLED_FRAMES, _SAMPLED_OUTLINES, _SAMPLED_SETS = 500, 200, 20
 _MOST_OTHERS = 0.1
 """The largest share of the outlines that may be something else than boxes."""
 _ENOUGH_BOXES, _ENOUGH_SIZES = 20, 6
+_SEARCHED_OUTLINES = 1000
+_SMALLEST_SIDE = 12
+"""An outline that was traced from a mask can be an exact rectangle if it is smaller."""
 _ROUNDING = 1.5
 """By how many pixels rounding may move a box's fourth corner away from where the other three put it."""
 
@@ -47,7 +50,7 @@ def box_outlines(refs: Sequence[FrameRef], outlines_of: OutlinesOf) -> BoxOutlin
     Parallelograms count too, since resizing a photograph shears its turned boxes. Nobody draws them that exactly.
     """
     boxes, others = [], 0
-    for outline in islice(_outlines(refs, outlines_of), _SAMPLED_OUTLINES):
+    for _, outline in islice(_outlines(refs, outlines_of), _SAMPLED_OUTLINES):
         ring = [complex(*corner) for corner in four_corners(outline)]
         if len(ring) == 4 and abs(ring[0] + ring[2] - ring[1] - ring[3]) <= _ROUNDING:
             boxes.append(ring)
@@ -75,7 +78,27 @@ def frames_with_box_outlines(
     return []
 
 
-def _outlines(refs: Sequence[FrameRef], outlines_of: OutlinesOf) -> Iterator[list[float]]:
+def frames_with_rectangles(refs: Sequence[FrameRef], outlines_of: OutlinesOf) -> Sequence[FrameRef]:
+    """Returns sampled frames that have upright rectangles among true polygons, if there are many, or else no frames.
+
+    Converters write the boxes of a drawing as polygons too. Nobody draws by hand so many that are exactly upright.
+    """
+    sampled = islice(_outlines(refs, outlines_of), _SEARCHED_OUTLINES)
+    found = [(ref, size) for ref, outline in sampled if min(size := _size_if_upright(outline)) >= _SMALLEST_SIDE]
+    is_evident = BoxOutlines(len(found), len({size for _, size in found}), False).is_evident
+    return [ref for ref, _ in found] if is_evident else []
+
+
+def _size_if_upright(outline: list[float]) -> tuple[int, int]:
+    """Returns the width and height of an outline that is exactly its own box, and zeros for any other."""
+    corners = set(four_corners(outline))
+    columns, rows = {x for x, _ in corners}, {y for _, y in corners}
+    if (len(corners), len(columns), len(rows)) != (4, 2, 2):
+        return 0, 0
+    return round(max(columns) - min(columns)), round(max(rows) - min(rows))
+
+
+def _outlines(refs: Sequence[FrameRef], outlines_of: OutlinesOf) -> Iterator[tuple[FrameRef, list[float]]]:
     for ref in spread_out(evenly_spaced(refs, _SAMPLED_FRAMES)):
         with suppress(DataError):  # reading the frame will report it
-            yield from outlines_of(ref)
+            yield from ((ref, outline) for outline in outlines_of(ref))

@@ -27,7 +27,7 @@ from labelmerge.policy import Label
 from labelmerge.sources.base import LabelForm, Listing
 from labelmerge.sources.listing import OpenOption
 from labelmerge.sources.tools.base import Tool
-from labelmerge.sources.tools.box_outlines import frames_with_box_outlines
+from labelmerge.sources.tools.box_outlines import frames_with_box_outlines, frames_with_rectangles
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.units import refuse_shares
@@ -38,8 +38,8 @@ _PREDICTED = "shapes that a model drew, read as unknown since the layout does no
 _COVERED = "left out, since other shapes cover them wholly"
 _EMPTY = "not painted, since they enclose no pixel of the frame"
 _CORNERS = (
-    "Other files have true polygons. Set `corners` to polygons, or to boxes for every outline of four points. "
-    "To have both, read the files as two sources, each with its `annotations`."
+    "Others are true polygons. Set `corners` to polygons, or to boxes for every outline of four points. "
+    "If the boxes have files of their own, you can read those as a second source, with its own `annotations`."
 )
 _SAMPLED_FRAMES = 100
 _RING_GAP = 0.25
@@ -92,9 +92,11 @@ class ShapeTool(Tool):
 
     def _doubt_outlines(self, listing: Listing) -> None:
         """Refuses masks, but not boxes, of an export whose outlines are only the corners of boxes."""
-        if not (refs := frames_with_box_outlines(listing.refs, self.outlines, self.has_frame_files)):
-            return
         whose = "the outlines in its folder" if self.has_frame_files else "its outlines"
+        if not (refs := frames_with_box_outlines(listing.refs, self.outlines, self.has_frame_files)):
+            refs, whose = frames_with_rectangles(listing.refs, self.outlines), f"many of {whose}"
+        if not refs:
+            return
         problem = f"{whose} are just the corners of boxes, so masks would give each object the ground around it"
         state = option_hint("corners: boxes")
         if self.only_files:  # A file that is named by itself is read without its policy's layout.

@@ -104,10 +104,19 @@ def test_the_option_settles_it(tmp_path, corners, pixels):
         coco(lambda number: rectangle(number % 3)),
         coco(lambda number: trapezium(number) if number % 4 == 1 else rectangle(number)),
     ],
-    ids=["few", "of few sizes", "among polygons"],
+    ids=["few", "of few sizes", "few among polygons"],
 )
 def test_rectangles_alone_prove_nothing(tmp_path, files):
     assert car_pixels(*written(tmp_path, files)) == 200
+
+
+@pytest.mark.parametrize("export", [coco, yolo])
+def test_many_upright_rectangles_are_noticed_among_polygons(tmp_path, export):
+    files = export(lambda number: trapezium(number) if number % 6 == 0 else rectangle(number), range(30))
+    policy, root = written(tmp_path, files)
+    with pytest.raises(DataError, match=f"many of .*{REFUSED}"):
+        car_pixels(policy, root)
+    assert write_draft(root, tmp_path / "draft.yaml").findings.open_options == ["corners"]
 
 
 def test_one_batch_of_boxes_is_noticed_among_polygons(tmp_path):
