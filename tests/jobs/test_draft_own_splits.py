@@ -274,3 +274,17 @@ def test_photographs_of_one_file_that_differ_only_in_their_suffix_are_two_frames
 def test_numbered_masks_are_not_drafted_with_the_photographs_of_another_drive(tmp_path, drive, count):
     files = {f"labels/rain/{n}.png": mask(n, "ids") for n in ALL} | each(f"images/{drive}/{{}}.jpg")
     assert ["of another drive" in str(fault) for fault in drafted(tmp_path, files).trial.faults] == [True] * count
+
+
+def test_a_draft_says_that_another_tool_labelled_its_other_photographs(tmp_path):
+    files = each("images/{}.jpg", None, range(6)) | {"labels/a/annotations.xml": cvat(range(4))}
+    files |= {"labels/b/more/labels.json": coco([4, 5])}
+    [fault] = drafted(tmp_path, files).trial.faults
+    assert "the coco-instances files label 2 photographs" in str(fault)
+
+
+def test_a_drafts_own_division_is_not_overruled_by_that_of_a_copy(tmp_path):
+    files = labelme("train/", TRAIN) | labelme("val/", VAL) | each("copy/images/{}.jpg")
+    files |= {"copy/labels/train.json": coco([1, 2, 3]), "copy/labels/test.json": coco([0])}
+    trial = drafted(tmp_path, files).trial
+    assert (trial.frames, trial.faults) == ({"train": 3, "val": 1}, [])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from functools import reduce
 from itertools import compress
 
-from labelmerge.errors import DataError, listed, option
+from labelmerge.core.frame import FrameRef
+from labelmerge.errors import DataError, counted, listed, option
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.dataset import MASKS
 from labelmerge.jobs.draft.export_choice import other_exports, unread_files
@@ -28,7 +30,7 @@ def cross_checked(
 ) -> tuple[Findings, list[DataError]]:
     """Returns the findings with doubts about class names added, and the faults that the other files reveal.
 
-    A user who named the layout has also chosen its splits, so differing splits are then a note and not a fault.
+    A user who named the layout has also chosen its splits and frames, so those of other files are then only a note.
     """
     layout = findings.reader or MASKS
     exports = other_exports(tree, layout)
@@ -37,8 +39,17 @@ def cross_checked(
     faults = list(filter(None, errors))
     if not faults and layout != MASKS:
         faults += filter(None, [divided_photographs_error(read.refs, tree, workers)])
+    for name, other in exports.items():
+        if not (further := _further_frames(read, other)):
+            continue
+        problem = f"the {name} files label {counted(len(further), 'photograph')} that the draft leaves out"
+        fix = f"To read those too, draft a second policy with {option('layout', name)}, and name both in a recipe."
+        if 2 * len(further) > len(other.refs):  # It is another batch, and no copy.
+            faults.append(further[0].file.error(problem, "layout", fix))
+        else:
+            findings = findings.saying(f"Note that {problem}. {fix}")
     if faults and is_users_choice:
-        findings, faults = findings.saying(f"Note that {faults[0]}"), []
+        findings, faults = reduce(Findings.saying, (f"Note that {x}" for x in faults), findings), []
     faults += filter(None, [read_twice_error(read.refs, workers)])
     faults += _lost_regions_errors(read, exports, tree)
     if layout in _NUMBERED:
@@ -47,6 +58,14 @@ def cross_checked(
     if layout == MASKS:  # the readers of exports check this themselves
         faults += filter(None, [_drawn_over_error(read, tree), _other_drive_error(read, tree)])
     return findings, faults
+
+
+def _further_frames(read: Listing, other: Listing) -> list[FrameRef]:
+    """Returns the frames that only another export labels, provided that their photographs lie among the draft's."""
+    labelled = [ref.image for ref in (*read.refs, *read.left_out) if ref.labels and ref.image]
+    paths, folders = {image.path for image in labelled}, {image.folder for image in labelled}
+    further = [ref for ref in other.refs if ref.image and ref.image.path not in paths]
+    return further if any(ref.image and ref.image.folder in folders for ref in further) else []
 
 
 def _lost_regions_errors(read: Listing, exports: Mapping[str, Listing], tree: Tree) -> Iterator[DataError]:

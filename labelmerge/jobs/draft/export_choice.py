@@ -8,9 +8,7 @@ from contextlib import suppress
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.tree import Tree
-from labelmerge.jobs.draft.boxes import (
-    has_turned_boxes,
-)
+from labelmerge.jobs.draft.boxes import has_turned_boxes
 from labelmerge.jobs.draft.export_scan import (
     SAMPLED,
     classes_in,
@@ -18,6 +16,7 @@ from labelmerge.jobs.draft.export_scan import (
     painted_share,
     scan_export,
     stand_in_tool,
+    with_photograph,
 )
 from labelmerge.jobs.draft.held_out import holds_out, is_divided_copy
 from labelmerge.jobs.draft.lost_regions import frame_without_regions
@@ -27,6 +26,7 @@ from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.registry import built_in_datasets
 from labelmerge.sources.tools.base import Tool
+from labelmerge.sources.tools.shapes import ShapeTool
 from labelmerge.workers.pool import Workers
 
 _EXPORTED = ("coco-instances", "voc", "yolo")
@@ -90,6 +90,7 @@ def _ranked(depths: Mapping[str, int], files: ExportFiles, workers: Workers | No
     painted = {layout: len(names[layout]) * painted_share(one) for layout, one in listings.items()}
     by_origin = sorted(depths, key=lambda x: (depths[x], _EXPORTED.index(x) if x in _EXPORTED else -1))
     sound = [x for x in by_origin if not listings[x].faults or len(names[x]) == max(map(len, names.values()))]
+    sound = [x for x in sound if not _is_unreadable(listings[x])] or sound
     first = sound[0]
     alike = [
         x
@@ -109,3 +110,8 @@ def _ranked(depths: Mapping[str, int], files: ExportFiles, workers: Workers | No
 def _has_contents(listing: Listing) -> bool:
     """Tells whether the classes of some frames can be read, which for VIA takes the photographs."""
     return bool(classes_in(evenly_spaced(listing.refs, SAMPLED), listing))
+
+
+def _is_unreadable(listing: Listing) -> bool:
+    """Tells whether no frame has a photograph or a readable shape, as when the shapes lie on a video."""
+    return not with_photograph(listing) and isinstance(listing.source, ShapeTool) and not _has_contents(listing)

@@ -52,7 +52,9 @@ def held_out_error(
     """Returns an error if another layout holds out frames that the draft would read as train."""
     splits = {"train", *(ref.split for ref in read)}
     held = [ref for ref in others if ref.split not in splits]
-    trained = [ref for ref in read if ref.split == "train"]
+    # If the draft's own files divide the frames, the other layout just divides them differently.
+    is_divided = holds_out(read)
+    trained = [ref for ref in read if ref.split == "train" and not (is_divided and ref.split_is_stated)]
     # Without photographs, frames can only be matched by name. A name that several splits use matches nothing.
     reused = {frame_name(ref) for ref in others if ref.split in splits}
     namesakes = {name: ref for ref in trained if (name := frame_name(ref)) not in reused} if held else {}
