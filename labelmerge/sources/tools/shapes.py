@@ -92,9 +92,14 @@ class ShapeTool(Tool):
 
     def _doubt_outlines(self, listing: Listing) -> None:
         """Refuses masks, but not boxes, of an export whose outlines are only the corners of boxes."""
+        known: dict[str, list[list[float]]] = {}
+
+        def outlines(ref: FrameRef) -> list[list[float]]:  # Both searches sample the same frames.
+            return known[ref.key] if ref.key in known else known.setdefault(ref.key, self.outlines(ref))
+
         whose = "the outlines in its folder" if self.has_frame_files else "its outlines"
-        if not (refs := frames_with_box_outlines(listing.refs, self.outlines, self.has_frame_files)):
-            refs, whose = frames_with_rectangles(listing.refs, self.outlines), f"many of {whose}"
+        if not (refs := frames_with_box_outlines(listing.refs, outlines, self.has_frame_files)):
+            refs, whose = frames_with_rectangles(listing.refs, outlines), f"many of {whose}"
         if not refs:
             return
         problem = f"{whose} are just the corners of boxes, so masks would give each object the ground around it"
