@@ -204,6 +204,14 @@ def test_a_list_that_may_hold_frames_out_is_refused_but_a_log_of_that_name_is_no
         scan({"eval.txt": "2.jpg\n3.jpg"})
 
 
+def test_a_list_that_lies_apart_names_a_frame_by_any_of_its_files(scan):
+    rows = {"train": (0, 1), "val": (2, 3)}
+    files = {
+        f"csv/{x}.csv": "\n".join(f"data/xrays/{n}.png,data/masks/{n}.png" for n in own) for x, own in rows.items()
+    }
+    assert scan(files | {"csv/test.csv": "data/xrays/9.png,"}) == LAST_TWO
+
+
 def test_a_list_that_lies_apart_is_not_passed_over_for_naming_absent_frames(scan):
     with pytest.raises(DataError, match=r"val\.txt.*'7\.jpg' is no frame"):
         scan({"index/val.txt": "3.jpg\n7.jpg\n8.jpg"})

@@ -243,8 +243,9 @@ class _Scope:
         return named, unknown
 
     def has_any(self, one: SplitList) -> bool:
-        """Tells whether a line begins with a frame's name. A later word of a sentence may be one by chance."""
-        return any(self._find(name, "") for line in one.lines for name in names_in(line, self._index.find_all)[:1])
+        """Tells whether a line has a frame's file, or begins with its name. A later word may be a name by chance."""
+        names = (pair for line in one.lines for pair in enumerate(names_in(line, self._index.find_all)))
+        return any(self._find(name, "") for place, name in names if not place or is_file_name(name))
 
     def is_meant_by(self, one: SplitList) -> bool:
         """Tells whether most lines name frames, or any names one by its file. Bare numbers can match by chance."""

@@ -130,8 +130,9 @@ def _lists_in(folder: Folder, tasks: Sequence[str]) -> Iterator[tuple[str, File]
             task = next(filter(inner.__contains__, tasks), None)
             if task == "segmentation":  # CVAT has a list there for each subset, whatever its name
                 yield from _text_files(inner[task])
-            elif task:  # beside VOC's lists for each class, such as car_val.txt
-                yield from (one for one in _text_files(inner[task]) if not split_words(one[0]).rest)
+            elif task:  # VOC also has lists for each class, such as car_val.txt, and VoTT has only those.
+                plain = [one for one in _text_files(inner[task]) if not split_words(one[0]).rest]
+                yield from plain or _named_for_splits(inner[task])
 
 
 def _named_for_splits(folder: Folder) -> Iterator[tuple[str, File]]:

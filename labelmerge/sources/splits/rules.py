@@ -44,7 +44,7 @@ class SplitRules:
 
     def fix_of_list(self, name: str) -> str:
         """Returns advice on how to ignore a list or a config's key."""
-        return f"To do without it: {self.where.lower()}, add `splits: {{{name}: null}}`." if self.where else ""
+        return f"To leave out '{name}': {self.where.lower()}, add `splits: {{{name}: null}}`." if self.where else ""
 
 
 def split_among(words: SplitWords, siblings: Mapping[str, set[str]]) -> str:
