@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import compress
 
+from labelmerge.core.split_words import certain_split
 from labelmerge.errors import listed
 from labelmerge.files.file import File
 from labelmerge.sources.exports import (
@@ -53,7 +54,7 @@ def claim_photographs(
     # A frame whose photograph is missing must not get one of the same name from another split or batch.
     claims = _without_namesakes(frames, splits, fittings, files, paths)
     for frame, (fitting, _), (path, _) in zip(frames, fittings, claims, strict=True):
-        if path and len(fitting) > 1:
+        if path and len(fitting) > 1 and not _are_one_photograph(fitting, files):
             problem = f"'{frame.name}' could be any of the photographs {listed(fitting)}"
             found.faults.append(files[frame.path].error(problem, "duplicate", _fix_of_photographs(frame, fitting)))
     return claims
@@ -89,11 +90,19 @@ def without_other_drives(
     return kept
 
 
+def _are_one_photograph(paths: Sequence[str], files: ExportFiles) -> bool:
+    """Tells whether files are exact copies that lie in folders of the same split, so that any of them will do."""
+    if len({(files[path].size(), certain_split(reversed(folder_of(path).split("/")))) for path in paths}) > 1:
+        return False
+    return len({files[path].read_bytes() for path in paths}) == 1
+
+
 def _fix_of_photographs(frame: ExportedFrame, paths: Iterable[str]) -> str:
     """Returns advice on how to choose among the images that fit a frame."""
     choices = []
     for path in paths:
         folder = posixpath.dirname(path).removesuffix(posixpath.dirname(frame.name)).rstrip("/")
+        folder = "/".join("*" if certain_split([name]) else name for name in folder.split("/"))  # for the other splits
         choices.append(f'`images: "{posixpath.join(folder, "*" + posixpath.splitext(path)[1])}"`')
     return f"Remove all but one. Or: {OPTIONS}, add {' or '.join(dict.fromkeys(choices))}."
 

@@ -33,7 +33,10 @@ def find_leaks(source: Source, refs: Sequence[FrameRef]) -> list[Leak]:
 
 def leak_error(leak: Leak) -> DataError:
     problem = f"its frame '{leak.frame.key}' is in train, and {leak.other.file} has it in {leak.other.split}"
-    fix = "Remove one, or name the dataset in a recipe: `mix` leaves such frames out of train."
+    fix = (
+        "Remove one, or name the dataset in a recipe: `mix` leaves such frames out of train. "
+        "If two folders divide the same frames differently, give only one of them as the root."
+    )
     return leak.frame.file.error(problem, "duplicate", fix)
 
 

@@ -9,7 +9,7 @@ from functools import lru_cache
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _OUTPUT = re.compile(
     r"preds?|predict(ed|ions?)?|infer(red|ences?)?|results?|outputs?|overlays?|previews?|vi[sz]|visuali[sz].*"
-    r"|overlaid|overlayed|masked|blended|superimposed"
+    r"|overlaid|overlayed|masked|blended|superimposed|boxed|b?boxes"
 )
 _SAVED_DETECTIONS = re.compile(
     r"/runs/(detect|segment|obb|pose|track|val|test|predict)[^/]*/|/(inference/output|predict(ions?|[0-9]*))/(labels/)?$"

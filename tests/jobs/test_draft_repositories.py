@@ -44,6 +44,10 @@ IMAGES, SPLIT_COCO = each("images/{}.jpg"), {"train.json": coco(TRAIN), "val.jso
 FLAT_YOLO = each("train/images/{}.jpg") | each("train/labels/{}.txt", YOLO)
 OTHER_CONFIG = {"coco.yaml": "train: images/train2017\nval: images/val2017\nnames: [person]"}
 PREDICTED = each("runs/predict/{}.jpg", None, VAL) | each("runs/predict/labels/{}.txt", YOLO, VAL)
+BOX = "<object><name>road</name><bndbox><xmin>5</xmin><ymin>5</ymin><xmax>30</xmax><ymax>30</ymax></bndbox></object>"
+VOTT = each("JPEGImages/{}.jpg") | {f"BoxedImages/{n}.jpg": photograph(n + 4) for n in ALL}
+VOTT |= {f"Annotations/{n}.xml": f"<annotation><filename>{n}.jpg</filename>{BOX}</annotation>" for n in ALL}
+VOTT |= {"ImageSets/Main/road_train.txt": "0.jpg 1\n1.jpg 1\n2.jpg -1", "ImageSets/Main/road_val.txt": "3.jpg 1"}
 REPOSITORIES = {
     "the originals": (labelme("") | each("{}.txt", YOLO) | {"classes.txt": "road"}, "labelme", WHOLE),
     "a copy that has the splits": (labelme("") | yolo("yolo/"), "yolo", DIVIDED),
@@ -56,6 +60,29 @@ REPOSITORIES = {
     "val is not here": (FLAT_YOLO | {"data.yaml": "train: train\nval: valid\nnames: [road]"}, "yolo", WHOLE),
     "predictions": (yolo("set/") | PREDICTED, "yolo", DIVIDED),
     "another dataset's config": (yolo("", "road.yaml") | OTHER_CONFIG, "yolo", DIVIDED),
+    "lists for each class": (VOTT, "voc-xml", DIVIDED),
+    "eval beside test": (
+        labelme("train/", [0, 1]) | labelme("eval/", [2]) | labelme("test/", [3]),
+        "labelme",
+        {"train": 2, "val": 1, "test": 1},
+    ),
+    "exact copies of the photographs": (each("a/{}.jpg") | each("b/{}.jpg") | SPLIT_COCO, "coco-instances", DIVIDED),
+    "a copy for poses": (
+        IMAGES
+        | {f"annotations/v1/{name}": text for name, text in SPLIT_COCO.items()}
+        | yolo("")
+        | {"data.yaml": "kpt_shape: [1, 2]\ntrain: images/train\nval: images/val\nnames: [road]"},
+        "coco-instances",
+        DIVIDED,
+    ),
+    "thresholded photographs": (
+        each("images/train/{}.jpg")
+        | each("labels/train/{}.txt", "0 .5 .5 .2 .2")
+        | {f"images/preprocessed/{n}.png": photograph(n).convert("L").point(lambda x: 255 * (x > 250)) for n in ALL}
+        | {"classes.txt": "road"},
+        "yolo",
+        WHOLE,
+    ),
     "a folder of any name": (IMAGES | each("annotations/{}.txt", YOLO) | {"classes.txt": "road"}, "yolo", WHOLE),
 }
 

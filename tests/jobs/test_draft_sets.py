@@ -135,7 +135,7 @@ def test_supervisely_files_are_read_without_their_project(tmp_path, previews):
         annotation = {"tags": [], "size": {"height": SIZE[1], "width": SIZE[0]}, "objects": objects}
         save(tmp_path / "set", f"jsons/{number}.png.json", json.dumps(annotation))
         for folder in filter(None, ("images", previews)):
-            save(tmp_path / "set", f"{folder}/{number}.png", photograph(number))
+            save(tmp_path / "set", f"{folder}/{number}.png", photograph(number + 2 * (folder == previews)))
     policy, trial = drafted(tmp_path)
     narrowed = {"reader": "supervisely", "options": {"images": "images/*"}}
     assert policy["layout"] == (narrowed if previews == "labelled_images" else "supervisely")

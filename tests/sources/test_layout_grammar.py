@@ -284,6 +284,7 @@ def test_coco_names_may_have_folders_and_photographs_any_folder(data):
         (f"{s}_0", s, f"{data.root}/pan/{s}/0.png", f"{data.root}/segment_photos/{s}/0.png") for s in ("s1", "s2")
     ]
     shutil.copytree(data.root / "segment_photos", data.root / "blurred")
+    (altered := data.root / "blurred/s1/0.png").write_bytes(altered.read_bytes() + b"\0")
     with pytest.raises(DataError, match=r'could be any of the photographs.*images: "blurred/\*\.png"'):
         data.open("coco-panoptic")
     assert "/blurred/" in data.open("{reader: coco-panoptic, options: {images: blurred}}").refs[0].image.path

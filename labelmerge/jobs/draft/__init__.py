@@ -19,7 +19,6 @@ from labelmerge.jobs.draft.list_patterns import list_patterns
 from labelmerge.jobs.draft.policy_text import Draft, Findings, distinct_names, draft_policy
 from labelmerge.jobs.draft.unread import unread_error
 from labelmerge.policy import Taxonomy, load_policy
-from labelmerge.policy.schema import UNDECIDED
 from labelmerge.workers.pool import Workers
 
 if TYPE_CHECKING:
@@ -141,6 +140,7 @@ def _settled(findings: Findings, tree: Tree, parent: Taxonomy, over: str) -> tup
 
 def _asked_for(findings: Findings, listing: Listing) -> dict[str, Any] | None:
     """Returns the layout with what the listing shows of splits and of unchosen masks, or None if it is unchanged."""
+    from labelmerge.jobs.draft.held_out import drafted_splits
     from labelmerge.sources.named_splits import split_keys
 
     if not isinstance(findings.layout, dict) or "reader" in findings.layout:
@@ -148,7 +148,7 @@ def _asked_for(findings: Findings, listing: Listing) -> dict[str, Any] | None:
     layout = dict(findings.layout)
     if listing.unclear_splits:
         is_nnunet = set(listing.unclear_splits) == _NNUNET_SPLITS.keys()
-        splits = _NNUNET_SPLITS if is_nnunet else dict.fromkeys(listing.unclear_splits, UNDECIDED)
+        splits = _NNUNET_SPLITS if is_nnunet else drafted_splits(listing)
         layout["splits"] = layout.get("splits", {}) | splits
     if "{split" not in str(layout) and "split_keys" not in layout and (rules := split_keys(listing.refs)):
         layout["split_keys"] = rules

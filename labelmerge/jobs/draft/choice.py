@@ -227,6 +227,8 @@ class Chooser:
         alike: list[Candidate] = []
         for one in filter(is_one_class, (best, *rest)):
             alike += [] if any(self._has_same_regions(one, other) for other in alike) else [one]
+        if len({"{split}" in one.masks.pattern for one in alike}) > 1:  # the classes of a frame share its split
+            return {}
         said = [words.telling(one.masks.pattern) for one in alike]
         names = [" ".join(word for word in own if not all(word in other for other in said)) for own in said]
         if "" in names:

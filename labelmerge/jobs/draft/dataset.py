@@ -22,7 +22,7 @@ from labelmerge.jobs.draft.policy_text import Findings
 from labelmerge.jobs.draft.unread import misnamed_documents, unread_error
 from labelmerge.sources.model_outputs import named_output_folders, output_folders
 from labelmerge.sources.registry import built_in_datasets
-from labelmerge.sources.words import names_masks
+from labelmerge.sources.words import names_masks, names_photographs
 from labelmerge.workers.pool import Workers
 
 MASKS = "masks"
@@ -78,7 +78,7 @@ def _examined(
     count = sum(len(one.paths) for one in choice.masks)
     frames = paired or (count if _are_frames_of_their_own(choice, export) else 0)
     paints_less = frames > 2 * export.painted_frames  # it has only boxes, or just a few of the frames
-    if paints_less and not _are_model_outputs(choice, export, tree):
+    if paints_less and not (_are_model_outputs(choice, export, tree) or _are_named_as_photographs(choice)):
         instead = f"To read it instead, pass {option('layout', export.reader)}."
         other = f"Found a {export.reader} export. It has areas in fewer frames. {instead}"
         return _with_line(_of_masks(choice, files, tree, workers), other)
@@ -97,6 +97,11 @@ def _are_model_outputs(choice: MaskChoice, export: Findings, tree: Tree) -> bool
     """Tells whether the masks lie in a folder such as runs/predict, and the export does not."""
     own = named_output_folders(tree.shown(ref.file) for ref in export.frames)
     return all(output_folders(one.paths[0]) - own for one in choice.masks)
+
+
+def _are_named_as_photographs(choice: MaskChoice) -> bool:
+    """Tells whether flat images may be scans or thresholded photographs, as those in images/preprocessed are."""
+    return names_photographs(pattern := choice.masks[0].pattern) and not names_masks(pattern)
 
 
 def _are_further_masks(choice: MaskChoice, export: Findings, files: Mapping[str, File]) -> bool:

@@ -27,6 +27,7 @@ from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.registry import built_in_datasets
 from labelmerge.sources.tools.base import Tool
 from labelmerge.sources.tools.shapes import ShapeTool
+from labelmerge.sources.tools.yolo_config_file import POSES
 from labelmerge.workers.pool import Workers
 
 _EXPORTED = ("coco-instances", "voc", "yolo")
@@ -113,5 +114,7 @@ def _has_contents(listing: Listing) -> bool:
 
 
 def _is_unreadable(listing: Listing) -> bool:
-    """Tells whether no frame has a photograph or a readable shape, as when the shapes lie on a video."""
+    """Tells whether an export is of poses, or has neither a photograph nor a readable shape, as one of videos does."""
+    if any(fault.problem == POSES for fault in listing.faults):
+        return True
     return not with_photograph(listing) and isinstance(listing.source, ShapeTool) and not _has_contents(listing)

@@ -17,11 +17,10 @@ from labelmerge.jobs.draft.export_scan import (
     scan_export,
     with_photograph,
 )
-from labelmerge.jobs.draft.held_out import holds_out, trained_whole
+from labelmerge.jobs.draft.held_out import drafted_splits, holds_out, trained_whole
 from labelmerge.jobs.draft.namesakes import stray_labels
 from labelmerge.jobs.draft.policy_text import yaml_line
 from labelmerge.jobs.draft.repeated import frame_name, without_repeats
-from labelmerge.policy.schema import UNDECIDED
 from labelmerge.sources import words
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
@@ -37,7 +36,7 @@ def listed_with_options(
 ) -> tuple[Listing, dict[str, Any], list[str]]:
     """Returns the listing, the options that the export turns out to need, and lines that explain those options."""
     listing, options, said = _of_own_files(layout, files, workers)
-    splits: dict[str, str | None] = dict.fromkeys(listing.unclear_splits, UNDECIDED)
+    splits: dict[str, str | None] = {**drafted_splits(listing)}
     splits |= dict.fromkeys(trained_whole(listing), "train") | dict.fromkeys(listing.absent_splits)
     said += [f"Nothing divides '{name}', so the draft trains on all of it." for name in trained_whole(listing)]
     said += [f"No file of the split '{name}' is here, so the draft leaves it out." for name in listing.absent_splits]

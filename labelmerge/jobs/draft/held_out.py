@@ -8,13 +8,14 @@ from contextlib import suppress
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
-from labelmerge.core.split_words import certain_split, split_words
+from labelmerge.core.split_words import PERHAPS_HELD_OUT, certain_split, split_words
 from labelmerge.errors import DataError, counted, option
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
 from labelmerge.jobs.draft.choice import MaskChoice
 from labelmerge.jobs.draft.divided_photographs import divisions
 from labelmerge.jobs.draft.repeated import frame_name
+from labelmerge.policy.schema import UNDECIDED
 from labelmerge.sources.base import Listing
 from labelmerge.sources.exports import ExportFiles
 from labelmerge.sources.listing import FoundFrames
@@ -29,6 +30,14 @@ _SAMPLED = 20
 
 def holds_out(refs: Sequence[FrameRef]) -> bool:
     return len({ref.split for ref in refs}) > 1
+
+
+def drafted_splits(listing: Listing) -> dict[str, str]:
+    """Returns the `splits` for the unclear names. One such as `eval` is val if it lies beside train and test."""
+    splits, unclear = {ref.split for ref in listing.refs}, dict.fromkeys(listing.unclear_splits, UNDECIDED)
+    if len(unclear) == 1 and splits == {"train", "test"} and min(unclear).lower() in PERHAPS_HELD_OUT:
+        return dict.fromkeys(unclear, "val")
+    return unclear
 
 
 def trained_whole(listing: Listing) -> list[str]:

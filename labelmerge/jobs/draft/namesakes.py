@@ -37,7 +37,7 @@ def rival_annotations(listing: Listing, files: ExportFiles) -> list[str]:
     namesakes = grouped((ref for ref in listing.refs if ref.file in paths), lambda ref: frame_name(ref).casefold())
     twins = [pair for some in namesakes for pair in pairwise(some) if _may_be_one_frame(*pair)]
     if named := next((pair for pair in twins if not words.is_counted(frame_name(pair[0]))), None):
-        return globs_of_rivals(paths[ref.file] for ref in named)
+        return globs_of_rivals(paths[ref.file] for some in namesakes if named[0] in some for ref in some)
     for some in evenly_spaced(grouped(twins, lambda pair: tuple(ref.file.folder for ref in pair)), _COMPARED):
         if _have_shapes_in_common(evenly_spaced(some, _COMPARED), listing.source):
             return globs_of_rivals(paths[ref.file] for ref in some[0])

@@ -165,7 +165,7 @@ def test_a_frame_never_gets_the_photograph_of_its_namesake(export):
 
 
 def test_two_photographs_for_one_frame_need_a_choice(export):
-    files = {"annotations.xml": cvat(), "raw/a.jpg": PHOTO, "blurred/a.jpg": PHOTO}
+    files = {"annotations.xml": cvat(), "raw/a.jpg": PHOTO, "blurred/a.jpg": PHOTO + 99}
     with pytest.raises(DataError, match=r'could be any of the photographs.*images: "blurred/\*.jpg"'):
         export("cvat", files)
     assert export("cvat", files, images="raw/*").refs["a"].image.path.endswith("raw/a.jpg")

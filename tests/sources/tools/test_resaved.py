@@ -30,7 +30,7 @@ def test_a_pattern_outweighs_the_name_of_a_folder(export):
     assert photographs(export, {"old/a.jpg": PHOTO}, images="old/*") == ["old/a.jpg"]
 
 
-@pytest.mark.parametrize("other", ["checked", "images_with_boxes"])
+@pytest.mark.parametrize("other", ["checked", "images_with_labels"])
 def test_two_folders_that_fit_need_a_choice(export, other):
     files = {"images/a.jpg": PHOTO, f"{other}/a.png": PHOTO}
     with pytest.raises(DataError, match=rf'images: "images/\*.jpg"` or `images: "{other}/\*.png"'):
