@@ -120,6 +120,12 @@ def test_numbered_test_sets_that_name_their_frames_alike_are_all_read(tmp_path):
     assert all(ref.image.folder == ref.file.folder.replace("/masks", "/images") for ref in trial.listing.refs)
 
 
+def test_a_mask_whose_name_ends_in_image_is_still_a_mask(tmp_path):
+    files = frames("data/") | {"data/masks/oil-spill-image.png": mask(9, "ids")}
+    trial = drafted(tmp_path, files).trial
+    assert (trial.without_photograph, trial.faults) == (["oil-spill-image"], [])
+
+
 def blobs(number):
     image, places = Image.new("L", (400, 240)), np.random.default_rng(number).integers(0, 180, (2, 2))
     for value, (left, top) in enumerate(places.tolist(), 1):

@@ -54,7 +54,10 @@ EXPORTS = {
     "coco-style": {
         "person": PEOPLE,
         **{name: things for name, things in _EIGHT.items() if name != "rider"},
-        **{"traffic light": "light", "stop sign": "stop_sign", "dog": "dog", "cow": "cow"},
+        "traffic light": "light",
+        "stop sign": "stop_sign",
+        "dog": "dog",
+        "cow": "cow",
     },
     "voc-style": {"person": PEOPLE, "car": CARS, "bus": "bus", "bicycle": BICYCLES, "motorbike": "motorcycle"},
     "vehicle-person": {"vehicle": VEHICLES, "person": PEOPLE},

@@ -35,7 +35,9 @@ class Looks:
         if file_count(masks) < enough:
             has_photographs = file_count(textures.keys() - flat) >= enough
             masks |= {one for one in doubted if has_photographs or textures[one] == Texture.CRISP}
-        return [replace(one, is_mask=one in masks) for one in textures]
+        by_folder = {some[0].folders: some for some in grouped(masks, lambda one: one.folders)}
+        further = {one: _as_further_masks(one, by_folder.get(one.folders, ())) for one in flat}
+        return [further.get(one) or replace(one, is_mask=one in masks) for one in textures]
 
     def of_series(self, paths: Sequence[str]) -> Look:
         looks = [self.of(path) for path in _neighbours(paths, 2)]
@@ -81,6 +83,14 @@ def _neighbours(paths: Sequence[str], count: int) -> list[str]:
     """Picks pairs of adjacent paths, since masks and photographs may alternate."""
     starts = evenly_spaced(range(len(paths)), count)
     return list(dict.fromkeys(path for start in starts for path in paths[start : start + 2]))
+
+
+def _as_further_masks(flat: Series, masks: Sequence[Series]) -> Series | None:
+    """Returns flat images as more of their folder's masks, if their frames' names merely end in a word like `image`."""
+    usual = max(masks, key=lambda one: (len(one.paths), one.pattern), default=flat)
+    are_few = 2 * len(flat.paths) < len(usual.paths) and flat.keys.isdisjoint(usual.keys)
+    fit = flat.start == usual.start and flat.ending.endswith(usual.ending) and words.names_photographs(flat.ending)
+    return replace(flat, ending=usual.ending, is_mask=True) if are_few and fit else None
 
 
 def _may_be_mask(series: Series, texture: Texture) -> bool:
