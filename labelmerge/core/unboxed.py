@@ -12,11 +12,15 @@ from functools import lru_cache
 
 from labelmerge.core.dataset_info import ObjectForm, SourceInfo
 from labelmerge.core.history import ROAD_USERS, History
+from labelmerge.core.misplaced import misplaced_road_users
 from labelmerge.policy import Category, IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.policy.coverage import is_same_part, partly_covered
 from labelmerge.policy.projection import label_projection
 from labelmerge.policy.riders import extent
 from labelmerge.policy.unpainted import complete_labels
+
+_ON_EVERY_STREET = ROAD_USERS | {"bicyclist", "motorcyclist"}
+"""The road users, and the kinds of rider that a target may give different classes."""
 
 
 def listed_objects(info: SourceInfo, history: Projection, forms: Mapping[str, ObjectForm]) -> dict[str, ObjectForm]:
@@ -73,9 +77,16 @@ def unboxed_things(info: SourceInfo, history: Projection) -> dict[str, list[str]
         elif thing.id in given:
             if missing := _missing_parts(thing, history, [*listed, *_regions_of(info, history, thing)]):
                 unboxed[thing.name] = missing
-        elif not whole or not any(x.name in whole for x in _holders(target.taxonomy, thing.name, source)):
+        elif not whole or not _is_listed_under(whole, thing, history):
             unboxed[thing.name] = []
     return unboxed | {name: missing for name, missing in _folded_gaps(info, history).items() if name not in unboxed}
+
+
+def _is_listed_under(labels: Collection[str], thing: Category, history: Projection) -> bool:
+    """Tells whether one of these labels of the source holds a thing. A rider's box holds no whole cyclist."""
+    source, target = history.source, history.target.taxonomy
+    holders = (label.name for label in _holders(target, thing.name, source) if label.name in labels)
+    return any(extent(target, thing.name) != "both" or extent(source, name) == "both" for name in holders)
 
 
 def covered_in_part(history: Projection, listed: Collection[str]) -> dict[str, list[str]]:
@@ -118,6 +129,8 @@ def exhaustive_things(info: SourceInfo, target: IdSpace, train: bool) -> frozens
     sure = {label.name for label in complete_labels(history.source, info.may_lack_shapes)}
     taught = info.history(target, train=True) if train else history
     doubtful = {*info.unboxed, *info.unsupplied}
+    misplaced = misplaced_road_users(history, info.objects or (), info.relabel_classes)
+    doubtful.update(one.wanted.name for one in misplaced if one.wanted)
     for label, guess in history.cases(info.resolved_by_context):
         category = history.route(label.id, guess=guess).category
         is_ignored = not taught.route(label.id, guess=guess).category
@@ -152,7 +165,7 @@ def _missing_parts(thing: Category, history: Projection, listed: Collection[str]
         if part in meant or any(label.name in listed for label in holders):
             continue
         # A source without a label for a road user must be leaving its objects out.
-        unlabelled += [part] if source.void in holders and (part in core or part in ROAD_USERS) else []
+        unlabelled += [part] if source.void in holders and (part in core or part in _ON_EVERY_STREET) else []
         # A label of another class holds the thing only by mistake: Mapillary's other vehicles are not its motorcycles.
         labels += [x.name for x in holders if x != source.void and _may_be(x, thing, history)]
     wholes = (part for part in unlabelled if set(unlabelled).isdisjoint(unified.broader(part)))

@@ -17,12 +17,13 @@ INSTANCE_MASKS = frozenset({"panoptic", "cityscapes", "voc"})
 PLAIN_MASKS = INSTANCE_MASKS | {"semantic", "color"}
 """The formats that give each pixel one class."""
 
-ConflictKind = Literal["hidden", "crowd", "background", "unpainted", "parts"]
+ConflictKind = Literal["hidden", "crowd", "background", "unpainted", "parts", "extra"]
 """The ways in which sources can contradict each other about a class.
 
 `hidden`: some sources call the class something else. `crowd`: some give it no instances. `background`: some leave its
 objects out, so a detector would learn them as background. `unpainted`: annotators may have skipped objects, with the
-same effect. `parts`: some draw a rider and the cycle as one object of the class, and some as two.
+same effect. `parts`: some draw a rider and the cycle as one object of the class, and some as two. `extra`:
+some box road users as the class that are background in the target, as `person` makes pedestrians of riders.
 """
 
 Side = Literal["train", "val"]
@@ -158,7 +159,7 @@ class TrainingSetup:
 
     def about_lists(self, name: str) -> list[Contradiction]:
         """Returns the contradictions about which objects of a class are listed. They are quicker to find than all."""
-        return [*self._about_objects(name), *self._parts(name)]
+        return [*self._about_objects(name), *self._parts(name), *self._extra(name)]
 
     @cached_property
     def _found(self) -> dict[str, list[Contradiction]]:
@@ -183,6 +184,8 @@ class TrainingSetup:
         for source in after.sides if self.for_detector and old.fold != new.fold else ():
             first, second = self.unboxed(source), after.unboxed(source)
             yield from (name for name in first | second if first.get(name) != second.get(name))
+        for source in after.sides if self.for_detector else ():
+            yield from source.unwanted(after.target)
 
     def _effect(self, source: TrainSource, label: TrainLabel) -> tuple[str | None, bool, bool]:
         """Returns all that changes can do to a label: its class, whether that is a thing, and whether it is ignored."""
@@ -307,6 +310,16 @@ class TrainingSetup:
         if wholes and (parts := {s: own for s, own in labels_for("rider", "cycle").items() if s not in wholes}):
             sides = {source: self.sides[source] for source in parts}
             yield Contradiction(name, "parts", wholes, parts, self.for_detector, sides)
+
+    def _extra(self, name: str) -> Iterator[Contradiction]:
+        """Yields the contradiction in which a detector learns road users as a class that leaves them out."""
+        if name not in self.things or not self.for_detector:
+            return
+        objects = {source: list(filter(self._keeps, self._objects_of(source, name))) for source in self.sides}
+        hosts = {s: {one.label for one in s.unwanted(self.target).get(name, ())} for s, own in objects.items() if own}
+        if culprits := _nonempty({s: [x for x in objects[s] if x.name in names] for s, names in hosts.items()}):
+            sides = {source: self.sides[source] for source in culprits}
+            yield Contradiction(name, "extra", _nonempty(objects), culprits, True, sides)
 
     def _objects_of(self, source: TrainSource, name: str) -> list[TrainLabel]:
         return [x for x in self._by_class[source].get(name, []) if x.gives_objects or self.things[name].single]

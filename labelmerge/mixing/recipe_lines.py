@@ -18,6 +18,7 @@ import yaml
 from labelmerge.errors import counted, listed
 from labelmerge.mixing.conflicts import Contradiction, RecipeChanges, Side, TrainingSetup
 from labelmerge.mixing.schema import RecipeSource
+from labelmerge.policy.riders import extent
 from labelmerge.policy.unpainted import complete_labels
 
 BLOCK_WIDTH = 100
@@ -156,7 +157,9 @@ def can_be_relabelled(found: Contradiction) -> bool:
 
 def can_be_completed(found: Contradiction) -> bool:
     """Tells whether a teacher can still be tried. It cannot on a converted folder, which has lost its source labels."""
-    return not any(source.part.info.earlier or source.part.info.completions for source in found.culprits)
+    # A teacher relabels what is there, so it never joins a rider's box and a cycle's.
+    is_whole = any(extent(source.part.target.taxonomy, found.name) == "both" for source in found.culprits)
+    return not is_whole and not any(x.part.info.earlier or x.part.info.completions for x in found.culprits)
 
 
 def can_be_detected(training: TrainingSetup, found: Contradiction) -> bool:

@@ -23,6 +23,7 @@ def remedies(training: TrainingSetup, found: Contradiction) -> Iterator[RecipeCh
         "background": [derive_objects, keep_trusted_frames, _out_of_val, _stuff, _leave_out],
         "unpainted": [],
         "parts": [_stuff, _leave_out],
+        "extra": [_stuff, _leave_out],
     }
     for changes in _distinct(propose(training, found) for propose in proposals[found.kind]):
         if _removes(training, changes, found) and not _brings_new(training, changes):
@@ -104,7 +105,7 @@ def _settled(training: TrainingSetup, is_open: Callable[[Contradiction], bool], 
         ({"hidden"}, _fold),
         ({"hidden"}, _fold_and_ignore_the_rest),
         ({"background"}, _out_of_val_if_untrained),
-        ({"crowd", "background", "parts"}, _stuff),
+        ({"crowd", "background", "parts", "extra"}, _stuff),
         ({"hidden"}, _ignore),
         ({"hidden", "background"}, _leave_out),
     ]

@@ -19,7 +19,7 @@ from labelmerge.mixing.schema import RecipeSource
 from labelmerge.mixing.train_labels import TrainPixels, TrainSource, sample_pixels, train_frames
 from labelmerge.outputs.registry import DETECTOR_FORMATS
 from labelmerge.policy import IdSpace
-from labelmerge.policy.riders import is_part
+from labelmerge.policy.riders import extent, is_part
 
 _SUMMARIES: dict[ConflictKind, str] = {
     "hidden": "{name} is labelled by {suppliers}, but hidden in {where}",
@@ -27,8 +27,9 @@ _SUMMARIES: dict[ConflictKind, str] = {
     "background": "{name} is labelled object by object in {suppliers}, but background in {where}",
     "unpainted": "{name} may be unpainted, and so background to a detector, in {where}",
     "parts": "{name} is one object for rider and cycle in {suppliers}, but two in {where}",
+    "extra": "{name} also gets road users that the target leaves out of it, in {where}",
 }
-_UNMEASURED = ("unpainted", "parts")
+_UNMEASURED = ("unpainted", "parts", "extra")
 """The kinds of conflict for which the labels do not tell how many objects are affected."""
 
 
@@ -137,6 +138,7 @@ def review(
             *_keeping_classes(parts, formats, unsettled),
             *_keeping_wholes(training.target, unsettled),
             *_leaving_riders_out(training, unsettled),
+            *_taking_extras_in(training, unsettled),
             *_keeping_objects(training, unsettled, bool(specs)),
         ],
         wide_labels=_wide_labels(training),
@@ -305,8 +307,25 @@ def _leaving_riders_out(training: TrainingSetup, unsettled: Sequence[Contradicti
         was_folded = any(stage.fold for source in found.culprits for stage in source.part.info.earlier)
         has_riders_on_purpose = own[found.name].named or found.name in training.target.fold.values() or was_folded
         lacking = _unlabelled(training, found)
-        if not has_riders_on_purpose and all(lacking.get(source.name) == ["rider"] for source in found.culprits):
+        parts = [lacking.get(source.name, []) for source in found.culprits]
+        if not has_riders_on_purpose and all(x and {extent(own.unified, n) for n in x} == {"rider"} for x in parts):
             yield f"call the class pedestrian instead of {found.name} in the policy {own.name}, to leave riders out"
+
+
+def _taking_extras_in(training: TrainingSetup, unsettled: Sequence[Contradiction]) -> Iterator[str]:
+    """Yields the ways to keep a class that gets other road users: to say that it does not, or that it may."""
+    target = training.target
+    for found in (found for found in unsettled if found.kind == "extra"):
+        extras = {source: source.unwanted(target)[found.name] for source in found.culprits}
+        for source, own in extras.items():
+            if not source.policy.built_in and not source.part.info.earlier:
+                policy, label, names = source.policy, own[0].label, " or ".join(one.road_user for one in own)
+                is_people = policy.unified_class(label).name == "person" and policy.unified.has_kinds
+                fix = "`means: pedestrian`" if is_people else "a `holds` that lists only what it has"
+                yield f"give {label} {fix} in the policy {policy.name}, if it is never drawn around a {names}"
+        homeless = dict.fromkeys(one.road_user for own in extras.values() for one in own if not one.wanted)
+        if homeless and not target.taxonomy.built_in:
+            yield f"let a class of the policy {target.name} hold {listed(homeless)}"
 
 
 def _keeping_objects(training: TrainingSetup, unsettled: Sequence[Contradiction], per_source: bool) -> Iterator[str]:

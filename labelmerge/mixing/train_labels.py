@@ -12,6 +12,7 @@ from itertools import filterfalse
 from msgspec import structs
 
 from labelmerge.core.frame import FrameRef
+from labelmerge.core.misplaced import Misplaced, misplaced_road_users, unwanted_by_class
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.core.unboxed import covered_in_part, has_only_parts, unboxed_things
 from labelmerge.datasets.derived import crowd_labels
@@ -20,7 +21,7 @@ from labelmerge.errors import DataError
 from labelmerge.mixing.class_filter import class_ids
 from labelmerge.mixing.class_ids import ClassIds, joined
 from labelmerge.mixing.object_sample import SAMPLED_FRAMES, ObjectSample, ObjectSearch
-from labelmerge.policy import Category, IdSpace, Label, Route, Taxonomy
+from labelmerge.policy import Category, IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.policy.projection import label_projection
 from labelmerge.policy.riders import Extent, extent
 from labelmerge.policy.unpainted import complete_labels
@@ -112,13 +113,16 @@ class TrainSource:
         for label in self.labels:
             for name in filterfalse(self._tells_apart, label.may_be):
                 self._hosts.setdefault(name, []).append(label)
+        self._misplaced = self._misplaced_in(self._unfolded)
+        self._unwanted: dict[tuple[frozenset[tuple[str, str]], tuple[str, ...]], dict[str, list[Misplaced]]] = {}
+        self._add_hosts_of_parts()
 
     def labels_of(self, name: str) -> list[TrainLabel]:
         """Returns the labels whose own class is this one."""
         return self._own.get(name, [])
 
     def hosts(self, name: str) -> list[TrainLabel]:
-        """Returns the hosts of a class: the labels that may hold it, if the source has no label of its own for it."""
+        """Returns the hosts of a class: the labels that may hold it, or a part for which the source has no label."""
         return self._hosts.get(name, [])
 
     def main_host(self, name: str) -> TrainLabel | None:
@@ -156,6 +160,18 @@ class TrainSource:
                 info, self._written if target.fold == own.fold else info.history(folded)
             )
         return self._unboxed[key]
+
+    def unwanted(self, target: IdSpace) -> dict[str, list[Misplaced]]:
+        """Returns the result of `unwanted_by_class` for the source, in a target with any `fold` and `stuff`."""
+        if not self._misplaced and not any(label.gives_objects for label in self.wide_labels):
+            return {}
+        if (key := (frozenset(target.fold.items()), tuple(target.stuff))) not in self._unwanted:
+            self._unwanted[key] = unwanted_by_class(self._misplaced_in(self.part.info.history(target)))
+        return self._unwanted[key]
+
+    def _misplaced_in(self, history: Projection) -> list[Misplaced]:
+        listed = {label.name for label in self.labels if label.gives_objects}
+        return misplaced_road_users(history, listed, self.part.info.relabel_classes)
 
     def has_only_parts(self, thing: Category) -> bool:
         return has_only_parts(self.part.info, self._written, thing)
@@ -244,6 +260,16 @@ class TrainSource:
     def _tells_apart(self, name: str) -> bool:
         """Tells whether the source keeps a class out of its other labels, even if the recipe ignores that class."""
         return name in self._own or self.part.target.fold.get(name, name) in self.part.info.completed_classes
+
+    def _add_hosts_of_parts(self) -> None:
+        """Adds the labels that hold a part of a class for which the source also has a label of its own.
+
+        A source with `bicycle` has a label for a class of cyclists, but its `person` still holds their riders.
+        """
+        info = self.part.info
+        for name, host in dict.fromkeys((one.wanted.name, one.label) for one in self._misplaced if one.wanted):
+            if name in self._own and self.part.target.fold.get(name, name) not in info.completed_classes:
+                self._hosts.setdefault(name, []).extend(label for label in self.labels if label.name == host)
 
     def _policy_labels(self) -> Iterator[TrainLabel]:
         info, classes = self.part.info, self._unfolded.target.categories

@@ -2,12 +2,13 @@
 
 `auto` is another word for car, but `dog` is only one of the ground animals. A dataset that labels every dog says
 nothing about its cats. A label's `covers` states which it is. Without that key, a label that looks like a part is taken
-for one. That only ever withholds a claim about what nobody labelled, and changes no label's class.
+for one. That guess withholds a claim about what nobody labelled, or refuses a target. It takes no label's class away.
 """
 
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 
 from labelmerge.policy.meanings import has_name_of, meaning, named_classes
 from labelmerge.policy.names import name_key, name_words, short_name
@@ -58,6 +59,12 @@ def partly_covered(source: Taxonomy, labels: Iterable[Label], down_to: Taxonomy)
     return {name: own for name, own in origins.items() if name in partial}
 
 
+@lru_cache(maxsize=256)
+def partial_labels(source: Taxonomy) -> frozenset[Label]:
+    """Returns the labels of a policy for classes that it covers only in part. They hold no other sort of the class."""
+    return frozenset(label for own in partly_covered(source, source, source.unified).values() for label in own)
+
+
 def is_same_part(labels: Collection[Label], source: Taxonomy, own: Label, target: Taxonomy) -> bool:
     """Tells whether a target's label stands for just the part that a source's labels cover, as `dog` does for dogs."""
     if not (spec := _spec_of(own, target)) or not target.parent:
@@ -91,13 +98,14 @@ def _cover(step: Taxonomy, names: Collection[str], meant: str) -> bool:
     parent, sharing = step.lineage[1], [label.name for label in step if label.means == meant]
     if step.built_in and len(names) == len(sharing):
         return True
-    if not all(_is_part(step[name], step) for name in names):
+    if not all(is_sort(step[name], step) for name in names):
         return True
     kinds = {found.name for name in names if (found := parent.meant_by(name))}
     return parent.is_pure_whole(meant) and parent[meant].mostly <= kinds  # as bicyclists and motorcyclists cover riders
 
 
-def _is_part(label: Label, step: Taxonomy) -> bool:
+def is_sort(label: Label, step: Taxonomy) -> bool:
+    """Tells whether a label of a policy is only some of the class that it means, by its `covers` or by its name."""
     spec, parent = _spec_of(label, step), step.parent
     if not spec or not parent or label is step.void:
         return False

@@ -1,11 +1,14 @@
-"""Finds the labels of a target that are named after a class of street, but mean a broader class or the void."""
+"""Finds the labels of a target that would take more than their names say."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from labelmerge.errors import listed
 from labelmerge.policy.catalog import STREET, load_policy
+from labelmerge.policy.coverage import is_sort
+from labelmerge.policy.projection import label_projection
 from labelmerge.policy.schema import LabelSpec
 from labelmerge.policy.taxonomy import Label, Taxonomy
 
@@ -44,6 +47,32 @@ def refuse_misnamed(target: Taxonomy, source: Taxonomy | None = None) -> None:
                 f"'{name}' means {found.means}, so it would take all of that class. For just {found.named}, "
                 f"{over}remove its `means`. For all of {found.means}, give it another name, such as '{found.means}'.",
                 found.spec.means,
+            )
+        if source:
+            _refuse_other_sorts(step, source)
+
+
+def greedy_sorts(target: Taxonomy) -> Iterator[tuple[Label, LabelSpec]]:
+    """Yields the labels that look like one sort of a class, as `dog` does, but receive all of that class."""
+    if target.parent is None or target.built_in:
+        return
+    misnamed = {one.spec.name for one in misnamed_labels(target)}
+    for label, spec in zip(target, target.spec.labels, strict=False):
+        takes_all = target.placements[label.means].default == label.name
+        if takes_all and not spec.covers and spec.name not in misnamed and is_sort(label, target):
+            yield label, spec
+
+
+def _refuse_other_sorts(target: Taxonomy, source: Taxonomy) -> None:
+    """Raises if a label such as `dog` would receive a source's labels of other names, such as `cow` or `animal`."""
+    for label, spec in greedy_sorts(target):
+        projection = label_projection(source, target)
+        taken = (x for x in source if projection.route(x.id).label == label and not projection.label_fed_by(x))
+        if others := [x.name for x in taken if label not in map(target.find, (x.name, *x.aliases))]:
+            raise spec.error(
+                f"'{label.name}' means {label.means}, so it would also take {source.name}'s {listed(others)}. "
+                f"For just {label.name}, give it `covers: part`. For all of {label.means}, give it `covers: all`.",
+                spec.means or spec.name,
             )
 
 

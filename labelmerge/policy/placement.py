@@ -77,7 +77,7 @@ class _Placer:
             name: Placement(label, frozenset([label]), is_generic=True) for name, label in self.defaults.items()
         }
         self.lone_parts: dict[str, str] = {}
-        """The classes that just one label means, where that label takes only what its `from` names, with that label."""
+        """The classes that just one label means, where that label takes only a part of the class, with that label."""
         self.extras = {x.name: set(named_classes([*x.may_also_hold, *x.mostly], parent, x)) for x in labels}
         """For each label, the classes that it may hold too."""
         self.meant_by: defaultdict[str, list[LabelSpec]] = defaultdict(list)
@@ -97,7 +97,7 @@ class _Placer:
             default = self.defaults.get(name, namesake.name if namesake else None)
             is_generic = bool(default) or has_name_of(claimants[0], meant, self.parent)
             if not default and len(claimants) == 1:
-                if claimants[0].fed_by:  # the rest of the class is still to be placed
+                if claimants[0].fed_by or claimants[0].covers == "part":  # the rest of the class is still to be placed
                     self.lone_parts[name] = claimants[0].name
                     continue
                 default = claimants[0].name
@@ -181,7 +181,7 @@ class _Placer:
 
 
 def _with_lone_parts(name: str, placements: dict[str, Placement], parts: dict[str, str], parent: Taxonomy) -> Placement:
-    """Returns a class's placement, extended by the labels whose `from` takes only a part of the class.
+    """Returns a class's placement, extended by the labels that take only a part of it, by `from` or `covers`.
 
     For example, a label that takes some of the markings may be any kind of marking that no other label claims.
     """

@@ -39,7 +39,8 @@ class LabelSpec(YamlModel):
     covers: Literal["all", "part"] | None = Field(
         None,
         description="Whether a dataset's labels for the class that this one means cover all of it, or only a part as "
-        "dog does of groundanimal. By default, all, unless the name looks like that of a part.",
+        "dog does of groundanimal. By default, all, unless the name looks like that of a part. In a target, a part "
+        "takes only the source labels of its own name.",
     )
     holds: Names = Field([], description="Further classes that get this label. A class has one label per policy.")
     may_also_hold: Names = Field([], description="Classes that belong to another label but turn up under this one.")

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from labelmerge.policy.bridge import Bridge
+from labelmerge.policy.coverage import is_sort
 from labelmerge.policy.taxonomy import Label, Taxonomy
 
 
@@ -47,7 +48,9 @@ class StepUp:
         if source and source.name in self.fed:
             return Position.at(self.fed[source.name])._replace(default=below.default, exact=True)
         placements = self.taxonomy.placements
-        same = self._same_label(source) if source and not below.mostly else None
+        same = self._same_label(source) if source and (not below.mostly or source.name in self._source_sorts) else None
+        if same:  # a `dog` that means the group of animals is a dog all the same
+            below = below._replace(mostly=frozenset())
         if same and source and same.name in self.taxonomy.own_classes and source.name in self._source_parts:
             return below._replace(hard=frozenset([same.name]), members=frozenset([same.name]))
 
@@ -120,15 +123,22 @@ class StepUp:
         if same is None or not (is_sibling or self._bridge):
             return None
         means = self._bridge.label(source.means).name if self._bridge else source.means
-        both_parts = same.name in self.taxonomy.own_classes and source.name in self._source.own_classes
+        both_parts = same.name in self.taxonomy.own_classes and source.name in self._source_sorts
         same_remainder = same.holds == source.holds and source.means not in source.holds
         return same if same.means == means and (both_parts or same_remainder) else None
 
     @cached_property
     def _told_apart(self) -> frozenset[str]:
         """Returns this taxonomy's labels that the source also labels separately, so its other labels are not these."""
-        same_labels = [self._same_label(self._source[name]) for name in self._source.own_classes]
+        same_labels = [self._same_label(self._source[name]) for name in self._source_sorts]
         return frozenset([*self.fed.values(), *(same.name for same in same_labels if same)])
+
+    @cached_property
+    def _source_sorts(self) -> frozenset[str]:
+        """Returns the source's own classes, and its labels that are the only sort of their class, as `dog` may be."""
+        source, own = self._source, self.taxonomy.own_classes
+        shared = (x for x in source if (same := self.taxonomy.find(x.name)) and same.name in own) if own else ()
+        return source.own_classes | {label.name for label in shared if is_sort(label, source)}
 
     @cached_property
     def _source_parts(self) -> frozenset[str]:

@@ -26,6 +26,7 @@ _INSTEAD: dict[ConflictKind, str] = {
     "background": "background",
     "unpainted": "background, if unpainted",
     "parts": "rider and cycle apart",
+    "extra": "with other road users",
 }
 
 

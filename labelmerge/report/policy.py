@@ -11,7 +11,7 @@ from labelmerge.policy import IGNORE, IdSpace, Label, Projection, Taxonomy
 from labelmerge.policy.catalog import UNIFIED, as_over_street, class_origins
 from labelmerge.policy.coverage import partly_covered
 from labelmerge.policy.diff import moves
-from labelmerge.policy.misnamed import misnamed_labels
+from labelmerge.policy.misnamed import greedy_sorts, misnamed_labels
 from labelmerge.policy.names import name_key, short_name
 from labelmerge.policy.schema import SplitRule
 from labelmerge.report.terminal import print_table
@@ -61,6 +61,8 @@ def renaming_notes(target: Taxonomy) -> Iterator[str]:
         if takes_all or not target.spec.layout:
             gets = f"all of {means}" if takes_all else f"no {named} of any source"
             yield f"{spec.name} gets {gets}. For just street's {named}, write `over: street` and no `means`."
+    for label, _ in () if target.spec.layout else greedy_sorts(target):
+        yield f"{label.name} gets all of {label.means}. For just {label.name}, give it `covers: part`."
 
 
 def street_notes(target: Taxonomy) -> Iterator[str]:

@@ -10,9 +10,11 @@ from dataclasses import dataclass, field
 from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.ego import EGO, ego_labels, ego_routes
 from labelmerge.core.history import History, next_step
+from labelmerge.core.misplaced import unscorable_things
 from labelmerge.core.unboxed import unboxed_things
 from labelmerge.errors import UsageError
 from labelmerge.policy import IdSpace, Label, Projection, Route, Taxonomy
+from labelmerge.policy.coverage import partial_labels
 from labelmerge.policy.projection import label_projection
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, same_space, value_table
 
@@ -50,15 +52,16 @@ class TruthLimits:
         return [category.name for value, category in space.categories.items() if value not in supplied]
 
     def unboxed(self, space: IdSpace) -> list[str]:
-        """Returns the things of `space` of which the source lists no objects, or only some."""
+        """Returns the things of `space` of which the source lists no objects, only some, or others as well."""
         stored, onward = self.projection.target, value_table(self.projection.target, space)
         boxed = {onward[value] for value in stored.things if stored.categories[value].name not in self.unsupplied}
-        lacking = set(self.info.unboxed) if self.info else set()
-        if self.info and not same_space(stored, space):
-            steps = self.info.history(stored).steps
-            lacking = set(
-                unboxed_things(self.info, History([*steps, next_step(steps, Projection(stored.taxonomy, space))]))
-            )
+        lacking = set[str]()
+        if info := self.info:
+            history, lacking = info.history(stored), set(info.unboxed)
+            if not same_space(stored, space):
+                history = History([*history.steps, next_step(history.steps, Projection(stored.taxonomy, space))])
+                lacking = set(unboxed_things(info, history))
+            lacking |= unscorable_things(history, info.objects or (), info.relabel_classes)
         return [
             c.name for value, c in space.categories.items() if c.thing and (value not in boxed or c.name in lacking)
         ]
@@ -109,7 +112,7 @@ class TruthLimits:
             if label.name not in given or (route.category and route.category.name in self.unsupplied):
                 right_on = holders[label.name]
                 if holder := source.find(back.route(label.id).label.name):
-                    route = self._route(holder)
+                    route = self._route(source.void if holder in partial_labels(source) else holder)
             own = position(route)
             named = classes.position(onward[direct.route(label.id).value])
             unscored = named if named != classes.void and (own == classes.void or named in without_score) else None

@@ -21,6 +21,7 @@ _PROBLEMS = {
     "background": "does not list all objects of {}, so a detector would learn some as background",
     "unpainted": "may have skipped objects of {}, since its policy leaves them out of `exhaustive`",
     "parts": "has two objects of {} for a rider and the cycle, where another source has one",
+    "extra": "boxes road users as {} that the target leaves out of that class",
 }
 
 
@@ -65,7 +66,7 @@ def _is_misleading(found: Contradiction, source: TrainSource) -> bool:
         return bool(source.policy.spec.exhaustive)
     if found.kind == "background":
         return not source.has_only_crowds(found.name)
-    return found.kind == "parts"
+    return found.kind in ("parts", "extra")
 
 
 def refusal(problem: str) -> UsageError:

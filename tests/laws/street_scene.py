@@ -63,6 +63,8 @@ EXPORTS = {
     "vehicle-person": {"vehicle": VEHICLES, "person": PEOPLE},
     "car-pedestrian": {"car": CARS, "pedestrian": "walker"},
     "waymo-style": {"car": CARS, "pedestrian": "walker", "biker": "whole_bicyclist"},
+    "with-cyclists": {"car": CARS, "person": "walker motorcyclist", "cyclist": "bicyclist"},
+    "dogs-only": {"car": CARS, "dog": "dog"},
     "farm": {"car": CARS, "dog": "dog", "cow": "cow"},
 }
 """The same for exhaustive exports of an annotation tool."""
@@ -89,6 +91,7 @@ class Target(NamedTuple):
         return {(name, thing) for name, thing in pairs if name not in self.stuff}
 
 
+_DOGS = {"dog": {"means": "groundanimal", "covers": "part"}}
 _WHOLE = {"cyclist": {"holds": ["bicyclist", "bicycle"], "wide": True}}
 TARGETS = {
     "ten": Target(_TEN),
@@ -107,6 +110,11 @@ TARGETS = {
     "car-pedestrian": Target({"car": CARS, "pedestrian": "walker"}),
     "vehicle-person": Target({"vehicle": VEHICLES, "person": PEOPLE}),
     "vans-apart": Target({"car": "car", "van": "van", "truck": "truck", "person": PEOPLE}),
+    "vans-as-trucks": Target({"car": "car", "truck": "truck van"}, {"truck": {"holds": ["van"]}}),
+    "riders-with-cycles": Target(
+        {"pedestrian": "walker", "cyclist": f"{RIDERS} {BICYCLES}"}, {"cyclist": {"holds": ["rider", "bicycle"]}}
+    ),
+    "bicyclists-apart": Target({"pedestrian": "walker", "cyclist": "bicyclist", "bicycle": BICYCLES}),
     "big-cars": Target({"car": MOTOR_VEHICLES, "person": PEOPLE}, {"car": {"holds": ["truck", "bus"]}}),
     "two-wheelers": Target(
         {"car": CARS, "person": PEOPLE, "two wheeler": f"{BICYCLES} motorcycle"},
@@ -118,9 +126,9 @@ TARGETS = {
     ),
     "stop-signs": Target({"car": CARS, "stop sign": "stop_sign"}),
     "signs-apart": Target({"car": CARS, "stop sign": "stop_sign", "traffic sign": "other_sign"}),
-    "dogs": Target({"car": CARS, "dog": "dog"}, _MEANINGS),
+    "dogs": Target({"car": CARS, "dog": "dog"}, _DOGS),
     "dogs-and-cows": Target({"car": CARS, "dog": "dog", "cow": "cow"}, _MEANINGS),
-    "dogs-and-animals": Target({"car": CARS, "dog": "dog", "animal": "cow"}, _MEANINGS),
+    "dogs-and-animals": Target({"car": CARS, "dog": "dog", "animal": "cow"}, _DOGS),
 }
 
 
@@ -171,11 +179,11 @@ class Written(NamedTuple):
     """Pairs of a class and a COCO box in which it is ignored."""
 
     def ignores(self, name, thing):
-        """Tells whether regions of a class cover most of a thing."""
+        """Tells whether regions of a class cover most of a thing. Without its rider, a cycle is no cyclist."""
         covered = np.zeros(SIZE[::-1], bool)
         for x, y, width, height in (map(round, box) for own, box in self.regions if own == name):
             covered[y : y + height, x : x + width] = True
-        left, top, right, bottom = BOXES[thing]
+        left, top, right, bottom = BOXES[thing.removeprefix("whole_")]
         return covered[top:bottom, left:right].mean() > 0.5
 
 

@@ -200,3 +200,29 @@ def test_riders_within_a_sources_background_are_missed_among_people(tmp_path):
     info = SourceInfo("mots", policy_info(load_policy("kitti-mots")), objects={"car": "masks", "pedestrian": "masks"})
     for name, unboxed in ("person", {"person": ["background"]}), ("pedestrian", {}):
         assert unboxed_things(info, info.history(IdSpace(load_policy(target(tmp_path, {"name": name}))))) == unboxed
+
+
+def test_riders_that_are_boxed_as_people_are_hidden_from_whole_cyclists(sources, tmp_path):
+    names = ["car", "person", "bicycle"]
+    coco = yolo_set(tmp_path, "coco", names, {"train/c": names}, first=5)
+    result = mixed([sources[0], coco], target(tmp_path, WHOLE, {"name": "pedestrian"}), tmp_path / "out")
+    (hidden,) = (one for one in result.conflicts if one.kind == "hidden")
+    assert (hidden.name, hidden.culprits, hidden.taught_as) == (
+        "cyclist",
+        {"coco": ["person"]},
+        {"pedestrian": ["coco"]},
+    )
+    assert result.info.sources[1].unboxed == ["cyclist"]
+
+
+def test_people_with_riders_among_them_are_not_pedestrians(tmp_path):
+    frames, dst = {"train/a": ["car", "person"]}, target(tmp_path, {"name": "pedestrian"})
+    source = yolo_set(tmp_path, "own", ["car", "person"], frames)
+    result = mixed([source], dst, tmp_path / "out")
+    assert [(x.name, x.kind, x.culprits) for x in result.conflicts] == [("pedestrian", "extra", {"own": ["person"]})]
+    assert any("give person `means: pedestrian`" in way for way in result.advice.keeping_classes)
+    with pytest.raises(UsageError, match="own boxes road users as pedestrian"):
+        labelmerge.open_dataset({"dst": dst, "sources": [source]})[0].for_detector()
+    mended = yolo_set(tmp_path, "mended", ["car", {"name": "person", "means": "pedestrian"}], frames)
+    assert not mixed([mended], dst, tmp_path / "mended-out").conflicts
+    assert not mixed([source], target(tmp_path, {"name": "person"}), tmp_path / "people").conflicts

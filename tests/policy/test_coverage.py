@@ -1,5 +1,7 @@
 """A source whose label is only a part of a class does not supply that class."""
 
+import json
+
 import pytest
 import yaml
 
@@ -119,3 +121,49 @@ def test_a_draft_says_which_labels_are_parts(tmp_path, cli):
     text = (tmp_path / "draft.yaml").read_text()
     assert "name: dog, means: groundanimal, covers: part}" in text
     assert "name: car}" in text
+
+
+SORTS = [
+    ("dog", "groundanimal", "cow"),
+    ("dog", "animal", "cow"),
+    ("sedan", "car", "hatchback"),
+    ("school bus", "bus", "coach"),
+    ("red light", "traffic light", "green light"),
+    ("speed limit", "traffic sign", "yield"),
+]
+
+
+def written(source, target, out):
+    """Returns the positions of the objects and of the ignored regions, among the boxes of the source's train frame."""
+    folder = labelmerge.convert(source["src"], target, source["root"], out, formats="boxes", workers=1).folder
+    rows = json.loads((folder / "boxes/train.json").read_bytes())["annotations"]
+    return [[int(x["bbox"][0] // 12) for x in rows if x["iscrowd"] == is_region] for is_region in (0, 1)]
+
+
+@pytest.mark.parametrize(("sort", "means", "other"), SORTS)
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_a_target_that_would_give_one_sort_the_others_is_refused(tmp_path, sort, means, other, is_whole):
+    labels = [means] if is_whole else [{"name": name, "means": means} for name in (sort, other)]
+    source, label = source_of(tmp_path, labels), {"name": sort, "means": means}
+    with pytest.raises(labelmerge.DataError, match=f"also take own's {means if is_whole else other}.*`covers: part`"):
+        written(source, target_of(tmp_path, label), tmp_path / "refused")
+    part = written(source, target_of(tmp_path, label | {"covers": "part"}), tmp_path / "part")
+    assert part == ([[], [0]] if is_whole else [[0], []])
+    everything = written(source, target_of(tmp_path, label | {"covers": "all"}), tmp_path / "all")
+    assert everything == [list(range(len(labels))), []]
+
+
+@pytest.mark.parametrize("keys", [{}, {"covers": "part"}])
+@pytest.mark.parametrize("target_keys", [{}, {"covers": "part"}])
+def test_a_sort_goes_to_its_namesake(tmp_path, keys, target_keys):
+    source = source_of(tmp_path, [DOG | keys])
+    assert written(source, target_of(tmp_path, DOG | target_keys), tmp_path / "out") == [[0], []]
+
+
+def test_a_folder_whose_target_is_now_refused_still_opens(tmp_path, monkeypatch):
+    source = source_of(tmp_path, [DOG, {"name": "cow", "means": "groundanimal"}])
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr("labelmerge.datasets.parts.refuse_misnamed", lambda *_: None)
+        written(source, target_of(tmp_path, DOG), tmp_path / "out")
+    assert len(labelmerge.open_dataset(tmp_path / "out", split="train")) == 1
+    assert labelmerge.evaluate(tmp_path / "out", tmp_path / "out", task="boxes").score == 1

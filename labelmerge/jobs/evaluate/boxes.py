@@ -43,7 +43,11 @@ def evaluate_boxes(
     unboxed = [part.unboxed(truth.space) for part in truth.parts]
     things = {category.name for category in classes.categories if category.thing}
     if all(things <= set(names) for names in unboxed):
-        raise UsageError(f"lists no objects of {classes.name}, so there is no box AP", file=truth.origin)
+        raise UsageError(
+            f"lists no objects of {classes.name}, or none as it defines them, so there is no box AP",
+            file=truth.origin,
+            fix="Put `formats: boxes` in a recipe, and `labelmerge audit` says what each class lacks.",
+        )
     # True boxes are labelled by position from here on, since an ignore region may stand for classes that have no id.
     placed = replace(truth, table={position: ScoredAs(position, True) for position in range(classes.void + 1)})
     batches, tables, evidence, start = [], [], AgreementCounter(placed), 0

@@ -100,7 +100,7 @@ def classes(result: Evaluation) -> ScoreTable:
     lack, rule = "cannot label", "Predictions of those count as the label that holds them."
     if result.task == "boxes":
         lack, rule = (
-            "lacks all or some boxes of",
+            "lacks boxes, or has wrong ones, for",
             "Detections of those count as the label that holds them, or else not at all.",
         )
     remarks = [f"{who} {lack} {listed(names)}." for who, names in lacking if names]
