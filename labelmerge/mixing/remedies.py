@@ -14,6 +14,9 @@ from labelmerge.mixing.train_labels import TrainSource
 
 Proposal = Callable[[TrainingSetup, Contradiction], RecipeChanges]
 
+_FOR_STUFF: set[ConflictKind] = {"crowd", "background", "parts", "extra"}
+"""The kinds of conflict that end when their class is made stuff."""
+
 
 def remedies(training: TrainingSetup, found: Contradiction) -> Iterator[RecipeChanges]:
     """Yields the changes that each remove a contradiction without causing a new one."""
@@ -51,29 +54,69 @@ def settle(training: TrainingSetup, is_open: Callable[[Contradiction], bool], pe
 
     Folds come first, since they lose no pixel. A contradiction that one change causes is then removed in its turn.
     Without `per_source`, only the keys that apply to all sources change. A detector gives up sources in place of
-    classes where it loses less by that.
+    classes, or the reverse, where it loses less by that.
     """
     start, best = training, _settled_anew(training, is_open, per_source)
     while per_source and training.for_detector:
-        for changes in _sparing(training, best):
-            trial = _settled_anew(start.changed(changes), is_open, per_source)
+        for spared, trial in _trials(training, start, best, is_open):
             if _is_better(training, trial, best, is_open):
-                start, best = start.changed(changes), trial
+                start, best = spared, trial
                 break
         else:
             break
     return best
 
 
-def _sparing(training: TrainingSetup, settled: TrainingSetup) -> list[RecipeChanges]:
-    """Returns, for each class that was given up, the frames to give up in its place. The cheapest come first."""
+def _trials(
+    training: TrainingSetup, start: TrainingSetup, best: TrainingSetup, is_open: Callable[[Contradiction], bool]
+) -> Iterator[tuple[TrainingSetup, TrainingSetup]]:
+    """Yields `start` without some more frames or a class, each time with the setup that settles what is then left.
+
+    Sparing one class may only shift the loss to another. The frames that spare that one are then given up too.
+    """
+    for changes in _sparing(training, best, _given_up(best)):
+        spared, tried, ways = start, set(_given_up(best)), [changes]
+        while ways:
+            spared = spared.changed(ways[0])
+            yield spared, (trial := _settled_anew(spared, is_open, per_source=True))
+            instead = [name for name in _given_up(trial) if name not in tried]
+            tried.update(instead[:1])
+            ways = _sparing(training, trial, instead[:1])
+    for changes in _sparing_frames(training, start, best, is_open):
+        yield start.changed(changes), _settled_anew(start.changed(changes), is_open, per_source=True)
+
+
+def _sparing_frames(
+    training: TrainingSetup, start: TrainingSetup, best: TrainingSetup, is_open: Callable[[Contradiction], bool]
+) -> list[RecipeChanges]:
+    """Returns the classes to make stuff in place of the frames that `best` gives up. The cheapest come first."""
+    if best.sides == start.sides:
+        return []
+    found = (x for x in start.contradictions if x.kind in _FOR_STUFF and is_open(x) and x.name not in _given_up(best))
+    ways = [way for one in found if _removes(start, way := _stuff(start, one), one)]
+    leaving = RecipeChanges(left_out=best.changes.left_out, unscored=best.changes.unscored)
+    return _cheaper_than(training, ways, training.changed(leaving))
+
+
+def _given_up(setup: TrainingSetup) -> list[str]:
+    return list(dict.fromkeys([*setup.changes.stuff, *setup.changes.fold]))
+
+
+def _sparing(training: TrainingSetup, settled: TrainingSetup, names: Iterable[str]) -> list[RecipeChanges]:
+    """Returns, for each of these classes, the frames to give up in its place. The cheapest come first."""
     changes, ways = settled.changes, []
-    for name in dict.fromkeys([*changes.stuff, *changes.fold]):
+    for name in names:
         # A class may have been given up only for what was folded into it.
         folded = (old for old, new in changes.fold.items() if new == name)
         found = [*training.about(name), *(x for old in folded for x in training.about(old) if x.kind == "hidden")]
         leaving = (_leaving(x, x.culprits) for x in found if x.to_detector and x.kind != "unpainted")
         ways.append(reduce(or_, leaving, RecipeChanges()))
+    return _cheaper_than(training, ways, settled)
+
+
+def _cheaper_than(
+    training: TrainingSetup, ways: Iterable[RecipeChanges], settled: TrainingSetup
+) -> list[RecipeChanges]:
     costs = [(classes_lost(training, training.changed(way)), way) for way in _distinct(ways) if way != RecipeChanges()]
     limit = classes_lost(training, settled) if costs else 0
     return [way for cost, way in sorted(costs, key=lambda pair: pair[0]) if cost < limit]
@@ -105,7 +148,7 @@ def _settled(training: TrainingSetup, is_open: Callable[[Contradiction], bool], 
         ({"hidden"}, _fold),
         ({"hidden"}, _fold_and_ignore_the_rest),
         ({"background"}, _out_of_val_if_untrained),
-        ({"crowd", "background", "parts", "extra"}, _stuff),
+        (_FOR_STUFF, _stuff),
         ({"hidden"}, _ignore),
         ({"hidden", "background"}, _leave_out),
     ]

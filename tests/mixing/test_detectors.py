@@ -17,6 +17,7 @@ from tests.detection_sets import SIZE, yolo_set
 from tests.laws.exports import put
 from tests.mixing.pasting import with_block, with_remedy, without_files
 from tests.pictures import save, scene
+from tests.sources.box_downloads import kitti_row
 
 ROAD, CONE, CAR, PERSON = range(4)
 TARGET = {
@@ -204,7 +205,7 @@ def test_a_part_that_is_not_boxed_is_named_even_in_one_source(cli, recipe, tmp_p
 
 
 def test_conflicts_are_ranked_by_the_objects_that_are_missed(recipe, full, cars, tmp_path):
-    people = yolo_set(tmp_path, "people", ["person"], {"train/a": ["person"]}, first=40)
+    people = yolo_set(tmp_path, "people", ["pedestrian"], {"train/a": ["pedestrian"]}, first=40)
     found = conflicts(recipe(full, cars, people))
     assert [(name, one.objects) for name, one in found.items()] == [("person", 2), ("car", 2), ("trafficcone", 1)]
 
@@ -457,3 +458,48 @@ def test_boxes_under_ignore_are_not_blamed_on_the_target(recipe, full):
     assert {note: count for note, count in notes.items() if "'car'" in note} == {
         "boxes of 'car' that are ignored regions in train, since the recipe has that label under `ignore`": 4
     }
+
+
+def block_of(path):
+    return yaml.safe_load(plan_of(path).advice.block)
+
+
+def dropped(block):
+    return [source["name"] for source in block.get("sources", ()) if source.get("count") == 0]
+
+
+def test_two_small_sources_are_given_up_before_either_class_that_they_lack(recipe, full, tmp_path):
+    small = [
+        yolo_set(tmp_path, name, [name], {"train/a": [name]}, first=10 + number) | {"name": name}
+        for number, name in enumerate(["car", "person"])
+    ]
+    block = block_of(recipe(full, *small, stuff=["trafficcone"]))
+    assert (dropped(block), block.get("stuff", ["trafficcone"])) == (["car", "person"], ["trafficcone"])
+
+
+def test_a_rare_class_is_given_up_before_the_commonest(recipe, tmp_path):
+    """Whole cyclists are only in the source that lacks cars, so either they or the cars have to go."""
+    cyclist = {"id": 4, "name": "cyclist", "holds": ["rider", "bicycle"], "wide": True}
+    target = TARGET | {"labels": [*TARGET["labels"][2:], cyclist]}
+    (tmp_path / "three.yaml").write_text(yaml.safe_dump(target))
+    biker = {"name": "biker", "means": "rider", "mostly": ["rider", "bicycle"]}
+    apart = {f"train/{number}": ["car"] * 4 + ["person", "rider", "bicycle"] for number in range(4)}
+    sources = [
+        yolo_set(tmp_path, "many", ["car", "person", "rider", "bicycle"], apart) | {"name": "many"},
+        yolo_set(tmp_path, "few", ["person", biker], {"train/a": ["person", "biker"]}, first=10) | {"name": "few"},
+    ]
+    block = block_of(recipe(*sources, dst="three.yaml"))
+    assert (dropped(block), block.get("stuff")) == (["few"], None)
+
+
+def test_no_frame_is_given_up_for_a_class_without_objects(recipe, tmp_path):
+    kitti = tmp_path / "kitti"
+    put(kitti / "training/label_2/000000.txt", kitti_row("Car", (1, 1, 9, 9)) + kitti_row("Pedestrian", (20, 1, 29, 9)))
+    save(scene(20, SIZE), kitti / "training/image_2/000000.png")
+    target = TARGET | {"labels": [{"id": n, "name": name} for n, name in enumerate(["car", "pedestrian", "tram"])]}
+    (tmp_path / "trams.yaml").write_text(yaml.safe_dump(target))
+    own = yolo_set(tmp_path, "own", ["car"], {"train/a": ["car"] * 7}) | {"name": "own"}
+    no_cars = yolo_set(tmp_path, "people", ["pedestrian"], {"train/a": ["pedestrian"]}, first=5) | {"name": "people"}
+    sources = {"name": "kitti", "src": "kitti-object", "root": str(kitti)}, own, no_cars
+    block = block_of(recipe(*sources, dst="trams.yaml"))
+    assert (dropped(block), sorted(block["stuff"])) == (["people"], ["pedestrian", "tram"])
