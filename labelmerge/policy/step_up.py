@@ -48,7 +48,7 @@ class StepUp:
         if source and source.name in self.fed:
             return Position.at(self.fed[source.name])._replace(default=below.default, exact=True)
         placements = self.taxonomy.placements
-        same = self._same_label(source) if source and (not below.mostly or source.name in self._source_sorts) else None
+        same = self._same_label(source) if source and (not below.mostly or is_sort(source, self._source)) else None
         if same:  # a `dog` that means the group of animals is a dog all the same
             below = below._replace(mostly=frozenset())
         if same and source and same.name in self.taxonomy.own_classes and source.name in self._source_parts:
