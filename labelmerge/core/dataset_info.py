@@ -120,6 +120,8 @@ class SourceInfo(msgspec.Struct):
     """The original labels whose objects the source lists. This is None only while an old folder is being opened."""
     regions: list[str] = []
     """The original labels whose objects are all ignored regions, because they fit no single class of the target."""
+    dropped: list[str] = []
+    """The original labels whose objects were listed, until the formats of a folder could not hold them."""
     unboxed: list[str] = []
     """The thing classes whose objects the source lists partly or not at all. Their detections count neither way."""
     may_lack_shapes: bool = False
@@ -152,7 +154,7 @@ class SourceInfo(msgspec.Struct):
         ignores = [run.options.get("ignore", ()) if train else () for run in self._runs]
         steps: list[Projection] = []
         for step in map(Projection, labels, spaces, ignores):
-            steps.append(next_step(steps, step))
+            steps.append(next_step(steps, step, self.first_relabel_classes))
         return History(steps)
 
     @property
@@ -202,6 +204,11 @@ class SourceInfo(msgspec.Struct):
     def relabel_classes(self) -> frozenset[str]:
         """Returns the classes that relabels have given the source's objects, in any conversion."""
         return frozenset(new for run in self._runs for by_new in run.relabelled.values() for new in by_new)
+
+    @property
+    def first_relabel_classes(self) -> frozenset[str]:
+        """Returns the classes that relabels have given the objects of the original dataset."""
+        return frozenset(new for by_new in self._runs[0].relabelled.values() for new in by_new)
 
     @property
     def resolved_by_context(self) -> bool:

@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
-from labelmerge.policy import Label, Projection, Route
-from labelmerge.policy.catalog import STREET, load_policy
+from labelmerge.policy import Label, Projection, Route, Taxonomy
 from labelmerge.policy.riders import extent
 from labelmerge.policy.schema import SplitRule
 
 ROAD_USERS = frozenset({"person", "rider", "car", "truck", "bus", "motorcycle", "bicycle"})
 """The things that every street has."""
 
-Origins = dict[int, list[tuple[int, str | None]]]
-"""The original labels that a folder's label was made from, by its id. Each has the guess of a split rule, if any."""
+
+class Origin(NamedTuple):
+    """Describes one sort of segment of the original dataset, by the first arguments of `Projection.route`."""
+
+    label: int
+    relabel: str | None = None
+    guess: str | None = None
+
+
+class _Rival(NamedTuple):
+    """Holds one origin of a folder's label, and the projection by which it would skip the folder."""
+
+    origin: Origin
+    direct: Projection
+    is_crowd: bool
+    """Whether the folder has it only as crowds, because it is a part of the label's objects."""
 
 
 class History(Projection):
@@ -39,7 +52,8 @@ class History(Projection):
         if taken.category is None:
             return direct if direct.category is None else taken
         candidates = direct.candidates | {taken.value}
-        return replace(direct, category=taken.category, value=taken.value, label=taken.label, candidates=candidates)
+        hard = replace(direct, category=taken.category, value=taken.value, label=taken.label)
+        return replace(hard, candidates=candidates, is_part=direct.is_part or taken.is_part)
 
     def last_label(self, label: int, relabel: str | None = None, guess: str | None = None) -> Label:
         """Returns the label that these pixels have in the input of the last conversion."""
@@ -59,29 +73,30 @@ class History(Projection):
 class _Onward(Projection):
     """Projects a folder onward, without giving some labels a class that their original labels would not have got.
 
-    The folder's masks hold one class for a label that may be several. Only the original label tells the others.
+    The folder holds one class for a label that may be several. Only the original labels tell the others.
     """
 
-    def __init__(self, plain: Projection, origins: Origins, direct: Projection) -> None:
+    def __init__(self, plain: Projection, rivals: Mapping[int, list[_Rival]]) -> None:
         super().__init__(plain.source, plain.target, plain.ignore)
-        self._arguments = plain, origins, direct
-        self._origins, self._direct = origins, direct
+        self._plain, self._rivals = plain, rivals
         self._adjusted: dict[tuple[int, str | None, frozenset[str]], Route] = {}
 
     def route(
         self, label: int, relabel: str | None = None, guess: str | None = None, lacks: frozenset[str] = frozenset()
     ) -> Route:
         route = super().route(label, relabel, guess, lacks)
-        if relabel or route.category is None or label not in self._origins:
+        if relabel or route.category is None or label not in self._rivals:
             return route
         if (key := (label, guess, lacks)) not in self._adjusted:
             self._adjusted[key] = self._by_origins(label, route, lacks)
         return self._adjusted[key]
 
     def _by_origins(self, label: int, route: Route, lacks: frozenset[str]) -> Route:
-        direct = [self._direct.route(origin, None, first_guess, lacks) for origin, first_guess in self._origins[label]]
+        rivals = self._rivals[label]
+        direct = [rival.direct.route(*rival.origin, lacks) for rival in rivals]
         if all(one.value == route.value for one in direct):
-            return replace(route, is_part=route.is_part and any(one.is_part for one in direct))
+            parts = [one.is_part for one, rival in zip(direct, rivals, strict=True) if not rival.is_crowd]
+            return replace(route, is_part=any(parts)) if parts else route
         sets = [one.candidates for one in direct]
         candidates = frozenset().union(route.candidates, *sets) if all(sets) else frozenset()
         undecided = replace(route, category=None, value=self.target.ignore, label=self.target.taxonomy.void)
@@ -89,45 +104,47 @@ class _Onward(Projection):
         return replace(undecided, candidates=candidates, meant=meant, is_part=False)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Onward, self._arguments
+        return _Onward, (self._plain, self._rivals)
 
 
-def next_step(earlier: Sequence[Projection], step: Projection) -> Projection:
-    """Returns `step`, adjusted for frames that have already been through the conversions in `earlier`."""
+def next_step(earlier: Sequence[Projection], step: Projection, relabels: Iterable[str] = ()) -> Projection:
+    """Returns `step`, adjusted for frames that have already been through the conversions in `earlier`.
+
+    A folder's label gets a class only if all objects that went into it would get that class directly. Stuff stays
+    merged, except in street, which merges nothing on purpose. `relabels` are the classes that the first conversion
+    gave to single objects.
+    """
     if not earlier:
         return step
-    stored = History(earlier)
-    origins = _origins(stored)
-    direct = History([*earlier[:-1], Projection(earlier[-1].source, step.target, masks=False)])
-    if step.source.parent or not step.source.has_kinds:  # unlike street, such a target merges classes on purpose
-        origins = {x: own for x, own in origins.items() if any(_is_misled(one, step, x, direct) for one, _ in own)}
-    return _Onward(step, origins, direct) if origins else step
+    stored, direct = History(earlier), Projection(earlier[0].source, step.target, masks=False)
+    is_street = not step.source.parent and step.source.has_kinds
+    without_last = History([*earlier[:-1], Projection(earlier[-1].source, step.target, masks=False)])
+    rivals: dict[int, list[_Rival]] = {}
+    for origin in origins(stored, relabels):
+        if not (route := stored.route(*origin)).category:
+            continue
+        label = stored.target.labels[route.value]
+        if step.label_fed_by(label):  # the target's `from` says where this label of the folder goes
+            continue
+        if _is_object(stored.source, origin, label):
+            rivals.setdefault(label.id, []).append(_Rival(origin, direct, route.is_part))
+        elif is_street and label == route.label:  # stuff that a recipe folded stays so
+            rivals.setdefault(label.id, []).append(_Rival(origin, without_last, route.is_part))
+    return _Onward(step, rivals) if rivals else step
 
 
-def _origins(stored: Projection) -> Origins:
-    origins: Origins = {}
-    for label, guess in stored.cases():
-        route = stored.route(label.id, guess=guess)
-        if route.category and route.category.name == route.label.name:  # what a recipe folded stays so
-            origins.setdefault(route.label.id, []).append((label.id, guess))
-    return origins
+def origins(projection: Projection, relabels: Iterable[str] = (), splits: bool = True) -> list[Origin]:
+    """Returns every sort of segment that the source of a projection can have."""
+    relabelled = (Origin(projection.source.void.id, name) for name in sorted(relabels))
+    return [*(Origin(label.id, None, guess) for label, guess in projection.cases(splits)), *relabelled]
 
 
-def _is_misled(origin: int, step: Projection, label: int, direct: Projection) -> bool:
-    """Tells whether the road users of an original label would become objects of another sort, through a folder's label.
-
-    A broader class is no other sort: a rider may become a person, which `mix` reports as a hidden class.
-    """
-    source, target, route = direct.source, step.target.taxonomy, step.route(label)
-    own = source.unified_class(name := source.by_id[origin].name).name
-    if not route.category or not (own in ROAD_USERS or extent(source, name)):
-        return False
-    if route.is_part or not (right := direct.route(origin).category):
+def _is_object(source: Taxonomy, origin: Origin, stored: Label) -> bool:
+    """Tells whether an original segment is a thing in a folder that gives it this label. A road user always is."""
+    label = source.by_id[origin.label]
+    if stored.thing and (label.thing or origin.relabel):
         return True
-    if right == route.category or extent(source, name) == extent(target, route.category.name) == "rider":
-        return False
-    given, street = target.unified_class(route.category.name).name, load_policy(STREET)
-    return not (street.find(own) and given in street.broader(own))
+    return source.unified_class(label.name).name in ROAD_USERS or bool(extent(source, label.name))
 
 
 def crowd_classes(projection: Projection, with_instances: Collection[str], absent: Collection[str] = ()) -> list[str]:

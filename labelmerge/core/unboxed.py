@@ -9,9 +9,11 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Collection, Mapping
 from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
 
 from labelmerge.core.dataset_info import ObjectForm, SourceInfo
-from labelmerge.core.history import ROAD_USERS, History
+from labelmerge.core.history import ROAD_USERS, History, Origin, origins
 from labelmerge.core.misplaced import misplaced_road_users
 from labelmerge.policy import Category, IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.policy.coverage import is_same_part, partly_covered
@@ -32,15 +34,46 @@ def listed_objects(info: SourceInfo, history: Projection, forms: Mapping[str, Ob
 
 def region_labels(info: SourceInfo, history: Projection, names: Collection[str]) -> list[str]:
     """Returns those of these labels whose every object is annotated, and becomes an ignored region of some things."""
-    things, sure = set(history.target.things), complete_labels(history.source, info.may_lack_shapes)
-    return [x.name for x in sure if x.name in names and x.thing and things & _ignored_for(history.route(x.id))]
+    sure = complete_labels(history.source, info.may_lack_shapes)
+    return [x.name for x in sure if x.name in names and x.thing and _fate(history, Origin(x.id)).ignored_for]
 
 
-def _ignored_for(route: Route) -> frozenset[int]:
-    """Returns the classes for which the objects of a label are ignored regions."""
-    if route.category:
-        return frozenset([route.value] if route.is_part else ())
-    return route.meant | route.candidates
+class _Fate(NamedTuple):
+    """Says what a detector's files hold of an object. It is lost if both fields are empty."""
+
+    category: Category | None = None
+    """The thing that it is an object of."""
+    ignored_for: frozenset[int] = frozenset()
+    """The things for which it is an ignored region."""
+
+
+def _fate(history: Projection, origin: Origin) -> _Fate:
+    """Follows an object through each conversion. Once it is a region or is lost, it never is an object again."""
+    first, *later = history.steps if isinstance(history, History) else [history]
+    fate = _fate_on(first.route(*origin), first.target)
+    for before, step in pairwise([first, *later]):
+        if fate.category:
+            fate = _fate_on(step.route(before.target.labels[fate.category.id].id), step.target)
+        elif fate.ignored_for:
+            fate = _Fate(None, _region_onward(fate.ignored_for, before.target, step))
+    return fate
+
+
+def _fate_on(route: Route, target: IdSpace) -> _Fate:
+    if route.category and route.category.thing and not route.is_part:
+        return _Fate(route.category)
+    classes = frozenset([route.value]) if route.category else route.meant | route.candidates
+    return _Fate(None, classes.intersection(target.things))
+
+
+def _region_onward(ignored_for: frozenset[int], stored: IdSpace, step: Projection) -> frozenset[int]:
+    """Returns the things for which a folder's ignored region is still ignored after the next conversion."""
+    void = step.route(step.source.void.id)
+    if len(ignored_for) > 1 and void.category:  # a region of several classes is read back as void
+        return frozenset()
+    routes = [step.route(stored.labels[value].id) for value in ignored_for]
+    classes = frozenset[int]().union(*([one.value] if one.category else one.meant for one in routes))
+    return classes.intersection(step.target.things)
 
 
 def has_only_parts(info: SourceInfo, history: Projection, thing: Category) -> bool:
@@ -51,7 +84,7 @@ def has_only_parts(info: SourceInfo, history: Projection, thing: Category) -> bo
 
 
 def _regions_of(info: SourceInfo, history: Projection, thing: Category) -> list[str]:
-    return [name for name in info.regions if thing.id in _ignored_for(history.route(history.source[name].id))]
+    return [name for name in info.regions if thing.id in _fate(history, Origin(history.source[name].id)).ignored_for]
 
 
 def unboxed_things(info: SourceInfo, history: Projection) -> dict[str, list[str]]:
@@ -79,7 +112,9 @@ def unboxed_things(info: SourceInfo, history: Projection) -> dict[str, list[str]
                 unboxed[thing.name] = missing
         elif not whole or not _is_listed_under(whole, thing, history):
             unboxed[thing.name] = []
-    return unboxed | {name: missing for name, missing in _folded_gaps(info, history).items() if name not in unboxed}
+    for thing, names in _lost_on_the_way(info, history, given).items():
+        unboxed.setdefault(thing.name, names if thing.id in given else [])
+    return unboxed
 
 
 def _is_listed_under(labels: Collection[str], thing: Category, history: Projection) -> bool:
@@ -112,15 +147,28 @@ def _parts_by_class(history: Projection, listed: Collection[str]) -> dict[str, l
     return partly_covered(history.source, (history.source[name] for name in listed), history.meeting)
 
 
-def _folded_gaps(info: SourceInfo, history: Projection) -> dict[str, list[str]]:
-    """Returns the things that lack a part which an earlier recipe folded into them. What was folded stays so."""
-    if not isinstance(history, History) or not any(step.target.fold for step in history.steps[:-1]):
+def _lost_on_the_way(info: SourceInfo, history: Projection, given: Collection[int]) -> dict[Category, list[str]]:
+    """Returns the things that lack objects or regions which the direct conversion has, each with their labels.
+
+    Regions make up for lost objects only if the source has them all, and its thing is among the ids in `given`.
+    """
+    if not (info.dropped or (isinstance(history, History) and len(history.steps) > 1)):
         return {}
-    before, last = History(history.steps[:-1]), history.steps[-1]
-    folded = {name: gap for name, gap in unboxed_things(info, before).items() if name in before.target.fold.values()}
-    gaps = _folded_gaps(info, before) | folded
-    onward = {name: last.route(before.target.taxonomy[name].id).category for name in gaps}
-    return {thing.name: gaps[name] for name, thing in onward.items() if thing and thing.thing}
+    source, target, lost = history.source, history.target, dict[Category, list[str]]()
+    direct, absent = Projection(source, target, masks=False), getattr(source.spec.layout, "absent", ())
+    for origin in origins(history, info.first_relabel_classes, info.resolved_by_context):
+        label = source.by_id[origin.label]
+        if label.name in absent or not (label.thing or origin.relabel or label.name in info.derived):
+            continue
+        route, fate = direct.route(*origin), _Fate() if label.name in info.dropped else _fate(history, origin)
+        wanted = {route.value} if route.category else set(route.meant)
+        if fate.category:
+            wanted.discard(fate.category.id)
+        elif (label.name in info.regions and route.value in given) or not _fate_on(route, target).category:
+            wanted -= fate.ignored_for
+        for value in sorted(wanted.intersection(target.things)):
+            lost.setdefault(target.categories[value], []).append(origin.relabel or label.name)
+    return {thing: list(dict.fromkeys(names)) for thing, names in lost.items() if not thing.single}
 
 
 def exhaustive_things(info: SourceInfo, target: IdSpace, train: bool) -> frozenset[int]:

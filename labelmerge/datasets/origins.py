@@ -74,7 +74,8 @@ def describe_objects(
     `forms` has the labels whose objects can be read, and `regions` those that can be read only as ignored regions.
     """
     objects = listed_objects(info, history, forms)
-    info = replace(info, objects=objects, regions=region_labels(info, history, {*forms, *regions}))
+    dropped = [*info.dropped, *(name for name in info.objects or () if name not in forms)]
+    info = replace(info, objects=objects, dropped=dropped, regions=region_labels(info, history, {*forms, *regions}))
     return replace(info, unboxed=list(unboxed_things(info, history)))
 
 
@@ -88,9 +89,9 @@ def stored_objects(origin: SourceInfo, folder: ConvertedFolder) -> dict[str, Obj
     return {name: form for name, form in forms.items() if form == "masks" or "boxes" in formats}
 
 
-def stored_regions(origin: SourceInfo, folder: ConvertedFolder, target: IdSpace) -> list[str]:
-    """Returns those of a source's labels whose ignored regions can be read from its folder, and fit the target."""
-    return origin.regions if "boxes" in folder.info.formats and target.policy == folder.space.policy else []
+def stored_regions(origin: SourceInfo, folder: ConvertedFolder) -> list[str]:
+    """Returns those of a source's labels whose ignored regions can be read from its folder."""
+    return origin.regions if "boxes" in folder.info.formats else []
 
 
 def reconverted_info(
@@ -108,5 +109,5 @@ def reconverted_info(
     things = {c.name for c in space.categories.values() if c.thing and folder.has_instances}
     history = info.history(target)
     info = describe_supply(info, history.steps[-1], things - set(origin.crowds), origin.unsupplied)
-    forms, regions = stored_objects(origin, folder), stored_regions(origin, folder, target)
+    forms, regions = stored_objects(origin, folder), stored_regions(origin, folder)
     return describe_objects(info, history, forms, regions), history

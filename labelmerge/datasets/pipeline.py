@@ -125,7 +125,7 @@ class Part:
                 notes = {} if parts else self.info.notes
                 if self.is_as_stored:
                     info, pipeline = structs.replace(origin, notes=origin.notes | notes), self.pipeline
-                    stored = stored_objects(origin, folder), stored_regions(origin, folder, self.target)
+                    stored = stored_objects(origin, folder), stored_regions(origin, folder)
                     if stored != (origin.objects, origin.regions):
                         info = describe_objects(info, info.history(self.target), *stored)
                 else:

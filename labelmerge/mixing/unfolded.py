@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from msgspec import structs
+
 from labelmerge.core.ego import segment_route
 from labelmerge.core.frame import Frame
 from labelmerge.datasets.pipeline import Part, Pipeline
@@ -14,7 +16,8 @@ from labelmerge.transforms.splits import split_resolver
 
 def without_stuff(part: Part) -> Pipeline:
     """Returns the part's pipeline with its `fold`, but with the objects of the classes under `stuff`."""
-    return _with_fold(part, part.target.fold) if part.target.stuff else part.pipeline
+    was_folded = any(stage.fold for stage in part.info.earlier)
+    return _with_fold(part, part.target.fold) if part.target.stuff or was_folded else part.pipeline
 
 
 def unfolded(part: Part) -> Pipeline:
@@ -33,7 +36,9 @@ def unfolded(part: Part) -> Pipeline:
 def _with_fold(part: Part, fold: Mapping[str, str]) -> Pipeline:
     target = IdSpace(part.target.policy, part.target.ids, fold)
     if part.info.earlier and not part.is_as_stored:
-        return replace(part.pipeline, projection=part.info.history(target).steps[-1])
+        # A class that a folder's recipe folded others into is found whole, even if this target parts them again.
+        info = structs.replace(part.info, earlier=[structs.replace(stage, fold={}) for stage in part.info.earlier])
+        return replace(part.pipeline, projection=info.history(target).steps[-1])
     return replace(part.pipeline, projection=Projection(part.pipeline.projection.source, target))
 
 

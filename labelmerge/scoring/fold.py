@@ -59,7 +59,8 @@ class TruthLimits:
         if info := self.info:
             history, lacking = info.history(stored), set(info.unboxed)
             if not same_space(stored, space):
-                history = History([*history.steps, next_step(history.steps, Projection(stored.taxonomy, space))])
+                last = next_step(history.steps, Projection(stored.taxonomy, space), info.first_relabel_classes)
+                history = History([*history.steps, last])
                 lacking = set(unboxed_things(info, history))
             lacking |= unscorable_things(history, info.objects or (), info.relabel_classes)
         return [
@@ -97,6 +98,8 @@ class TruthLimits:
         back, forth = label_projection(taxonomy, source), label_projection(source, taxonomy)
         # The ground truth may get a part of a class by elimination. Only `unsupplied` tells whether it does.
         given = self._labels_given(forth) | (taxonomy.own_classes & stored.taxonomy.own_classes)
+        if taxonomy == stored.taxonomy:  # a class is given too if one that was folded into it is
+            given |= {new for old, new in stored.fold.items() if old in given}
         holders = defaultdict(set)
         for label in source:
             for value in forth.route(label.id).candidates:
@@ -104,12 +107,13 @@ class TruthLimits:
         for label_id in ego_labels(forth) - ego_labels(self.projection):  # in its own labels, a bonnet stays a car
             holders[forth.route(label_id, relabel=EGO).label.name].add(position(self.projection.route(label_id)))
 
-        lacking = self.unscored(space)
+        lacking, lost = self.unscored(space), self._lost_in_folders()
         without_score = {classes.position(value) for value, c in space.categories.items() if c.name in lacking}
         folded = {}
         for label in taxonomy:
             route, right_on = direct.route(label.id), set[int]()
-            if label.name not in given or (route.category and route.category.name in self.unsupplied):
+            is_unsupplied = route.category and route.category.name in self.unsupplied
+            if route.value not in lost and (label.name not in given or is_unsupplied):
                 right_on = holders[label.name]
                 if holder := source.find(back.route(label.id).label.name):
                     route = self._route(source.void if holder in partial_labels(source) else holder)
@@ -118,6 +122,15 @@ class TruthLimits:
             unscored = named if named != classes.void and (own == classes.void or named in without_score) else None
             folded[label.name] = ScoredAs(own, label.thing, False, frozenset(right_on - {own, classes.void}), unscored)
         return folded
+
+    def _lost_in_folders(self) -> set[int]:
+        """Returns the ids of the classes that only the direct conversion would give. No other label holds those."""
+        if not (self.info and self.info.earlier):
+            return set()
+        source, stored = self.projection.source, self.projection.target
+        direct = Projection(source, stored, masks=False)
+        found = {one.id for label in source if (one := direct.route(label.id).category) and one.name in self.unsupplied}
+        return found - {self._route(label).value for label in source}
 
     def _route(self, label: Label) -> Route:
         return self.projection.route(label.id)

@@ -1,20 +1,15 @@
-"""Going through a folder never makes a road user an object of another sort, and never hides a conflict."""
+"""Single cases of going through a folder. `test_onward` has the law."""
 
 import json
-import random
-from itertools import pairwise
 
 import pytest
 
 import labelmerge
-from labelmerge.core.history import ROAD_USERS, next_step
+from labelmerge.core.history import next_step
 from labelmerge.policy import IdSpace, Projection
 from labelmerge.policy.catalog import load_policy
 from tests.detection_sets import yolo_set
 from tests.laws.exports import put
-from tests.laws.test_label_sets import SOURCES
-
-SORTS = ["pedestrian", "rider", "car", "truck", "bus", "motorcycle", "bicycle"]
 
 
 def target(folder, name, *labels):
@@ -23,37 +18,19 @@ def target(folder, name, *labels):
     return path
 
 
-def drawn(folder, name, chance):
-    """Returns a target in which some road users are left out, and some share a class."""
-    names = chance.sample(SORTS, chance.randint(2, len(SORTS)))
-    cuts = [0, *sorted(chance.sample(range(1, len(names)), chance.randrange(len(names)))), len(names)]
-    labels = [{"name": f"c{start}", "holds": names[start:end]} for start, end in pairwise(cuts)]
-    return IdSpace(load_policy(target(folder, name, *labels)))
-
-
-@pytest.fixture(scope="module")
-def detours(tmp_path_factory):
-    folder, chance = tmp_path_factory.mktemp("targets"), random.Random(0)
-    return [(drawn(folder, f"middle{n}", chance), drawn(folder, f"end{n}", chance)) for n in range(8)]
-
-
-@pytest.mark.parametrize("source", SOURCES)
-def test_a_road_user_gets_its_own_class_or_a_broader_one_or_none(source, detours):
-    for middle, end in detours:
-        first, direct = Projection(source, middle), Projection(source, end)
-        second = next_step([first], Projection(middle.taxonomy, end))
-        for label in first.source:
-            own = first.source.unified_class(label.name).name
-            given = second.route(middle.labels[first.route(label.id).value].id).category
-            if own in ROAD_USERS and given and given != direct.route(label.id).category:
-                assert (own, end.taxonomy.unified_class(given.name).name) == ("rider", "person"), middle.name
-
-
 @pytest.mark.parametrize(("middle", "label", "end"), [("cityscapes", "rider", "wd2"), ("coco", "person", "cityscapes")])
-def test_a_broader_class_stays(middle, label, end):
+def test_a_broader_class_becomes_a_set_if_the_new_target_parts_it(middle, label, end):
     first = Projection("mvd", IdSpace(load_policy(middle)))
-    second = next_step([first], Projection(first.target.taxonomy, IdSpace(load_policy(end))))
-    assert second.route(first.target.taxonomy[label].id).category.name == label
+    second = next_step([first], Projection(first.target.taxonomy, space := IdSpace(load_policy(end))))
+    route = second.route(first.target.taxonomy[label].id)
+    assert route.category is None
+    assert route.candidates > {space.category(label).id}
+
+
+def test_stuff_stays_merged():
+    first = Projection("mvd", IdSpace("cityscapes"))
+    second = next_step([first], Projection("cityscapes", IdSpace("street")))
+    assert second.route(first.target.taxonomy["road"].id).category.name == "road"
 
 
 def objects(folder):
@@ -70,12 +47,43 @@ def test_cars_do_not_become_the_first_class_that_a_folders_label_holds(tmp_path)
     assert (objects(again.folder), again.info.sources[0].unboxed) == ([2], ["car", "bus"])
 
 
-def test_a_part_that_was_folded_into_a_class_stays_missing(tmp_path):
+@pytest.fixture
+def folded(tmp_path):
+    """Returns a recipe without sources, and a folder of two sources that was mixed with buses folded into trucks."""
     trucks = yolo_set(tmp_path, "trucks", ["truck"], {"train/a": ["truck"]})
     both = yolo_set(tmp_path, "both", ["truck", "bus"], {"train/b": ["truck", "bus"]}, first=5)
     recipe = {"dst": target(tmp_path, "heavy", "truck", "bus"), "formats": "boxes"}
     result = labelmerge.mix(recipe | {"fold": {"bus": "truck"}, "sources": [trucks, both]}, tmp_path / "0", workers=1)
+    return recipe, result.folder
+
+
+def test_a_fold_that_is_repeated_keeps_its_objects_and_its_conflict(folded, tmp_path):
+    recipe, folder = folded
     for number in "12":
-        sources = [{"src": result.folder, "name": f"old{number}"}]
-        result = labelmerge.mix(recipe | {"sources": sources}, tmp_path / number, workers=1)
+        sources = [{"src": folder, "name": f"old{number}", "having": ["truck"]}]
+        result = labelmerge.mix(recipe | {"fold": {"bus": "truck"}, "sources": sources}, tmp_path / number, workers=1)
+        folder = result.folder
+        assert objects(folder) == [0, 0, 0]
         assert [(one.name, one.kind) for one in result.conflicts] == [("truck", "background")]
+
+
+def test_a_fold_that_is_not_repeated_gives_ignored_regions(folded, tmp_path):
+    recipe, folder = folded
+    result = labelmerge.mix(recipe | {"sources": [{"src": folder}]}, tmp_path / "1", workers=1)
+    assert objects(result.folder) == [0]
+    assert [source.unboxed for source in result.info.sources] == [["bus"], ["truck", "bus"]]
+
+
+def test_a_class_that_a_folder_dropped_is_missed_in_a_wider_one(tmp_path):
+    names = ["car", "truck", "bus", "motorcycle", "bicycle", "caravan"]
+    source = yolo_set(tmp_path, "own", names, {"train/a": names})
+    once = labelmerge.convert(source["src"], target(tmp_path, "five", *names[:5]), source["root"], tmp_path / "once")
+    again = labelmerge.convert(once.folder, target(tmp_path, "wide", "vehicle"), out=tmp_path / "again", workers=1)
+    assert (len(objects(again.folder)), again.info.sources[0].unboxed) == (5, ["vehicle"])
+
+
+def test_relabelled_objects_do_not_go_on_as_the_class_that_held_them():
+    first = Projection("cityscapes", IdSpace("cityscapes"))
+    step, car = Projection("cityscapes", IdSpace("wd2eval")), first.target.taxonomy["car"].id
+    assert next_step([first], step).route(car).category.name == "car"
+    assert next_step([first], step, relabels=["van"]).route(car).category is None

@@ -83,10 +83,13 @@ def test_people_are_all_listed_if_riders_are_ignored_regions(people, tmp_path):
 
 
 @pytest.mark.parametrize("middle", [[], [WHOLE], [WHOLE | {"holds": ["bicyclist", "bicycle"]}]])
-def test_riders_that_a_folder_has_no_objects_of_are_missed_among_people(people, tmp_path, middle):
+def test_riders_that_a_folder_has_no_objects_of_are_ignored_or_missed_among_people(people, tmp_path, middle):
     folder = mixed([people], target(tmp_path, {"name": "pedestrian"}, *middle), tmp_path / "out").folder
     again = labelmerge.convert(folder, target(tmp_path, {"name": "person"}), out=tmp_path / "again", workers=1)
-    assert again.info.sources[0].unboxed == ["person"]
+    assert again.info.sources[0].unboxed == ([] if middle else ["person"])
+    rows = json.loads((again.folder / "boxes/train.json").read_bytes())["annotations"]
+    of_rider = [(x["category_id"], x["iscrowd"]) for x in rows if round(x["bbox"][0]) == 28]
+    assert of_rider == ([(1, 1)] if middle else [])
 
 
 def test_a_source_without_riders_is_told_of_pedestrian(tmp_path):
