@@ -133,6 +133,12 @@ def next_step(earlier: Sequence[Projection], step: Projection, relabels: Iterabl
     return _Onward(step, rivals) if rivals else step
 
 
+def merged_classes(step: Projection) -> set[str]:
+    """Returns the classes of the target that a folder has merged with others, so that its label can be none of them."""
+    routes = (step.route(label.id) for label in step.source if Projection.route(step, label.id).category)
+    return {step.target.categories[value].name for route in routes if not route.category for value in route.meant}
+
+
 def origins(projection: Projection, relabels: Iterable[str] = (), splits: bool = True) -> list[Origin]:
     """Returns every sort of segment that the source of a projection can have."""
     relabelled = (Origin(projection.source.void.id, name) for name in sorted(relabels))

@@ -108,6 +108,7 @@ def reconverted_info(
     info.completions, info.terms = [*origin.completions, *run.completions], [*origin.terms, *run.terms]
     things = {c.name for c in space.categories.values() if c.thing and folder.has_instances}
     history = info.history(target)
-    info = describe_supply(info, history.steps[-1], things - set(origin.crowds), origin.unsupplied)
+    unwritten = {label.name for label in space.taxonomy} - {label.name for label in space.labels.values()}
+    info = describe_supply(info, history.steps[-1], things - set(origin.crowds), {*origin.unsupplied, *unwritten})
     forms, regions = stored_objects(origin, folder), stored_regions(origin, folder)
     return describe_objects(info, history, forms, regions), history

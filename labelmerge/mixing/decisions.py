@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from msgspec import Struct
 
+from labelmerge.core.history import merged_classes
 from labelmerge.core.keys import SPLITS
 from labelmerge.errors import counted, listed
 from labelmerge.mixing.verdicts import ClassVerdict, SplitCounts
@@ -51,6 +52,10 @@ _ABOUT_CLASSES: list[tuple[DecisionKind, str, str]] = [
 ]
 
 _WITHOUT_OBJECTS = ("no source labels it", "absent", "no objects")
+_FOR_MERGED = (
+    "The converted folder merged classes that this target tells apart. "
+    "Convert the original dataset, or merge the same classes again with a recipe's `fold`."
+)
 _FOR_WHOLE_CYCLISTS = (
     "The target means the rider alone, so boxes around both rider and cycle are ignored regions. "
     "To learn those, use a class such as `{name: cyclist, holds: [bicyclist, bicycle], wide: true}`."
@@ -77,7 +82,7 @@ def decisions(
     conflicts: Sequence[Conflict],
     frames: Mapping[str, Collection[str]],
     formats: Collection[str],
-    projections: Iterable[Projection],
+    projections: Sequence[Projection],
     others: Iterable[Decision] = (),
 ) -> list[Decision]:
     """Returns what needs a decision, worst first.
@@ -87,11 +92,14 @@ def decisions(
     """
     found = [*others, *_about_conflicts(conflicts), *_about_sources(frames, formats)]
     riders = {name for projection in projections for name in _riders_drawn_with_cycles(projection)}
+    merged = {name for projection in projections for name in merged_classes(projection)}
     for kind, summary, fix in _ABOUT_CLASSES:
         by_fix: dict[str, list[str]] = {}
         for one in (one for one in verdicts if kind in one.problems):
             is_drawn_whole = one.name in riders and one.objects is not None and kind in _WITHOUT_OBJECTS
-            by_fix.setdefault(_FOR_WHOLE_CYCLISTS if is_drawn_whole else fix, []).append(one.name)
+            own = _FOR_WHOLE_CYCLISTS if is_drawn_whole else fix
+            is_merged = one.name in merged and kind in _WITHOUT_OBJECTS
+            by_fix.setdefault(_FOR_MERGED if is_merged else own, []).append(one.name)
         found += (Decision(kind, summary.format(listed(names, MAX_NAMED)), own, names) for own, names in by_fix.items())
     return sorted(found, key=lambda decision: get_args(DecisionKind).index(decision.kind))
 

@@ -219,7 +219,8 @@ def _mismatch(missing: list[FrameRef], surplus: list[str], frames: Sequence[Fram
     if surplus and None not in _by_id(frames, pred):
         fix += f" If its image ids are the ground truth's, pass {option('pair_by', 'id')}."
     elif surplus and pred.kind == "boxes" and not (pred.is_text or pred.complete):
-        fix += f" If the ids are your own, name the COCO file that lists them with {option('pred_index')}."
+        index = option("pred_index")
+        fix += f" If the ids are those of a COCO file, such as a written mix's boxes/val.json, name it with {index}."
         if None not in _by_stem(frame_index(frames), pred):
             fix += f" If they are the numbers in the file names, pass {option('pair_by', 'stem')}."
     return DataError(" ".join(problems), file=pred.origin, fix=fix)

@@ -57,15 +57,23 @@ class TruthLimits:
         boxed = {onward[value] for value in stored.things if stored.categories[value].name not in self.unsupplied}
         lacking = set[str]()
         if info := self.info:
-            history, lacking = info.history(stored), set(info.unboxed)
-            if not same_space(stored, space):
-                last = next_step(history.steps, Projection(stored.taxonomy, space), info.first_relabel_classes)
-                history = History([*history.steps, last])
-                lacking = set(unboxed_things(info, history))
-            lacking |= unscorable_things(history, info.objects or (), info.relabel_classes)
+            lacking = set(info.unboxed if same_space(stored, space) else self.gaps(space))
+            lacking |= unscorable_things(self._history(info, space), info.objects or (), info.relabel_classes)
         return [
             c.name for value, c in space.categories.items() if c.thing and (value not in boxed or c.name in lacking)
         ]
+
+    def gaps(self, space: IdSpace) -> dict[str, list[str]]:
+        """Returns the result of `unboxed_things` for the source in `space`."""
+        return unboxed_things(self.info, self._history(self.info, space)) if self.info else {}
+
+    def _history(self, info: SourceInfo, space: IdSpace) -> History:
+        """Returns the projection from the source's own labels through the ground truth to `space`."""
+        history = info.history(stored := self.projection.target)
+        if same_space(stored, space):
+            return history
+        last = next_step(history.steps, Projection(stored.taxonomy, space), info.first_relabel_classes)
+        return History([*history.steps, last])
 
     def without_instances(self, space: IdSpace) -> list[str]:
         """Returns the classes of `space` that the source labels only as stuff or crowds, or not at all."""

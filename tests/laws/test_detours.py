@@ -6,8 +6,11 @@ import pytest
 
 import labelmerge
 from labelmerge.core.history import next_step
+from labelmerge.errors import UsageError
 from labelmerge.policy import IdSpace, Projection
 from labelmerge.policy.catalog import load_policy
+from labelmerge.scoring.classes import Classes
+from labelmerge.scoring.fold import TruthLimits
 from tests.detection_sets import yolo_set
 from tests.laws.exports import put
 
@@ -80,6 +83,35 @@ def test_a_class_that_a_folder_dropped_is_missed_in_a_wider_one(tmp_path):
     once = labelmerge.convert(source["src"], target(tmp_path, "five", *names[:5]), source["root"], tmp_path / "once")
     again = labelmerge.convert(once.folder, target(tmp_path, "wide", "vehicle"), out=tmp_path / "again", workers=1)
     assert (len(objects(again.folder)), again.info.sources[0].unboxed) == (5, ["vehicle"])
+
+
+def test_the_advice_for_a_class_that_a_folder_merged_names_the_cause(folded, tmp_path):
+    recipe, folder = folded
+    result = labelmerge.convert(folder, recipe["dst"], out=tmp_path / "1", workers=1)
+    (decision,) = (one for one in result.decisions if one.kind == "no source labels it")
+    assert (decision.names, "Convert the original dataset" in decision.fix) == (["bus"], True)
+
+
+def test_a_label_without_a_train_id_supplies_nothing_from_a_folder(tmp_path):
+    source = yolo_set(tmp_path, "own", ["car"], {"train/a": ["car"]})
+    once = labelmerge.convert(source["src"], "cityscapes", source["root"], tmp_path / "once", workers=1)
+    again = labelmerge.convert(once.folder, "street", out=tmp_path / "again", workers=1)
+    assert {"egovehicle", "caravan", "guardrail"} <= set(again.info.sources[0].unsupplied)
+
+
+def test_a_class_that_only_a_fold_supplies_is_scored(tmp_path):
+    source = yolo_set(tmp_path, "own", ["bus", "pedestrian"], {"val/a": ["bus", "pedestrian"]})
+    recipe = {"dst": target(tmp_path, "t", "pedestrian", "bus", "van"), "fold": {"bus": "van"}, "sources": [source]}
+    written = labelmerge.mix(recipe | {"formats": "boxes"}, tmp_path / "out", workers=1)
+    limits = TruthLimits.of_source(written.info.sources[0], space := written.info.space())
+    assert limits.fold(space.taxonomy, space, Classes.of(space))["van"].position == 2
+
+
+def test_a_truth_with_only_parts_of_its_classes_says_which_parts_are_missing(tmp_path):
+    source = yolo_set(tmp_path, "own", ["pedestrian"], {"val/a": ["pedestrian"]})
+    folder = labelmerge.convert(source["src"], target(tmp_path, "t", "person"), source["root"], tmp_path / "out").folder
+    with pytest.raises(UsageError, match=r"boxes no class of t in full \(person lacks rider\)"):
+        labelmerge.evaluate(folder, folder, task="boxes")
 
 
 def test_relabelled_objects_do_not_go_on_as_the_class_that_held_them():

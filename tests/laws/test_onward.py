@@ -1,6 +1,7 @@
 """Going through written folders gives objects no other class than the direct conversion, and loses none in silence.
 
 Each source has one frame, with one object of each label. An object is known by the left edge of its box.
+LABELMERGE_LAW_ROUNDS=16 draws that many times more targets.
 """
 
 import json
@@ -17,6 +18,7 @@ from labelmerge.core.dataset_info import EarlierConversion, SourceInfo, policy_i
 from labelmerge.core.history import ROAD_USERS
 from labelmerge.policy import IdSpace, Projection, load_policy
 from labelmerge.policy.catalog import restore
+from labelmerge.scoring.fold import TruthLimits
 from tests.laws.exports import put
 from tests.laws.test_label_sets import SOURCES
 from tests.pictures import save, scene
@@ -185,9 +187,10 @@ def test_objects_through_folders_are_as_direct_or_ignored_or_known_to_be_missing
     assert given.items() <= right.items()
     lost = {label: own for label, own in right.items() if label not in given and own not in regions[label]}
     assert not {label: own for label, own in lost.items() if own not in unboxed}
-    assert set(direct.info.sources[0].unboxed) - {"egovehicle"} <= unboxed  # a folder's cars may be found to be it
+    assert set(direct.info.sources[0].unboxed) <= unboxed
 
-    if set(given.values()) - unboxed:
+    unscored = TruthLimits.of_source(onward.info.sources[0], space := onward.info.space()).unboxed(space)
+    if set(given.values()).difference(unscored):
         stated = {"image_id": coco["images"][0]["id"]}
         rows = [row for row in truth["annotations"] if not row["iscrowd"]]
         # The lost objects come first, so that each would lower the score.

@@ -43,11 +43,7 @@ def evaluate_boxes(
     unboxed = [part.unboxed(truth.space) for part in truth.parts]
     things = {category.name for category in classes.categories if category.thing}
     if all(things <= set(names) for names in unboxed):
-        raise UsageError(
-            f"lists no objects of {classes.name}, or none as it defines them, so there is no box AP",
-            file=truth.origin,
-            fix="Put `formats: boxes` in a recipe, and `labelmerge audit` says what each class lacks.",
-        )
+        raise _without_scores(truth)
     # True boxes are labelled by position from here on, since an ignore region may stand for classes that have no id.
     placed = replace(truth, table={position: ScoredAs(position, True) for position in range(classes.void + 1)})
     batches, tables, evidence, start = [], [], AgreementCounter(placed), 0
@@ -71,6 +67,20 @@ def evaluate_boxes(
     if beyond := [classes.names[position] for position in wanted if position not in named]:
         result.notes.append(f"No predicted class counts as {listed(beyond)}, so the mean has a 0 for each.")
     return result
+
+
+def _without_scores(truth: Truth) -> UsageError:
+    """Returns the error for a ground truth in which no class is boxed as the target defines it."""
+    gaps: dict[str, list[str]] = {}
+    for part in truth.parts:
+        gaps |= part.limits.gaps(truth.space) if part.limits and truth.space else {}
+    if lacks := [f"{name} lacks {listed(missing, 4)}" for name, missing in gaps.items() if missing]:
+        problem = f"boxes no class of {truth.classes.name} in full ({'; '.join(lacks[:3])}), so there is no box AP"
+        fix = "Right detections of those would count as wrong. Use a target whose classes leave them out."
+    else:
+        problem = f"lists no objects of {truth.classes.name}, or none as it defines them, so there is no box AP"
+        fix = "Put `formats: boxes` in a recipe, and `labelmerge audit` says what each class lacks."
+    return UsageError(problem, file=truth.origin, fix=fix)
 
 
 def _notes_of_few_matches(tables: Sequence[ObjectOverlaps], origin: str) -> list[str]:
