@@ -27,6 +27,7 @@ DecisionKind = Literal[
     "no photographs",
     "duplicates",
     "conflicts",
+    "other road users",
     "empty source",
     "no val",
     "none in train",

@@ -224,6 +224,8 @@ def test_people_with_riders_among_them_are_not_pedestrians(tmp_path):
     result = mixed([source], dst, tmp_path / "out")
     assert [(x.name, x.kind, x.culprits) for x in result.conflicts] == [("pedestrian", "extra", {"own": ["person"]})]
     assert any("give person `means: pedestrian`" in way for way in result.advice.keeping_classes)
+    converted = labelmerge.convert(source["src"], dst, source["root"], tmp_path / "converted", workers=1)
+    assert "pedestrian also gets every bicyclist and motorcyclist of own" in [x.summary for x in converted.decisions]
     with pytest.raises(UsageError, match="own boxes road users as pedestrian"):
         labelmerge.open_dataset({"dst": dst, "sources": [source]})[0].for_detector()
     mended = yolo_set(tmp_path, "mended", ["car", {"name": "person", "means": "pedestrian"}], frames)

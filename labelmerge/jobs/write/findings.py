@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.core.journal import JournalEntry
 from labelmerge.core.keys import SPLITS
+from labelmerge.core.misplaced import misplaced_road_users, unwanted_by_class
 from labelmerge.core.unboxed import how_to_make_a_thing
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import counted, listed
@@ -64,8 +65,19 @@ def judge(
     frames = {source.name: source.frames for source in info.sources if source.frames or not source.is_given_up}
     losses = [*_about_skipped(info, parts), *_about_stuff(info, target), *_about_lost_splits(info, parts)]
     losses += about_left_out(counts)
+    losses += () if any(one.kind == "extra" for one in conflicts) else _about_extras(info, target)
     projections = [part.pipeline.projection for part in parts]
     return verdicts, decisions(verdicts, conflicts, frames, info.formats, projections, losses)
+
+
+def _about_extras(info: DatasetInfo, target: IdSpace) -> Iterator[Decision]:
+    """Yields what a mix reports as conflicts of the kind `extra`, since `convert` looks for no conflicts."""
+    for source in (source for source in info.sources if source.frames) if info.objects else ():
+        misplaced = misplaced_road_users(source.history(target), source.objects or (), source.relabel_classes)
+        for name, own in unwanted_by_class(misplaced).items():
+            summary = f"{name} also gets every {' and '.join(one.road_user for one in own)} of {source.name}"
+            fix = f"Its label {own[0].label} holds them. `labelmerge audit` of a recipe says how to settle that."
+            yield Decision("other road users", summary, fix, [name])
 
 
 def _about_lost_splits(info: DatasetInfo, parts: Sequence[Part]) -> Iterator[Decision]:
