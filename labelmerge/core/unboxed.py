@@ -21,8 +21,8 @@ from labelmerge.policy.projection import label_projection
 from labelmerge.policy.riders import extent
 from labelmerge.policy.unpainted import complete_labels
 
-_ON_EVERY_STREET = ROAD_USERS | {"bicyclist", "motorcyclist"}
-"""The road users, and the kinds of rider that a target may give different classes."""
+_RIDERS = frozenset({"bicyclist", "motorcyclist"})
+"""The kinds of rider that every street has. A target may give them different classes."""
 
 
 def listed_objects(info: SourceInfo, history: Projection, forms: Mapping[str, ObjectForm]) -> dict[str, ObjectForm]:
@@ -207,13 +207,14 @@ def _missing_parts(thing: Category, history: Projection, listed: Collection[str]
     source, unified = history.source, history.unified
     meant = {source.unified_class(name).name for name in listed}
     labels, unlabelled = [], []
-    core = _meant(thing, history.target, lambda label: {label.means})
+    expected = _meant(thing, history.target, lambda label: {label.means}) | ROAD_USERS
+    expected |= set() if "rider" in meant else _RIDERS  # over WD2, a label for riders need not name their kinds
     for part in _parts(thing, history.target):
         holders = _holders(unified, part, source)
         if part in meant or any(label.name in listed for label in holders):
             continue
         # A source without a label for a road user must be leaving its objects out.
-        unlabelled += [part] if source.void in holders and (part in core or part in _ON_EVERY_STREET) else []
+        unlabelled += [part] if source.void in holders and part in expected else []
         # A label of another class holds the thing only by mistake: Mapillary's other vehicles are not its motorcycles.
         labels += [x.name for x in holders if x != source.void and _may_be(x, thing, history)]
     wholes = (part for part in unlabelled if set(unlabelled).isdisjoint(unified.broader(part)))

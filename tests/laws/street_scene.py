@@ -64,6 +64,7 @@ EXPORTS = {
     "car-pedestrian": {"car": CARS, "pedestrian": "walker"},
     "waymo-style": {"car": CARS, "pedestrian": "walker", "biker": "whole_bicyclist"},
     "with-cyclists": {"car": CARS, "person": "walker motorcyclist", "cyclist": "bicyclist"},
+    "over-wd2": {"person": "walker", **_EIGHT},
     "dogs-only": {"car": CARS, "dog": "dog"},
     "farm": {"car": CARS, "dog": "dog", "cow": "cow"},
 }
@@ -165,7 +166,8 @@ def write_export(folder, name, labels, keys, number):
     put(folder / name / "labels/train/a.txt", rows)
     put(folder / name / "data.yaml", {"names": list(labels)})
     save(scene(number, SIZE), folder / name / "images/train/a.jpg")
-    policy = write_policy(folder / f"{name}.yaml", labels, keys, layout="yolo", exhaustive=True)
+    over = "wd2" if name == "over-wd2" else "street"
+    policy = write_policy(folder / f"{name}.yaml", labels, keys, over=over, layout="yolo", exhaustive=True)
     return {"name": name, "src": policy, "root": str(folder / name)}
 
 
