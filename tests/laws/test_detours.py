@@ -119,3 +119,11 @@ def test_relabelled_objects_do_not_go_on_as_the_class_that_held_them():
     step, car = Projection("cityscapes", IdSpace("wd2eval")), first.target.taxonomy["car"].id
     assert next_step([first], step).route(car).category.name == "car"
     assert next_step([first], step, relabels=["van"]).route(car).category is None
+
+
+def test_a_draft_of_a_written_yolo_folder_has_the_names_beside_it(tmp_path, cli):
+    source = yolo_set(tmp_path, "own", ["bus", "car"], {"train/a": ["car", "bus"], "val/b": ["car"]})
+    dst, out = target(tmp_path, "t", "car", "bus"), tmp_path / "out"
+    labelmerge.convert(source["src"], dst, source["root"], out, formats="yolo-detect", workers=1)
+    cli("policy", "new", out / "yolo-detect", "--out", tmp_path / "draft.yaml")
+    assert [(x.id, x.name) for x in load_policy(tmp_path / "draft.yaml")][:2] == [(0, "car"), (1, "bus")]

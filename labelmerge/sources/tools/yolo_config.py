@@ -14,6 +14,7 @@ from labelmerge.core.class_list import (
     ListedClass,
     agreed_classes,
 )
+from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.split_words import is_part_of_dataset, split_words
 from labelmerge.files.file import File
 from labelmerge.files.folder import Folder
@@ -228,7 +229,7 @@ class YoloConfigs:
         levels = [self._lists_in(folder) or self._lists_of_other_splits(folder) for folder in folders]
         levels += [dict([listed]) for listed in map(self._listed_by, self._apart) if listed[1]]
         own = [{file: x for file, x in lists.items() if _OWN_LIST.fullmatch(file.name)} for lists in levels]
-        nearest, *further = list(filter(None, own)) or list(filter(None, levels)) or [{}]
+        nearest, *further = list(filter(None, own)) or list(filter(None, levels)) or [_written_list(folders[-1])]
         is_borrowed = not any(self._lists_in(folder).keys() & nearest.keys() for folder in folders)
         for lists in further:
             ours, theirs = _numbering(nearest), _numbering(lists)
@@ -259,6 +260,13 @@ class YoloConfigs:
             names = [one.name for one in lists[notes]]
             lists = {file: x for file, x in lists.items() if file == notes or [one.name for one in x] != names}
         return named | lists
+
+
+def _written_list(folder: Folder) -> Lists:
+    """Returns the names for a folder that we wrote, such as yolo-detect/. Its YAML lies beside it."""
+    beside = folder.parent.files if folder.name.startswith("yolo") else {}
+    config = beside.get(f"{folder.name}.yaml") if FILE_NAME in beside else None
+    return {config: read_names(config)} if config else {}
 
 
 def class_numbers(file: File) -> set[int]:
