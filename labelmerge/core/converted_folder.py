@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from labelmerge.core.dataset_info import CLIPS, FILE_NAME, FORMAT_VERSION, ORIGINS, DatasetInfo
-from labelmerge.core.journal import CHECKSUMS, JOURNAL, checksum, listed_checksums, read_entries
+from labelmerge.core.journal import CHECKSUMS, JOURNAL, JournalEntry, checksum, listed_checksums, read_entries
 from labelmerge.core.keys import SPLITS
 from labelmerge.core.migration import fill_in_objects, fill_in_sources, fill_in_terms, frame_origins
 from labelmerge.errors import DataError
@@ -82,6 +82,11 @@ class ConvertedFolder:
         formats = self.info.formats
         return "panoptic" in formats or ("boxes" in formats and "semantic" not in formats)
 
+    @property
+    def has_links(self) -> bool:
+        """Tells whether the photographs were written as links to the source's, where that was possible."""
+        return self.info.options.get("images") == "link"
+
     def keys(self) -> dict[str, list[str]]:
         """Returns the keys of each split that has frames."""
         keys = {}
@@ -138,9 +143,14 @@ class ConvertedFolder:
 
     def frame_checksums(self) -> dict[str, list[int]]:
         """Returns, by key, the checksums of the files that we wrote for each frame, as far as they are known."""
+        return {done.key: done.checksums for done in self.journal_outline()}
+
+    def journal_outline(self) -> Iterator[JournalEntry]:
+        """Yields the journal's entries without their bulky records. A copy may have left out the hidden folder."""
         with suppress(DataError), (journal := self.file(JOURNAL)).open() as stream:
-            return {done.key: done.checksums for done, _ in read_entries(stream, journal.size())}
-        return {}
+            for done, _ in read_entries(stream, journal.size()):
+                done.records = []
+                yield done
 
 
 @lru_cache(maxsize=16)

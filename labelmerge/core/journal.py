@@ -10,12 +10,15 @@ from typing import IO
 import msgspec
 from zlib_ng.zlib_ng import crc32
 
+from labelmerge.files.file import File
 from labelmerge.files.folder import STATE_FOLDER
 
 JOURNAL = f"{STATE_FOLDER}/journal"
 CHECKSUMS = f"{STATE_FOLDER}/checksums"
 """The file with the checksums of files that cover many frames. Each frame's own checksums are in the journal."""
 _HEADER = struct.Struct("<II")  # length and CRC-32 of the entry that follows
+_LINK = 1 << 63
+_HEAD_BYTES = 1 << 14
 
 
 class JournalEntry(msgspec.Struct, array_like=True):
@@ -38,6 +41,8 @@ class JournalEntry(msgspec.Struct, array_like=True):
     """The ids of the classes that have pixels or objects in the frame. An older journal has None."""
     left_out_of: list[str] = []
     """The formats that keep the frame out of their lists. Its objects and classes are counted only for the others."""
+    link_mark: int | None = None
+    """The mark of the photograph that the frame's image links to, or 0 if it is no link. An older journal has None."""
 
 
 _DECODER = msgspec.msgpack.Decoder(JournalEntry)
@@ -49,6 +54,32 @@ def checksum(relative: str, blocks: Iterable[bytes]) -> int:
     for block in blocks:
         value, size = crc32(block, value), size + len(block)
     return int(size % (1 << 31) << 32 | value)
+
+
+def link_checksum(relative: str) -> int:
+    """Returns the checksum of a link, which does not depend on where it leads."""
+    return checksum(relative, ()) | _LINK
+
+
+def is_link_checksum(value: int) -> bool:
+    return value >= _LINK
+
+
+def photograph_checksum(content: File | bytes, images: str, image_format: str | None, whole: bool, stored: bool) -> int:
+    """Returns a checksum of a photograph and the options that it is written with.
+
+    Unless `whole` is set, only its size and start count. `stored` says that its orientation tag is ignored.
+    """
+    if isinstance(content, bytes):
+        data = content if whole else b"%d " % len(content) + content[:_HEAD_BYTES]
+    else:
+        data = content.read_bytes() if whole else b"%d " % content.size() + content.head(_HEAD_BYTES)
+    return int(crc32(data, crc32(f"{images} {image_format}{' stored' if stored else ''}".encode())))
+
+
+def with_sizes(photograph: int, source_size: tuple[int, int], size: tuple[int, int]) -> int:
+    """Returns a journal entry's `photograph`, from a photograph's checksum and its size before and after scaling."""
+    return int(crc32(b"%d %d %d %d" % (*source_size, *size), photograph))
 
 
 def read_entries(stream: IO[bytes], size: int) -> Iterator[tuple[JournalEntry, int]]:

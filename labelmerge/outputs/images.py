@@ -1,18 +1,21 @@
-"""Links or copies the photographs unchanged where that is possible, and otherwise encodes them again."""
+"""Links or copies the photographs unchanged where that is possible, and otherwise encodes them again.
+
+The links are symbolic. A hard link would survive a rename, but it is the source's own file: `chmod -R` on the output,
+or any tool that works on its regular files, would change the source.
+"""
 
 from __future__ import annotations
 
 import os
 from pathlib import Path
 
-from zlib_ng.zlib_ng import crc32
-
 from labelmerge.core.frame import FrameRef, ProjectedFrame
+from labelmerge.core.journal import photograph_checksum
+from labelmerge.files.file import File
+from labelmerge.files.marks import mark_of_file
 from labelmerge.files.photograph import drawn_on
 from labelmerge.files.store import Store, links_to
 from labelmerge.outputs.base import Output, Settings
-
-_HEADER_BYTES = 1 << 14
 
 
 class Images(Output):
@@ -36,7 +39,7 @@ class Images(Output):
             picture = load_image(image, frame.source_size, frame.size)
             with store.open(path) as stream:
                 save_image(picture, stream, suffix)
-        elif self.settings.images == "link" and image.on_disk:
+        elif self._may_link(image):
             store.link(path, self._link_target(path, image.path, store))
         else:
             store.write(path, image.read_bytes())
@@ -47,14 +50,13 @@ class Images(Output):
         settings = self.settings
         if not (image := ref.image):
             return 0
-        if self._reads_whole or not image.on_disk:
-            data = image.read_bytes()
-        else:
-            # A link needs no update after an edit, and reading the whole file would cost more than converting its
-            # labels.
-            data = b"%d " % image.size() + image.head(_HEADER_BYTES)
-        unturned = " stored" if drawn_on(image) == "stored" else ""
-        return int(crc32(data, crc32(f"{settings.images} {settings.image_format}{unturned}".encode())))
+        # A link needs no update after an edit, and reading the whole file would cost more than converting its labels.
+        whole = self._reads_whole or not image.on_disk
+        return photograph_checksum(image, settings.images, settings.image_format, whole, drawn_on(image) == "stored")
+
+    def mark(self, ref: FrameRef) -> int:
+        """Returns the mark by which readers can tell that a link still leads to this photograph, or 0 for no link."""
+        return mark_of_file(ref.image) if ref.image and self._may_link(ref.image) else 0
 
     def is_comparable(self, ref: FrameRef, store: Store) -> bool:
         """Tells whether an earlier run wrote this photograph and took its checksum in the same way.
@@ -72,6 +74,9 @@ class Images(Output):
             and not links_to(store.path(path), self._link_target(path, ref.image.path, store))
             for path in self.paths(ref)
         )
+
+    def _may_link(self, image: File) -> bool:
+        return self.settings.images == "link" and image.on_disk
 
     def _link_target(self, path: str, image: str, store: Store) -> str:
         """Returns a link's target. It is relative if one folder holds both ends, so that this folder can be moved."""

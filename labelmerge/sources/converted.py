@@ -12,8 +12,8 @@ from typing import Any, ClassVar
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import FILE_NAME
 from labelmerge.core.frame import Frame, FrameOrigin, FrameRef, Record, Segment
-from labelmerge.core.journal import checksum
-from labelmerge.core.keys import SPLITS
+from labelmerge.core.journal import JournalEntry, checksum
+from labelmerge.core.linked_photographs import FolderPhotographs
 from labelmerge.core.open_sets import LOST_SETS, LostSetsError
 from labelmerge.core.regions import with_regions
 from labelmerge.encodings.coco_index import ListedFrame
@@ -23,8 +23,6 @@ from labelmerge.encodings.panoptic import Panoptic, PanopticRows
 from labelmerge.encodings.set_chunk import MASK_FORMATS
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.file import File, reading_once
-from labelmerge.files.folder import Folder
-from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.files.tree import Tree
 from labelmerge.sources.base import LabelForm, Listing, Role, Source
 from labelmerge.sources.converted_boxes import ROLE as BOXES
@@ -76,11 +74,14 @@ class Converted(Source):
             frames = ConvertedFrames(self)
             listing.faults += frames.faults
             listing.refs = list(map(frames.ref, frames.splits))
-        if listing.faults:  # `check` can still read the semantic masks at hand
-            images = {split: _images(self.converted, split) for split in SPLITS}
+        if not listing.faults:
+            with listing.collecting():
+                frames.photographs.refuse_others()
+        else:  # `check` can still read the semantic masks at hand
+            photographs = FolderPhotographs(self.converted)
             for file, fields, _ in tree.find("semantic/{split:train|val|test}/{key}.png"):
                 split, key = fields["split"].lower(), fields["key"]
-                listing.refs.append(FrameRef(key, split, {"semantic": file}, images[split].get(key)))
+                listing.refs.append(FrameRef(key, split, {"semantic": file}, photographs.of_split(split).get(key)))
         return listing
 
     def read(self, ref: FrameRef, instances: bool) -> Frame:
@@ -173,15 +174,20 @@ class ConvertedFrames:
         )
 
     def image(self, key: str) -> File | None:
-        return self._images[self.splits[key]].get(key)
+        return self.photographs.of_split(self.splits[key]).get(key)
 
     @cached_property
-    def _images(self) -> dict[str, dict[str, File]]:
-        return {split: _images(self._folder, split) for split in self._keys}
+    def photographs(self) -> FolderPhotographs:
+        return FolderPhotographs(self._folder, self._entries if self._folder.has_links else ())
+
+    @cached_property
+    def _entries(self) -> list[JournalEntry]:
+        """Returns the journal's entries, which are read once for both photographs and masks."""
+        return list(self._folder.journal_outline())
 
     @cached_property
     def _written(self) -> dict[str, list[int]]:
-        checksums = self._folder.frame_checksums() if len(self._source.roles) > 1 else {}
+        checksums = {done.key: done.checksums for done in self._entries} if len(self._source.roles) > 1 else {}
         intact = {x for x in self._keys if checksums and self._folder.was_changed(f"panoptic/{x}.json") is False}
         return {key: x for key, x in checksums.items() if self.splits.get(key) in intact and key not in self._corrected}
 
@@ -204,12 +210,6 @@ class ConvertedFrames:
                 raise file.error(f"lacks the frames {listed(unlisted)}", fix=_RUN_AGAIN)
             self.boxes |= {key: boxes[key] for key in keys if boxes[key].rows or not roles}
             self.faults += [] if roles else edited_shares(folder, split, boxes)
-
-
-def _images(folder: ConvertedFolder, split: str) -> dict[str, File]:
-    place = folder.file(f"images/{split}")
-    names = Folder(place.path, place.container).files if place.container.is_folder(place.path) else {}
-    return {name.rpartition(".")[0]: file for name, file in names.items() if name.lower().endswith(IMAGE_EXTENSIONS)}
 
 
 def _is_as_written(ref: FrameRef) -> bool:

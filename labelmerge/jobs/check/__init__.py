@@ -10,6 +10,7 @@ from typing import Unpack
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.keys import SPLITS, split_name
+from labelmerge.core.linked_photographs import OTHER_PHOTOGRAPH
 from labelmerge.datasets.open import CocoFile, Conversion, DatasetLike, LooseFiles, RecipeFile, identify
 from labelmerge.datasets.options import ReadOptions, SourceOptions, as_list
 from labelmerge.datasets.pipeline import Part, Pipeline
@@ -64,7 +65,7 @@ def check(
         case _:
             _check_frames(result, *open_reader(found, options.for_reader), splits, pool)
     # Some faults show only in the whole pipeline. It would stop at a fault in the listing, which is reported already.
-    listed_well = not any(fault.kind in ("layout", "duplicate") for fault in result.faults)
+    listed_well = not any(fault.kind in ("layout", "duplicate", OTHER_PHOTOGRAPH) for fault in result.faults)
     if listed_well and (options.relabels or isinstance(found, RecipeFile)):
         try:
             _check_relabels(result, open_parts(found, None, dst, split=split, **reading), pool)
@@ -108,7 +109,8 @@ def _check_frames(
 ) -> None:
     listing = scan_frames(source, tree)
     for error in filter(None, [*listing.faults, listing.source.mask_fault]):
-        result.report_error(error, str(tree), "layout")
+        if error.kind != OTHER_PHOTOGRAPH:  # each frame reports its own
+            result.report_error(error, str(tree), "layout")
     if not listing.refs:
         return
     source, everything = listing.source, listing.refs

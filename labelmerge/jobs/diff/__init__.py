@@ -11,6 +11,7 @@ from contextlib import suppress
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.changes import described_changes
 from labelmerge.core.collector import collector_paused
+from labelmerge.core.linked_photographs import written_mark
 from labelmerge.datasets.open import Conversion, identify_path
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.datasets.readers import open_converted
@@ -18,6 +19,7 @@ from labelmerge.errors import DataError, UsageError
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.file import File
 from labelmerge.files.inputs import PathLike, input_path
+from labelmerge.files.marks import mark_of_file
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.diff.frames import ClassPair, CompareBytes, CompareLabels, CountClasses, transitions
 from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, ExampleFrame, FrameChange, Transition
@@ -62,7 +64,7 @@ class _Folder:
         """Reads one frame with its photograph. Looking for that one file is quicker than listing all photographs."""
         ref = self.frames.labels(key)
         images = (self.folder.file(f"images/{ref.split}/{key}.{ending}") for ending in IMAGE_EXTENSIONS)
-        image = next((file for file in images if file.exists()), None)
+        image = next((self.frames.photographs.checking(file, ref.split, key) for file in images if file.exists()), None)
         return ExampleFrame(self.pipeline.full_frame(ref._replace(image=image)), self.pipeline.projection.target)
 
     def photographs(self, keys: Iterable[str], finder: CopyFinder) -> Photographs:
@@ -70,6 +72,12 @@ class _Folder:
         images = {key: image for key in keys if (image := self.frames.image(key))}
         checksums = finder.checksums(images.values())
         return Photographs(self.splits, {key: checksums[image] for key, image in images.items() if image in checksums})
+
+    def linked(self) -> Photographs | None:
+        """Returns the photographs as they were when they were linked, unless some were not."""
+        images = {key: image for key in self.splits if (image := self.frames.image(key))}
+        marks = {key: str(mark) for key, image in images.items() if (mark := written_mark(image))}
+        return Photographs(self.splits, marks) if len(marks) == len(images) > 0 else None
 
     def lock_lines(self) -> set[bytes]:
         with suppress(DataError):
@@ -153,12 +161,14 @@ def _other_photographs(
 ) -> tuple[set[str], Photographs, Photographs]:
     """Returns the keys whose photograph changed, and the photographs in which the old and the new folder differ.
 
-    Locks are preferred, since both folders' links show today's file.
+    Locks and the marks of links are preferred, since both folders' links show today's file.
     """
     if (old_lines := before.lock_lines()) and (new_lines := after.lock_lines()):
         old = locked_photographs(*readable_lines(old_lines - new_lines), before.splits)
         new = locked_photographs(*readable_lines(new_lines - old_lines), after.splits)
         return replaced_keys(old, new), old, new
+    if before.folder.has_links and after.folder.has_links and (was := before.linked()) and (now := after.linked()):
+        return replaced_keys(was, now), was, now
     options = [{x: side.info.options.get(x) for x in ("max_size", "image_format")} for side in (before, after)]
     if options[0] != options[1] or "none" in (before.info.options.get("images"), after.info.options.get("images")):
         keys = []
@@ -173,6 +183,8 @@ def _differ(old: File | None, new: File | None) -> bool:
     if not (old and new):
         return old is not new
     with suppress(DataError, OSError):
+        if written_mark(old) or written_mark(new):
+            return (written_mark(old) or mark_of_file(old)) != (written_mark(new) or mark_of_file(new))
         if old.container.version(old.path) != new.container.version(new.path):
             return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
     return False

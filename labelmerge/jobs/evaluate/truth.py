@@ -7,7 +7,9 @@ from dataclasses import dataclass, replace
 
 from msgspec import structs
 
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.keys import split_name
+from labelmerge.core.linked_photographs import FolderPhotographs
 from labelmerge.datasets.notes import warn_of_scored
 from labelmerge.datasets.open import (
     CocoFile,
@@ -72,6 +74,7 @@ def open_truth(
         elif isinstance(found, Conversion) and _is_read_as_frames(asked.task, found):
             truth = _of_conversion(asked, found, notes)
         else:
+            _refuse_other_photographs(found)
             truth, files = None, _list_files(asked, found)
     if truth:
         return truth, list_predictions(truth.splits)
@@ -83,6 +86,13 @@ def open_truth(
         scored = (source for source in files.info.sources if source.name not in truth.other_sources)
         notes += warn_of_scored(scored, {ref.split for ref in truth.frames})
     return truth, predicted
+
+
+def _refuse_other_photographs(found: Conversion | CocoFile | LooseFiles) -> None:
+    """Scores read no photograph, but the predictions were made from those that a converted folder links to."""
+    above = ConvertedFolder.above(found.file.absolute(), 2) if isinstance(found, CocoFile) else None
+    if folder := found.folder if isinstance(found, Conversion) else above:
+        FolderPhotographs(folder).refuse_others()
 
 
 def _as_masks(files: LabelFiles) -> LabelFiles:

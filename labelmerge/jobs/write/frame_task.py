@@ -16,13 +16,13 @@ import msgspec
 from zlib_ng.zlib_ng import crc32
 
 from labelmerge.core.frame import FrameRef, ProjectedFrame
-from labelmerge.core.journal import JournalEntry, checksum
+from labelmerge.core.journal import JournalEntry, checksum, is_link_checksum, link_checksum, with_sizes
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.errors import DataError, option
 from labelmerge.files.file import File, reading_once
 from labelmerge.files.photograph import drawn_on, with_drawn_on
 from labelmerge.files.store import Store, link_target, links_to
-from labelmerge.jobs.write.integrity import is_damaged, is_link_checksum, stored_checksum
+from labelmerge.jobs.write.integrity import is_damaged, stored_checksum
 from labelmerge.jobs.write.tally import ObjectTally
 from labelmerge.outputs.base import Output
 from labelmerge.outputs.images import Images
@@ -120,7 +120,7 @@ class FrameWriter(_FrameCounter):
             and todo.earlier.classes is not None
             and not paths
             and len(stored) == len(known)
-            and todo.earlier.stamp == self._stamp(todo, self._photograph(todo.ref))
+            and todo.earlier.stamp == self._stamp(todo, *self._photograph(todo.ref))
             and not any(output.is_stale(todo.ref, self.store) for output in self.outputs),
             [],
         )
@@ -132,10 +132,10 @@ class FrameWriter(_FrameCounter):
         ref, earlier = todo.ref, todo.earlier
         if self.needs_images:
             _require_image(ref)
-        photograph = self._photograph(ref)
-        stamp = self._stamp(todo, photograph)
+        photograph, mark = self._photograph(ref)
+        stamp = self._stamp(todo, photograph, mark)
         frame = self.pipelines[todo.part].frame(ref, self._needs_instances)
-        photograph = _with_sizes(photograph, frame.source_size, frame.size)
+        photograph = with_sizes(photograph, frame.source_size, frame.size)
         records = []
         for output in self.outputs:
             # Masks are cheap, so they are made again and compared. An unchanged photograph is not even opened.
@@ -147,6 +147,7 @@ class FrameWriter(_FrameCounter):
                 files.link(path, posixpath.relpath(f"/{target}", f"/{posixpath.dirname(path)}"))
         done = self._counted(todo, frame)
         done.stamp, done.records, done.photograph, done.checksums = stamp, records, photograph, files.checksums
+        done.link_mark = mark if mark and link_checksum(self.outputs[0].paths(ref)[0]) in files.checksums else 0
         return done
 
     def _redirected_links(self, todo: FrameToWrite, stored: dict[str, int]) -> list[str]:
@@ -162,7 +163,7 @@ class FrameWriter(_FrameCounter):
             elif earlier and images.is_stale(todo.ref, self.store):
                 shown = images.checksum(todo.ref._replace(image=with_drawn_on(File(whole), drawn_on(todo.ref.image))))
                 size = earlier.width, earlier.height
-                if shown != images.checksum(todo.ref) and _with_sizes(shown, size, size) != earlier.photograph:
+                if shown != images.checksum(todo.ref) and with_sizes(shown, size, size) != earlier.photograph:
                     redirected.append(path)
         return redirected
 
@@ -170,15 +171,17 @@ class FrameWriter(_FrameCounter):
         found = ((path, stored_checksum(self.store.path(path), path)) for path in self.paths(todo.refs))
         return {path: value for path, value in found if value is not None}
 
-    def _photograph(self, ref: FrameRef) -> int:
+    def _photograph(self, ref: FrameRef) -> tuple[int, int]:
+        """Returns the photograph's checksum and its mark."""
         images = self.outputs[0]
-        return images.checksum(ref) if isinstance(images, Images) else 0
+        return (images.checksum(ref), images.mark(ref)) if isinstance(images, Images) else (0, 0)
 
-    def _stamp(self, todo: FrameToWrite, photograph: int) -> int:
+    def _stamp(self, todo: FrameToWrite, photograph: int, mark: int) -> int:
         """Returns a checksum of all the frame's inputs. It goes by content, since copies and archives change dates."""
         pipeline, ref = self.pipelines[todo.part], todo.ref
         facts = [ref.split, ref.group, ref.records, ref.relabels, photograph, [repeat.key for repeat in todo.repeats]]
         facts += pipeline.source.other_inputs(ref)
+        facts += [mark] if mark else []
         facts += [ref.clip] if ref.clip else []
         stamp: int = crc32(msgspec.msgpack.encode(facts), self.settings)
         for file in pipeline.source.inputs(ref, pipeline.reads_instances(ref, self._needs_instances)):
@@ -207,10 +210,6 @@ def _require_image(ref: FrameRef) -> File:
         fix = f"Add its folder or archive to `root`, or pass {option('images', 'none')}."
         raise DataError(f"the frame {ref.key} has no image", kind="missing image", fix=fix)
     return ref.image
-
-
-def _with_sizes(photograph: int, source_size: tuple[int, int], size: tuple[int, int]) -> int:
-    return int(crc32(b"%d %d %d %d" % (*source_size, *size), photograph))
 
 
 def _may_be_edited(path: str) -> bool:

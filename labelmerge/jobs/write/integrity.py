@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from labelmerge.core.journal import checksum
+from labelmerge.core.journal import checksum, link_checksum
 from labelmerge.errors import DataError, listed, option
 from labelmerge.files.guard import is_blank
 
@@ -20,22 +20,17 @@ _STARTS_AND_ENDS = {
     ".webp": (b"RIFF", b""),
     ".parquet": (b"PAR1", b"PAR1"),
 }
-_LINK = 1 << 63
 
 
 def stored_checksum(path: str, relative: str) -> int | None:
-    """Returns the checksum of the file at `path`, or None. A link's checksum does not depend on where it leads."""
+    """Returns the checksum of the file at `path`, or None."""
     if os.path.islink(path):
-        return checksum(relative, ()) | _LINK
+        return link_checksum(relative)
     try:
         with open(path, "rb", buffering=0) as stream:
             return checksum(relative, iter(lambda: stream.read(1 << 18), b""))
     except FileNotFoundError:
         return None
-
-
-def is_link_checksum(value: int) -> bool:
-    return value >= _LINK
 
 
 def is_damaged(path: str) -> bool:

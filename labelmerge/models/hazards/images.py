@@ -12,7 +12,8 @@ from PIL import Image
 
 from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import FrameRef
-from labelmerge.core.keys import chosen_split, frame_key, split_name
+from labelmerge.core.keys import SPLITS, chosen_split, frame_key, split_name
+from labelmerge.core.linked_photographs import FolderPhotographs
 from labelmerge.core.split_words import certain_split
 from labelmerge.datasets.open import Conversion, Input, LooseFiles, RecipeFile, identify, identify_path
 from labelmerge.datasets.parts import open_part
@@ -66,8 +67,8 @@ def _photographs(found: Input) -> dict[str, Photo]:
         case RecipeFile():
             return _of_frames(ref for part in open_parts(found) for ref in part.refs)
         case Conversion() if {"semantic", "panoptic"}.isdisjoint(found.folder.info.formats):
-            images = Tree([found.folder.opened()]).find("images/{split}/{key}.{ext}")
-            return _unique((fields["key"], Photo(file, fields["split"])) for file, fields, _ in images)
+            (own := FolderPhotographs(found.folder)).refuse_others()
+            return _unique((key, Photo(file, split)) for split in SPLITS for key, file in own.of_split(split).items())
         case Conversion():
             return _of_frames(open_part(Conversion(found.folder)).refs)
     try:
