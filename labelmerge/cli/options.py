@@ -123,7 +123,11 @@ FORMATS_HELP = (
 )
 Images = Annotated[
     ImagesChoice,
-    Option("--images", help="What to do with the photographs. Those in a zip or a bucket are copied even with link."),
+    Option(
+        "--images",
+        help="What to do with the photographs. Use copy if the source's may be renamed or replaced later. "
+        "Those in a zip or a bucket are copied even with link.",
+    ),
 ]
 ImageFormat = Annotated[ImageFormatChoice | None, Option("--image-format", help="Give all images this format.")]
 MaxSize = Annotated[

@@ -11,6 +11,7 @@ from labelmerge.mixing.lock import Lock, LockedFrame
 from labelmerge.mixing.selections import Selection
 from labelmerge.mixing.side_changes import find_moves, locked_photographs, replaced_keys
 
+CHANGED_PHOTOGRAPH = "with a changed photograph"
 _FIRST_MIXED = "mixed for the first time"
 _OTHER_PHOTOGRAPH = "whose name has passed to a photograph of the other split"
 _NEVER_MIXED = "that the last mix did not have"
@@ -80,7 +81,7 @@ def _changed_frames(old: Lock, new: Lock, selections: Sequence[Selection]) -> It
         elif was.labels != now.labels:
             yield "with changed labels", f"{key} ({refs[key].file})"
         if was.labels and was.photograph != now.photograph:
-            yield "with a changed photograph", f"{key} ({refs[key].image or 'missing'})"
+            yield CHANGED_PHOTOGRAPH, f"{key} ({refs[key].image or 'missing'})"
 
 
 def _moves(

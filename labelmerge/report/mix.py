@@ -8,6 +8,7 @@ from functools import partial
 from rich.filesize import decimal
 
 from labelmerge.jobs.write.mix import Mixed, Plan
+from labelmerge.mixing.lock_changes import CHANGED_PHOTOGRAPH
 from labelmerge.mixing.locking import LockUpdate
 from labelmerge.report.conflicts import conflict_lines, plain_mask_lines
 from labelmerge.report.terminal import wrapped
@@ -43,6 +44,8 @@ def _lock_lines(lock: LockUpdate) -> Iterator[str]:
     if lock.changes:
         yield f"Since {'the mix that was there' if lock.is_new else lock.path}:"
         yield from (line for change in lock.changes for line in wrapped(change, "  ", "    "))
+        if any(CHANGED_PHOTOGRAPH in change for change in lock.changes):
+            yield "Older folders that link to these photographs now show the new ones. Mix those again before use."
     elif lock.is_new and lock.path.exists():
         yield f"{lock.path} is new: keep it in git with the recipe."
     elif not lock.is_new:

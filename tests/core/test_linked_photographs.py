@@ -164,3 +164,11 @@ def test_a_folder_of_boxes_is_neither_scored_nor_graded_with_other_photographs(t
     for truth in folder, folder / "boxes/val.json":
         with pytest.raises(DataError, match=REFUSED):
             labelmerge.evaluate(truth, folder / "boxes/val.json", "boxes", workers=1)
+
+
+def test_mix_says_when_older_folders_have_become_wrong(team, cli):
+    team.mix()
+    team.add("b")
+    assert "Older folders" not in cli("mix", team.recipe, "--out", team.folder / "grown").out
+    swap(team)
+    assert "Older folders" in cli("mix", team.recipe, "--out", team.folder / "swapped").out
