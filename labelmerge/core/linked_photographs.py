@@ -66,6 +66,23 @@ def written_mark(file: File | None) -> int | None:
     return file.written if isinstance(file, LinkedPhotograph) and isinstance(file.written, int) else None
 
 
+def differed(one: File, other: File) -> bool | None:
+    """Tells whether two folders' photographs differed when they were written, or returns None if neither was a link."""
+    if not isinstance(one, LinkedPhotograph):
+        return differed(other, one) if isinstance(other, LinkedPhotograph) else None
+    if not isinstance(other, LinkedPhotograph):
+        return not _fits(one.written, other)
+    if type(one.written) is type(other.written):
+        return one.written != other.written
+    # Records of two releases can only be compared through a file that still fits one of them.
+    return not any(_fits(one.written, file) and _fits(other.written, file) for file in (one, other))
+
+
+def _fits(written: int | _OldChecksum, file: File) -> bool:
+    plain = File(*file)
+    return mark_of_file(plain) == written if isinstance(written, int) else written.fits(plain)
+
+
 class FolderPhotographs:
     """Finds the photographs of a converted folder by split and key. Those written as links check themselves."""
 
@@ -122,12 +139,11 @@ def _others(files: Sequence[LinkedPhotograph]) -> list[LinkedPhotograph]:
 
 def _is_other(file: LinkedPhotograph, common_sizes: set[int]) -> bool:
     """Compares sizes, and bytes where the size says too little. Zips and buckets list sizes, but are slow to read."""
-    written, plain = file.written, File(*file)
+    size = marked_size(file.written) if isinstance(file.written, int) else None
     with suppress(DataError):
-        if isinstance(written, _OldChecksum):
-            return file.on_disk and not written.fits(plain)
-        size = marked_size(written)
-        return mark_of_file(plain) != written if file.on_disk and size in common_sizes else file.size() != size
+        if file.on_disk and (size is None or size in common_sizes):
+            return not _fits(file.written, file)
+        return size is not None and file.size() != size
     return False
 
 

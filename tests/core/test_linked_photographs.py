@@ -142,10 +142,14 @@ def test_a_folder_that_links_through_another_notices_too(team):
 
 
 @pytest.mark.parametrize("images", ["link", "copy"])
-def test_diff_compares_the_photographs_that_were_written(team, images):
+@pytest.mark.parametrize("old_releases", [(), ("old",), ("old", "new")])
+def test_diff_compares_the_photographs_that_were_written(team, images, old_releases):
     def convert(name, **options):
         policy, root = team.folder / "own.yaml", team.folder / "data"
-        return labelmerge.convert(policy, "cityscapes", root, team.folder / name, workers=1, **options).folder
+        folder = labelmerge.convert(policy, "cityscapes", root, team.folder / name, workers=1, **options).folder
+        if name in old_releases:
+            without_marks(folder)
+        return folder
 
     old = convert("old")
     swap(team)

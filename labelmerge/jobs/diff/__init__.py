@@ -11,7 +11,7 @@ from contextlib import suppress
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.changes import described_changes
 from labelmerge.core.collector import collector_paused
-from labelmerge.core.linked_photographs import written_mark
+from labelmerge.core.linked_photographs import differed, written_mark
 from labelmerge.datasets.open import Conversion, identify_path
 from labelmerge.datasets.pipeline import Pipeline
 from labelmerge.datasets.readers import open_converted
@@ -19,7 +19,6 @@ from labelmerge.errors import DataError, UsageError
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.file import File
 from labelmerge.files.inputs import PathLike, input_path
-from labelmerge.files.marks import mark_of_file
 from labelmerge.files.patterns import IMAGE_EXTENSIONS
 from labelmerge.jobs.diff.frames import ClassPair, CompareBytes, CompareLabels, CountClasses, transitions
 from labelmerge.jobs.diff.result import IGNORED, Balance, ClassChange, Diff, ExampleFrame, FrameChange, Transition
@@ -183,8 +182,8 @@ def _differ(old: File | None, new: File | None) -> bool:
     if not (old and new):
         return old is not new
     with suppress(DataError, OSError):
-        if written_mark(old) or written_mark(new):
-            return (written_mark(old) or mark_of_file(old)) != (written_mark(new) or mark_of_file(new))
+        if (as_written := differed(old, new)) is not None:
+            return as_written
         if old.container.version(old.path) != new.container.version(new.path):
             return old.size() != new.size() or old.head(_HEAD_BYTES) != new.head(_HEAD_BYTES)
     return False
