@@ -26,7 +26,8 @@ def filter_frames(selection: Selection, selections: Sequence[Selection], folder:
     A list of keys or a filter by class may leave a source without frames. Any other filter that does so is an error.
     """
     spec, names = selection.spec, FrameNames(selection, selections, folder)
-    included, excluded = names.keys(spec.include), names.keys(spec.exclude)
+    selection.named = {"include": names.named(spec.include), "exclude": names.named(spec.exclude)}
+    included, excluded = selection.named["include"].keys, selection.named["exclude"].keys
     kept = included - excluded if spec.include else {ref.key for ref in selection.refs} - excluded
     is_emptied_by_list = not kept and any(map(is_list, (*spec.include, *spec.exclude)))
     if spec.where or spec.where_not:

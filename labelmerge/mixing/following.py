@@ -137,4 +137,6 @@ def _changed_seed(lock: Lock, recipe: Recipe) -> str:
 
 
 def _undrawn(line: LockedFrame) -> LockedFrame:
-    return replace(line, split="", times=0, in_doubt=False, barred=False) if line.is_drawn or line.in_doubt else line
+    if not (line.is_drawn or line.in_doubt):
+        return line
+    return replace(line, split="", times=0, in_doubt=False, barred=False, group_differs=False, by_frame=False)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import product
+from itertools import permutations, product
 from typing import NamedTuple
 
 from labelmerge.copies.finder import CopyFinder
@@ -40,7 +40,7 @@ class _Use(NamedTuple):
 def choose_frames(selections: Sequence[Selection], lock: Lock, remembered: Remembered, finder: CopyFinder) -> None:
     """Chooses the frames of each source, and records them in its selection. Later sources yield to earlier ones."""
     moved = sides_of_moved(selections, lock, remembered, finder)
-    kept = {selection.name: kept_sides(selection, lock, moved[selection.name]) for selection in selections}
+    kept = {x.name: kept_sides(x, lock, remembered, moved[x.name]) for x in selections}
     choices = _Choices(lock.recipe.seed, selections, kept, remembered, finder)
     order = sorted(
         selections, key=lambda selection: (any(map(selection.is_coarse, selection.refs)), not selection.holdout)
@@ -50,6 +50,7 @@ def choose_frames(selections: Sequence[Selection], lock: Lock, remembered: Remem
         pools[selection.name] = choices.yield_to_later_holdouts(selection, pools[selection.name])
     leave_out_copies(selections, pools, lock.recipe.seed, remembered, finder)
     _refuse_shared_recordings(selections)
+    _note_namesake_groups(selections)
 
 
 @dataclass
@@ -177,6 +178,20 @@ def _leave_train(selection: Selection, scored: _Scored, reason: str) -> None:
                 leaks[ref.key] = Leak(ref, other, "key", owner.name)
     selection.leaks += leaks.values()
     selection.drop(lambda ref: ref.key in leaks, reason)
+
+
+def _note_namesake_groups(selections: Sequence[Selection]) -> None:
+    """Counts the train frames whose group has the name of one that is held out of another source of their policy.
+
+    The files do not show whether the two are one drive, since every batch may begin with a `drive1`.
+    """
+    for held, trained in permutations(selections, 2):
+        if held.holdout and held.spec.src == trained.spec.src:
+            drawn = {ref.key for ref in held.part.refs if ref.split == "train"} - held.by_frame
+            groups = {ref.group for ref in held.refs if ref.split == "val" and ref.key in drawn} - {""}
+            if count := sum(ref.group in groups for ref in trained.train()):
+                note = f"train frames whose group has the name of a val group of {held.name}"
+                trained.notes[f"{note}; if these are the same drives, list both roots under one source"] = count
 
 
 def _refuse_shared_recordings(selections: Sequence[Selection]) -> None:

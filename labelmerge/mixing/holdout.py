@@ -21,7 +21,7 @@ _NUMBERED = re.compile(r"([^0-9]*)([0-9]{1,18})")
 def units_of(selection: Selection, kept: dict[str, str]) -> Callable[[FrameRef], Identity]:
     """Returns a function that gives the unit with which a frame stays on one side.
 
-    The unit is the frame's group, or the frame's photograph if the lock has that group on both sides.
+    The unit is the frame's group, or the frame's photograph if that group's frames were drawn one by one.
     """
     if selection.spec.holdout_by == "frame":
         return selection.photograph

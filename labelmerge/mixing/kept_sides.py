@@ -1,62 +1,121 @@
-"""Works out which side the lock gives each frame that the data leaves in train."""
+"""Works out which side the lock gives each frame that the data leaves in train.
+
+A group has one side, and a photograph keeps its own. A frame for which the two differ is left out.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from labelmerge.core.frame import FrameRef
 from labelmerge.mixing.lock import Lock, LockedFrame
+from labelmerge.mixing.remembered import Remembered
 from labelmerge.mixing.selections import Identity, Selection
+
+_GROUP_DIFFERS = "they have been in one split, and their group is in the other"
+_DIVIDED = "groups in both train and val, since their frames were drawn one by one; `mix --redraw` draws whole groups"
 
 
 def stated_split(ref: FrameRef) -> str:
     return ref.split if ref.split_is_stated else ""
 
 
-def kept_sides(selection: Selection, lock: Lock, moved: dict[str, str]) -> dict[str, str]:
+def kept_sides(
+    selection: Selection, lock: Lock, remembered: Remembered, moved: Mapping[str, LockedFrame]
+) -> dict[str, str]:
     """Returns each frame's side, by key. A frame that is missing here is new, and its side is still to be drawn.
 
-    `moved` has the sides of photographs that the lock knows under other names.
+    `moved` has lines for the photographs that the lock knows under other names, or in other versions. A photograph's
+    own line goes first. The line of a key that has passed to another photograph counts only where there is no other.
     """
-    train, lines = selection.train(), selection.locked
-    sides = {ref.key: line.split for ref in train if (line := lines.get(ref.key)) and _holds(line, ref, selection)}
-    sides |= moved
-    if lock.is_adopted:  # that mix was drawn when fewer frames were known to be a group
-        divided = divided_groups(selection, sides, selection.group)
-        sides = {ref.key: sides[ref.key] for ref in train if ref.key in sides and selection.group(ref) not in divided}
-    return sides | _sides_of_groups(selection, train, sides)
+    lines = _drawn_lines(selection, lock)
+    own = {key: lines[key] for key in remembered.with_own_line(selection) if key in lines} | dict(moved)
+    lines |= own
+    sides = {key: line.split for key, line in lines.items()}
+    selection.by_frame = {key for key, line in lines.items() if line.by_frame}
+    earlier = {} if lock.is_adopted else lines_by_group_name(selection)
+    for refs in _groups(selection):
+        name, of_keys = refs[0].group, [lines[ref.key] for ref in refs if ref.key in lines]
+        if selection.spec.holdout_by == "frame" or _was_drawn_by_frame(of_keys):
+            selection.by_frame.update(ref.key for ref in refs)
+            continue
+        of_photographs = [own[ref.key] for ref in refs if ref.key in own]
+        side = _side_of_most(of_photographs or [*of_keys, *earlier.get(name, ())], name)
+        for ref in refs if side else ():
+            if ref.key in own and sides[ref.key] != side:
+                selection.group_differs[ref.key] = sides[ref.key]
+            elif ref.key in sides or selection.holdout or not ref.split_is_stated:
+                sides[ref.key] = side
+    selection.drop(lambda ref: ref.key in selection.group_differs, _GROUP_DIFFERS)
+    sides = {ref.key: sides[ref.key] for ref in selection.train() if ref.key in sides}
+    _note_divided_groups(selection, sides)
+    return sides
 
 
 def divided_groups(
     selection: Selection, sides: dict[str, str], group_of: Callable[[FrameRef], Identity]
 ) -> set[Identity]:
-    """Returns the groups with frames on both sides. A single export is no group until a second one arrives."""
+    """Returns the groups or stretches that have frames on both sides, because these were drawn one by one."""
     placed = {(group_of(ref), sides[ref.key]) for ref in selection.refs if ref.key in sides}
     return {group for group, side in placed if side == "val" and (group, "train") in placed}
 
 
-def sides_by_group_name(selection: Selection) -> dict[str, set[str]]:
-    """Returns the sides that were drawn for each group of the lock, even if its frames have all gone."""
-    sides: dict[str, set[str]] = {}
+def lines_by_group_name(selection: Selection) -> dict[str, list[LockedFrame]]:
+    """Returns the lines that were drawn with each group of the lock, even if its frames have all gone."""
+    lines: dict[str, list[LockedFrame]] = {}
     for line in selection.locked.values():
-        if line.group and line.is_drawn:
-            sides.setdefault(line.group, set()).add(line.split)
-    return sides
+        if line.group and line.is_drawn and not line.group_differs:
+            lines.setdefault(line.group, []).append(line)
+    return lines
+
+
+def _drawn_lines(selection: Selection, lock: Lock) -> dict[str, LockedFrame]:
+    """Returns the line of each frame's key, if that has a side which still holds."""
+    refs = selection.part.refs
+    if lock.is_adopted:  # that mix was drawn when fewer frames were known to be a group
+        sides = {key: line.split for key, line in selection.locked.items() if line.is_drawn}
+        divided = divided_groups(selection, sides, selection.group)
+        refs = [ref for ref in refs if selection.group(ref) not in divided]
+    return {x.key: line for x in refs if (line := selection.locked.get(x.key)) and _holds(line, x, selection)}
 
 
 def _holds(line: LockedFrame, ref: FrameRef, selection: Selection) -> bool:
     """Tells whether a drawn side still holds. It does not if the data has since got its own train and val splits."""
-    return line.is_drawn and not (ref.split_is_stated and not line.stated and not selection.holdout)
+    is_restated = ref.split_is_stated and not line.stated and not selection.holdout
+    return ref.split == "train" and line.is_drawn and not is_restated
 
 
-def _sides_of_groups(selection: Selection, train: Sequence[FrameRef], sides: dict[str, str]) -> dict[str, str]:
-    """Returns the side of each new frame whose group has one, even if the group's earlier frames have all gone."""
-    if not (new := [ref for ref in train if ref.key not in sides and (selection.holdout or not ref.split_is_stated)]):
-        return {}
-    by_group: dict[Identity, set[str]] = {}
-    for ref in train:
-        if ref.key in sides:
-            by_group.setdefault(selection.group(ref), set()).add(sides[ref.key])
-    by_name = sides_by_group_name(selection)
-    found = ((ref, by_group.get(selection.group(ref)) or by_name.get(ref.group, set())) for ref in new)
-    return {ref.key: min(known) for ref, known in found if len(known) == 1}
+def _groups(selection: Selection) -> Iterable[list[FrameRef]]:
+    """Returns each group's train frames. The filtered ones are included, so that no filter changes a group's side."""
+    groups: dict[Identity, list[FrameRef]] = {}
+    for ref in selection.part.refs:
+        if ref.group and ref.split == "train":
+            groups.setdefault(selection.group(ref), []).append(ref)
+    return groups.values()
+
+
+def _was_drawn_by_frame(lines: Sequence[LockedFrame]) -> bool:
+    """Tells whether a group got both sides before it was one. A single export is no group until a second arrives."""
+    sides = [line.split for line in lines if line.by_frame or (line.frame and not line.group)]
+    return 2 * len(sides) > len(lines) and len(set(sides)) > 1
+
+
+def _side_of_most(lines: Sequence[LockedFrame], group: str) -> str:
+    """Returns the side that a group takes from these lines, or nothing if there are none.
+
+    The frames that the group had in the last mix count first, so that newcomers never displace them. Val wins a tie.
+    """
+
+    def support(side: str) -> tuple[int, int, int]:
+        on_side = [line for line in lines if line.split == side]
+        members = [line for line in on_side if line.group == group and not line.group_differs]
+        return sum(line.times > 0 for line in members), len(members), len(on_side)
+
+    sides = {line.split for line in lines}
+    return max(("val", "train"), key=support) if len(sides) > 1 else min(sides, default="")
+
+
+def _note_divided_groups(selection: Selection, sides: dict[str, str]) -> None:
+    is_unasked = selection.by_frame and selection.spec.holdout_by != "frame"
+    if is_unasked and (divided := divided_groups(selection, sides, selection.group)):
+        selection.notes[_DIVIDED] = len(divided)

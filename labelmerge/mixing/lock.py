@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from labelmerge.copies.finder import short_checksum
 from labelmerge.core.keys import SPLITS
@@ -47,6 +48,13 @@ class LockedFrame(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     """Whether the frame is left out because its photograph may be an earlier frame's of the other side."""
     barred: bool = False
     """Whether the frame is left out because its photograph has been on the other side."""
+    group_differs: bool = False
+    """Whether the frame is left out because its group is on the other side. `split` is the frame's own side."""
+    by_frame: bool = False
+    """Whether the side was drawn for this frame alone, so that its group may have both sides."""
+    included: str = ""
+    excluded: str = ""
+    """The checksum of the photograph that the key had when the recipe's `include` or `exclude` named it."""
     place: str = ""
     """The frame's path in its source, by which it is recognised when the source's own keys change."""
     size: int = 0
@@ -81,6 +89,19 @@ class LockedFrame(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
         """Tells whether labelmerge chose the frame's side, because the data states no split or only train."""
         return bool(self.split) and self.stated in ("", "train")
 
+    def as_photograph(self) -> LockedPhotograph:
+        return LockedPhotograph(
+            self.photograph,
+            self.source,
+            self.split,
+            self.size,
+            self.stated,
+            False,
+            self.sketch,
+            self.upload,
+            self.by_frame,
+        )
+
 
 class LockedPhotograph(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True, gc=False):
     """Records the side of a photograph apart from any frame, since a frame's name may pass to another photograph."""
@@ -96,6 +117,7 @@ class LockedPhotograph(msgspec.Struct, omit_defaults=True, forbid_unknown_fields
     """Whether the photograph was never in a mix, and only copies one of this side."""
     sketch: bytes = b""
     upload: str = ""
+    by_frame: bool = False
 
 
 class LockedSource(msgspec.Struct, omit_defaults=True, tag="source", tag_field="about"):
@@ -154,17 +176,18 @@ class Lock:
 
 def read_lock(file: File) -> Lock:
     texts = file.read_bytes(MAX_LOCK_BYTES).removeprefix(codecs.BOM_UTF8).splitlines()
-    lock = Lock(_read_heading(file, texts))
+    lock, rivals = Lock(_read_heading(file, texts)), list[LockedFrame]()
     for number, text in enumerate(texts, 1):
         try:
             if text.strip():
-                _add(lock, _decoded(text))
+                _add(lock, _decoded(text), rivals)
         except _DAMAGE as error:
             is_mark = text.startswith(_CONFLICT_MARKS)
             problem, fix = ("has a merge conflict", _KEEP_BOTH) if is_mark else (f"is damaged: {error}", _RESTORE)
             raise DataError(problem, file=file, line=number, kind="lock", fix=fix) from None
     if unknown := lock.frames.keys() - lock.sources.keys():
         raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
+    _join_rivals(lock, rivals)
     return lock
 
 
@@ -198,7 +221,9 @@ def _decoded(text: bytes) -> LockedRecipe | LockedSource | LockedFrame | LockedP
     return _HEADING.decode(text) if b'"about":' in start else _FRAME.decode(text)
 
 
-def _add(lock: Lock, line: LockedRecipe | LockedSource | LockedFrame | LockedPhotograph) -> None:
+def _add(
+    lock: Lock, line: LockedRecipe | LockedSource | LockedFrame | LockedPhotograph, rivals: list[LockedFrame]
+) -> None:
     if isinstance(line, LockedSource):
         lock.sources[line.name] = line
     elif isinstance(line, LockedPhotograph):
@@ -213,7 +238,23 @@ def _add(lock: Lock, line: LockedRecipe | LockedSource | LockedFrame | LockedPho
             raise ValueError(f"the split of {line.frame} is not train, val or test")
         _check_sketch(line.sketch, line.frame)
         if lock.frames.setdefault(line.source, {}).setdefault(line.key, line) != line:
-            raise ValueError(f"the frame {line.frame} has two lines that differ; a merge should keep one")
+            rivals.append(line)
+
+
+def _join_rivals(lock: Lock, rivals: Iterable[LockedFrame]) -> None:
+    """Makes one line of the two that a merge has left for a frame. The photographs of both keep their sides.
+
+    A frame that one branch had in train and the other in val is fit for neither, so it is in doubt.
+    """
+    for rival in rivals:
+        lines = lock.frames[rival.source]
+        both = sorted((lines[rival.key], rival), key=lambda x: (x.is_drawn, x.times, msgspec.json.encode(x)))
+        mixed, kept = [x for x in both if x.times and x.is_drawn], both[1]
+        if len(mixed) == 2 and both[0].photograph == kept.photograph and both[0].split != kept.split:
+            kept = replace(kept, split="", times=0, in_doubt=True, sketch=b"", last_mixed=None)
+        lines[rival.key] = kept
+        if lock.has_holdout:
+            lock.photographs += [x.as_photograph() for x in mixed if x.photograph and x is not kept]
 
 
 def _check_sketch(sketch: bytes, name: str) -> None:

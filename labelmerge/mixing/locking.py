@@ -18,6 +18,7 @@ from labelmerge.mixing.kept_sides import stated_split
 from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedFrame, LockedPhotograph, LockedRecipe, LockedSource
 from labelmerge.mixing.lock_changes import lock_changes, restated_splits
 from labelmerge.mixing.lock_keys import identifying_size
+from labelmerge.mixing.named_photographs import NAMING_OPTIONS, locked_names, named_photographs
 from labelmerge.mixing.parts import Mix
 from labelmerge.mixing.remembered import remember
 from labelmerge.mixing.selections import Selection
@@ -81,11 +82,22 @@ def _has_news(selection: Selection, mix: Mix) -> bool:
         line, now = selection.locked.get(key), (copies.get(key, ""), key in selection.barred, key in selection.in_doubt)
         if not line or key not in unchanged or (line.copy_of, line.barred, line.in_doubt) != now:
             return True
+    if mix.followed.has_holdout and _has_other_marks(selection, mix):
+        return True
     refs = selection.refs if mix.followed.has_holdout else ()
     was_compared = mix.remembered.was_compared
     return bool(selection.drawn) or any(
         ref.image and not (was_compared(selection, ref) and selection.locked[ref.key].times) for ref in refs
     )
+
+
+def _has_other_marks(selection: Selection, mix: Mix) -> bool:
+    """Tells whether other frames than in the lock differ from their groups, or are named by the filters."""
+    lines, unchanged = selection.locked, mix.remembered.unchanged[selection.name]
+    for key in selection.group_differs:
+        if not ((line := lines.get(key)) and line.group_differs and (key in unchanged or not line.photograph)):
+            return True
+    return any(named_photographs(selection, x, mix.finder) != locked_names(selection, x) for x in NAMING_OPTIONS)
 
 
 def _keep_mixed(earlier: LockedFrame, lines: dict[str, LockedFrame]) -> None:
@@ -148,7 +160,8 @@ def _lock_without_labels(mix: Mix) -> Lock:
             lock.sources[name], lock.frames[name] = earlier.sources[name], lines
     for selection in mix.selections:
         _add_photographs(selection, lock, mix)
-    remember(lock, [*_earlier_photographs(lock, mix), *_copied_photographs(lock, mix)])
+    apart = (line.as_photograph() for line in lock.lines() if line.group_differs and line.photograph)
+    remember(lock, [*_earlier_photographs(lock, mix), *apart, *_copied_photographs(lock, mix)])
     lock.recipe.compared = lock.checksum_of_sides()
     return lock
 
@@ -156,28 +169,28 @@ def _lock_without_labels(mix: Mix) -> Lock:
 def _reserved(lines: Mapping[str, LockedFrame], holdout: float | None) -> dict[str, LockedFrame]:
     """Returns the lines whose sides were drawn, in the form in which they are kept after their frames have gone."""
     drawn = {key: line for key, line in lines.items() if line.is_drawn} if holdout else {}
-    return {
-        key: replace(line, times=0, copy_of="", barred=False, labels="", sketch=b"", upload="", last_mixed=None)
-        for key, line in drawn.items()
-    }
+    blank = dict.fromkeys(("copy_of", "labels", "upload", "included", "excluded"), "")
+    return {key: replace(x, times=0, barred=False, sketch=b"", last_mixed=None, **blank) for key, x in drawn.items()}
 
 
 def _lines(selection: Selection, finder: CopyFinder) -> Iterator[tuple[str, LockedFrame]]:
     """Yields a line for every frame of the chosen splits. Those that are filtered out need their keys too."""
     chosen, copies = {ref.key for ref in selection.refs}, _copies_of(selection)
+    sides = selection.sides | selection.group_differs
+    included, excluded = (named_photographs(selection, name, finder) for name in NAMING_OPTIONS)
     for ref in selection.part.refs:
         key, earlier = ref.key, selection.locked.get(ref.key)
-        line = LockedFrame(
-            f"{selection.name}-{key}", selection.name, selection.sides.get(key, ""), stated_split(ref), ref.group
-        )
+        line = LockedFrame(f"{selection.name}-{key}", selection.name, sides.get(key, ""), stated_split(ref), ref.group)
         line.times = selection.times.get(key, 1) if key in chosen else 0
         line.copy_of, line.place = copies.get(key, ""), selection.places.of(ref)
-        line.barred = key in selection.barred
+        line.barred, line.group_differs = key in selection.barred, key in selection.group_differs
+        line.by_frame = bool(ref.group) and key in selection.by_frame
+        line.included, line.excluded = included.get(key, ""), excluded.get(key, "")
         line.in_doubt = key in selection.in_doubt or bool(earlier and earlier.in_doubt and not line.split)
         if earlier and earlier.is_drawn and not (line.split or line.in_doubt):
             line.split, line.stated = earlier.split, earlier.stated
         # A frame that has changed sides has another photograph than the earlier line describes.
-        if line.times or line.is_copy or line.in_doubt or not earlier or earlier.split != line.split:
+        if _is_compared(line) or not earlier or earlier.split != line.split:
             line.size = identifying_size(ref, finder)
         else:
             line.size, line.photograph = earlier.size, earlier.photograph
@@ -191,8 +204,12 @@ def _copies_of(selection: Selection) -> dict[str, str]:
 
 
 def _compared(selection: Selection, lines: Mapping[str, LockedFrame]) -> list[FrameRef]:
-    """Returns the frames that are in the mix, or that are left out for what their photographs show."""
-    return [ref for ref in selection.part.refs if (line := lines[ref.key]).times or line.is_copy or line.in_doubt]
+    return [ref for ref in selection.part.refs if _is_compared(lines[ref.key])]
+
+
+def _is_compared(line: LockedFrame) -> bool:
+    """Tells whether a frame is in the mix, or is left out for what its photograph shows."""
+    return bool(line.times) or line.is_copy or line.in_doubt or line.group_differs
 
 
 def _add_photographs(selection: Selection, lock: Lock, mix: Mix) -> None:

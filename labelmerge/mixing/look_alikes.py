@@ -15,7 +15,7 @@ from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.files.file import File
 from labelmerge.mixing.holdout import units_of
-from labelmerge.mixing.kept_sides import sides_by_group_name
+from labelmerge.mixing.kept_sides import lines_by_group_name
 from labelmerge.mixing.lock import LockedPhotograph
 from labelmerge.mixing.selections import Identity, Selection
 
@@ -32,6 +32,8 @@ class Likeness(NamedTuple):
     """Whether the one that the frame's key had is among them."""
     is_clear: bool
     """Whether there is only one of them, and no other frame looks like it."""
+    by_frame: bool
+    """Whether the first of them was drawn apart from its group."""
 
 
 def find_likenesses(arrived: Frames, gone: Sequence[LockedPhotograph], finder: CopyFinder) -> dict[str, list[Likeness]]:
@@ -43,7 +45,7 @@ def find_likenesses(arrived: Frames, gone: Sequence[LockedPhotograph], finder: C
         selection, ref = arrived[image]
         sides, line = set(np.unique(splits[alike]).tolist()), selection.locked.get(ref.key)
         is_own = bool(line and line.times and numbers.get(line.photograph, -1) in alike)
-        found.append((selection.name, Likeness(ref, sides, is_own, len(alike) == 1), alike[0]))
+        found.append((selection.name, Likeness(ref, sides, is_own, len(alike) == 1, gone[alike[0]].by_frame), alike[0]))
         claims[alike] += 1
     by_source: dict[str, list[Likeness]] = {}
     for name, likeness, first in found:
@@ -63,9 +65,10 @@ def sides_by_likeness(selection: Selection, likenesses: Sequence[Likeness], know
     for likeness in likenesses:
         if likeness.ref.key not in sides:
             others.setdefault(unit(likeness.ref), []).append(likeness)
-    of_names = {} if selection.spec.holdout_by == "frame" else sides_by_group_name(selection)
+    of_names = {} if selection.spec.holdout_by == "frame" else lines_by_group_name(selection)
     for name, members in others.items():
-        sides.update(_sides_in_unit(members, of_units.get(name, set()), of_names.get(members[0].ref.group, set())))
+        named = {line.split for line in of_names.get(members[0].ref.group, ())}
+        sides.update(_sides_in_unit(members, of_units.get(name, set()), named))
     return sides
 
 

@@ -18,24 +18,29 @@ _IN_DOUBT = "they look like photographs that the lock has in another split, or i
 
 def sides_of_moved(
     selections: Sequence[Selection], lock: Lock, remembered: Remembered, finder: CopyFinder
-) -> dict[str, dict[str, str]]:
-    """Returns the side that was drawn for each photograph that has moved, by its new source and key.
+) -> dict[str, dict[str, LockedFrame]]:
+    """Returns a line with the side of each photograph that has moved or was saved again, by its new source and key.
 
     The frames whose side is in doubt are taken out of their selections.
     """
-    sides: dict[str, dict[str, str]] = {selection.name: {} for selection in selections}
+    moved: dict[str, dict[str, LockedFrame]] = {selection.name: {} for selection in selections}
     gone = {x.photograph: x for x in remembered.gone() if not x.is_copy}
     arrived = dict(_arrived(selections, lock, remembered)) if gone else {}
     for image, checksum in finder.among_known(list(arrived), {x.photograph: x.size for x in gone.values()}).items():
         selection, ref = arrived.pop(image)
-        sides[selection.name][ref.key] = gone[checksum].split
+        moved[selection.name][ref.key] = _nameless(gone[checksum].split, gone[checksum].by_frame)
         remembered.files[checksum] = image
     altered = {x: (one, ref) for x, (one, ref) in arrived.items() if not _is_spare(one.locked.get(ref.key), x, finder)}
     likenesses = find_likenesses(altered, [x for x in gone.values() if x.photograph not in remembered.files], finder)
     for selection in selections:
-        _add_look_alikes(selection, likenesses.get(selection.name, []), sides[selection.name])
-        _leave_out_doubts(selection, lock, remembered, sides[selection.name])
-    return sides
+        _add_look_alikes(selection, likenesses.get(selection.name, []), remembered, moved[selection.name])
+        _leave_out_doubts(selection, lock, remembered, moved[selection.name])
+    return moved
+
+
+def _nameless(side: str, by_frame: bool) -> LockedFrame:
+    """Returns the line of a photograph that is new to its key."""
+    return LockedFrame("", "", side, times=0, by_frame=by_frame)
 
 
 def _without_stated_side(selection: Selection, lock: Lock) -> list[FrameRef]:
@@ -66,26 +71,33 @@ def _is_spare(line: LockedFrame | None, image: File, finder: CopyFinder) -> bool
     return bool(line and line.split and not (line.times or line.photograph) and line.size == finder.size(image))
 
 
-def _add_look_alikes(selection: Selection, likenesses: Sequence[Likeness], sides: dict[str, str]) -> None:
+def _add_look_alikes(
+    selection: Selection, likenesses: Sequence[Likeness], remembered: Remembered, moved: dict[str, LockedFrame]
+) -> None:
     """Adds the sides of the frames that look like photographs of the lock.
 
     A frame that looks like its own line just keeps its side, unless others show that keys have been given out anew.
     """
+    own = {x.ref.key: selection.locked[x.ref.key] for x in likenesses if x.is_own}
+    moved |= own
     if not (strays := [likeness for likeness in likenesses if not likeness.is_own]):
         return
     gone = {key for key, line in selection.locked.items() if line.times} - {ref.key for ref in selection.part.refs}
     if not (gone or any(stray.ref.key in selection.locked for stray in strays)):
         likenesses = strays
     keys = {likeness.ref.key for likeness in likenesses}
-    by_key = {key: line.split for key, line in selection.locked.items() if line.is_drawn}
-    known = {key: side for key, side in (by_key | sides).items() if side and key not in keys}
-    sides |= sides_by_likeness(selection, likenesses, known)
+    lines = {key: selection.locked[key] for key in remembered.with_own_line(selection)} | moved
+    known = {key: line.split for key, line in lines.items() if key not in keys and not line.group_differs}
+    by_frame = {x.ref.key for x in likenesses if x.by_frame}
+    for key, side in sides_by_likeness(selection, likenesses, known).items():
+        moved[key] = own[key] if key in own and own[key].split == side else _nameless(side, key in by_frame)
 
 
-def _leave_out_doubts(selection: Selection, lock: Lock, remembered: Remembered, sides: dict[str, str]) -> None:
-    """Takes the frames with an empty side out of `sides` and the selection, with those that the lock has in doubt."""
-    earlier = {key for key in remembered.unchanged[selection.name] if selection.locked[key].in_doubt}
-    if doubts := earlier | {key for key, side in sides.items() if not side}:
+def _leave_out_doubts(selection: Selection, lock: Lock, remembered: Remembered, moved: dict[str, LockedFrame]) -> None:
+    """Takes the frames with an empty side out of `moved` and the selection, with those that the lock has in doubt."""
+    unchanged = remembered.unchanged[selection.name]
+    earlier = {key for key, x in selection.locked.items() if x.in_doubt and (key in unchanged or not x.photograph)}
+    if doubts := earlier | {key for key, line in moved.items() if not line.split}:
         selection.in_doubt = {ref.key for ref in _without_stated_side(selection, lock) if ref.key in doubts}
         selection.drop(lambda ref: ref.key in selection.in_doubt, _IN_DOUBT)
         if selection.in_doubt and not selection.refs:
@@ -95,4 +107,4 @@ def _leave_out_doubts(selection: Selection, lock: Lock, remembered: Remembered, 
                 f"`mix` with {option('redraw', True)}."
             )
         for key in doubts:
-            sides.pop(key, None)
+            moved.pop(key, None)

@@ -13,7 +13,9 @@ from labelmerge.errors import suggest
 from labelmerge.files.addresses import absolute
 from labelmerge.files.inputs import file_at
 from labelmerge.mixing.schema import blamed_on, locate
-from labelmerge.mixing.selections import Selection
+from labelmerge.mixing.selections import NamedFrames, Selection
+
+_PATTERN = re.compile(r"[*?\[]")
 
 
 class FrameNames:
@@ -23,23 +25,30 @@ class FrameNames:
         self._selection, self._selections, self._folder = selection, selections, folder
         self.frames = FrameIndex(selection.refs, selection.name)
 
-    def keys(self, entries: Sequence[str]) -> set[str]:
+    def named(self, entries: Sequence[str]) -> NamedFrames:
         """Returns the keys of the frames that these names, patterns and lists mean."""
-        keys: set[str] = set()
+        keys, exact = set[str](), set[str]()
         for entry in entries:
-            keys |= self._of_list(entry) if is_list(entry) else self._of_lines([entry], entry)
+            lines = self._read(entry) if is_list(entry) else [entry]
+            keys |= (found := self._of_list(lines, entry) if is_list(entry) else self._of_lines(lines, entry))
+            names = [line.strip() for line in lines if not _PATTERN.search(line)]
+            exact |= found if len(names) == len(lines) else set()
+            exact.update(names, (name.removeprefix(f"{self._selection.name}-") for name in names))
         refs = self.frames.frames
         origins = {ref.origin for ref in refs if ref.origin and ref.key in keys}
-        return keys | {ref.key for ref in refs if ref.origin in origins}  # a mix's repeats go with their frame
+        keys |= {ref.key for ref in refs if ref.origin in origins}  # a mix's repeats go with their frame
+        return NamedFrames(keys, exact)
 
-    def _of_list(self, entry: str) -> set[str]:
+    def _read(self, entry: str) -> list[str]:
+        file = file_at(locate(entry, self._folder, self._selection.spec))
+        with blamed_on(self._selection.spec, entry):
+            return [line for line in file.read_lines() if line.strip()]
+
+    def _of_list(self, lines: Sequence[str], entry: str) -> set[str]:
         """Reads a list as exact keys, and tries the other names of frames only if it is not a list of keys.
 
         So a key is never taken for a pattern, or for the name of another frame's file.
         """
-        file = file_at(locate(entry, self._folder, self._selection.spec))
-        with blamed_on(self._selection.spec, entry):
-            lines = [line for line in file.read_lines() if line.strip()]
         if not lines:
             self._selection.notes[f"lists that are empty, such as {Path(entry).name}"] = 1
         readings = [x for x in (self._as_own_keys(lines), self._as_keys_of_mix(lines)) if x is not None]
@@ -105,7 +114,7 @@ class FrameNames:
             )
         if not found and (first := repeated_key(text)) != text and first in self._in_mix:
             found = frames.find_key(first)
-        if not found and re.search(r"[*?\[]", text) and not self._is_known(text):
+        if not found and _PATTERN.search(text) and not self._is_known(text):
             found = frames.matching(text)
         return {frames.frames[number].key for number in found}
 

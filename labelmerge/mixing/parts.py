@@ -30,6 +30,7 @@ from labelmerge.mixing.frames import choose_frames
 from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedRecipe
 from labelmerge.mixing.lock_file import LockFile, is_copy_in_mix, lock_of_mix
 from labelmerge.mixing.lock_keys import FramePlaces
+from labelmerge.mixing.named_photographs import refuse_passed_names
 from labelmerge.mixing.remembered import Remembered
 from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy, locate_source, read_recipe
 from labelmerge.mixing.selections import Selection, find_families
@@ -100,6 +101,8 @@ def open_recipe(
         raise recipe.error(f"{problem}. {_NAME_A_LOCK}")
     if not finder.thorough and (lock.has_holdout or any(selection.holdout for selection in selections)):
         finder = CopyFinder(Workers(progress=True), thorough=True)
+    for selection in selections:
+        refuse_passed_names(selection, finder)
     remembered = Remembered(lock, selections, finder)
     choose_frames(selections, lock, remembered, finder)
     if out and own and not redraw and not any(line.as_mixed.labels for line in own.lines()):

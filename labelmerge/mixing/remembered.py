@@ -32,7 +32,7 @@ def _of_frames(lock: Lock) -> Iterator[LockedPhotograph]:
     """Yields the photographs that are in the mix, on sides that labelmerge chose."""
     for x in lock.lines():
         if x.photograph and x.times and x.is_drawn:
-            yield LockedPhotograph(x.photograph, x.source, x.split, x.size, x.stated, False, x.sketch, x.upload)
+            yield x.as_photograph()
 
 
 class Remembered:
@@ -61,6 +61,19 @@ class Remembered:
     def gives_side(self, line: LockedFrame) -> bool:
         """Tells whether a line's split is that of its photograph, and not just that of its name."""
         return (line.photograph, line.split) in self._placed
+
+    def with_own_line(self, selection: Selection) -> list[str]:
+        """Returns the keys whose lines give the sides of their present photographs.
+
+        Where there is no photograph to go by, a frame is known only by its key.
+        """
+        unchanged, keys = self.unchanged[selection.name], []
+        for ref in selection.part.refs:
+            if (line := selection.locked.get(ref.key)) and line.is_drawn:
+                has_only_key = not ref.image or (line.times and not line.photograph)
+                if has_only_key or (ref.key in unchanged and self.gives_side(line)):
+                    keys.append(ref.key)
+        return keys
 
     def gone(self) -> list[LockedPhotograph]:
         return [x for x in self.binding if x.photograph not in self.files]

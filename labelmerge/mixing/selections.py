@@ -47,6 +47,14 @@ class Provenance(NamedTuple):
         return (self.policy.shows and match_path(self.policy.shows, ref.original_key)) or {}
 
 
+class NamedFrames(NamedTuple):
+    """Holds the keys that an `include` or an `exclude` names."""
+
+    keys: set[str]
+    exact: set[str]
+    """The keys that are not named by a pattern. Some may have no frame."""
+
+
 @dataclass
 class Selection:
     """Holds one source's frames, under the source's own keys, while a recipe chooses among them."""
@@ -69,6 +77,12 @@ class Selection:
     """The keys of the frames that are left out because they look like photographs of another side, or of both."""
     barred: dict[str, str] = field(default_factory=dict)
     """The frames that are left out because their photographs have been on the other side, with that side, by key."""
+    group_differs: dict[str, str] = field(default_factory=dict)
+    """The frames that are left out because their groups are on the other side, with their own sides, by key."""
+    by_frame: set[str] = field(default_factory=set)
+    """The keys of the frames that have a group, and whose sides were drawn one by one all the same."""
+    named: dict[str, NamedFrames] = field(default_factory=dict)
+    """What the source's `include` and `exclude` name, by that option."""
     times: dict[str, int] = field(default_factory=dict)
     """How often each train frame appears, where the recipe repeats them."""
     leaks: list[Leak] = field(default_factory=list)

@@ -32,10 +32,10 @@ class Version(NamedTuple):
 
 
 class History:
-    def __init__(self, folder, seed, equal_sizes=False):
+    def __init__(self, folder, seed, equal_sizes=False, has_drives=False):
         self.equal_sizes = equal_sizes
         self.chance, self.team, self.seed = random.Random(seed), Team(folder), seed
-        self.has_drives = self.chance.random() < 0.5
+        self.has_drives = self.chance.random() < 0.5 or has_drives
         self.more = self.chance.choice([{"holdout": 0.4}, {"holdout": 0.4, "fraction": 0.8}, {}])
         if not self.has_drives:
             (folder / "own.yaml").write_text(POLICY.replace("{group}", "a"))
@@ -51,14 +51,21 @@ class History:
         return {name: version.photograph for name, version in self.files.items()}
 
     def change(self):
-        steps = [self.add, self.remove, self.restore, self.bring_back, self.renumber, self.swap, self.rename]
-        steps += [self.replace, self.copy, self.copy, self.save_again, self.exclude]
-        for step in self.chance.choices(steps, k=self.chance.randint(1, 3)):
+        unwanted = {self.files[name] for name in self.excluded}
+        for step in self.chance.choices(self._kinds_of_step(), k=self.chance.randint(1, 3)):
             self.steps.append(step.__name__)
             step()
+            if step == self.exclude:
+                unwanted = {self.files[name] for name in self.excluded}
+        # The team keeps its `exclude` up to date with the files' names.
+        self.excluded = {name for name, version in self.files.items() if version in unwanted}
         self.steps.append("|")
         self.exports.append(dict(self.files))
         self._write()
+
+    def _kinds_of_step(self):
+        steps = [self.add, self.remove, self.restore, self.bring_back, self.renumber, self.swap, self.rename]
+        return [*steps, self.replace, self.copy, self.copy, self.save_again, self.exclude]
 
     def add(self):
         for _ in range(3):
@@ -112,8 +119,12 @@ class History:
     def opened(self):
         return self._sides(self.team.recipe)
 
-    def must_be_mixed(self):
-        """Returns the frames for whose absence there is no excuse: nobody has copied, altered or filtered them."""
+    def must_be_mixed(self, sides, mixed):
+        """Returns the frames for whose absence there is no excuse: nobody has copied, altered or filtered them.
+
+        A photograph that has one of the `sides` is also excused, unless its drive has that side among the `mixed`.
+        """
+        drives = {(name.source, name.drive, split) for name, split in mixed.items()}
         forms = Counter(version.photograph for version in {x for files in self.exports for x in files.values()})
         copied = {x.photograph for files in self.exports for x, n in Counter(files.values()).items() if n > 1}
         return {
@@ -121,6 +132,7 @@ class History:
             for name, photograph in self.shown.items()
             if forms[photograph] == 1 and photograph not in copied and name not in self.excluded
             if name.source == "data" or "fraction" not in self.more
+            if not self.has_drives or photograph not in sides or (*name[:2], sides[photograph]) in drives
         }
 
     def _sides(self, dataset):
@@ -170,6 +182,53 @@ class History:
             save(Image.new("L", size, 1), folder / f"masks/{name.drive}/{_stem(name)}.png")
             (folder / "images" / name.drive).mkdir(parents=True, exist_ok=True)
             (folder / f"images/{name.drive}/{_stem(name)}.jpg").write_bytes(version.content)
+
+
+class DriveHistory(History):
+    """A history in which whole drives are also renamed and joined, and two branches are merged."""
+
+    def __init__(self, folder, seed):
+        super().__init__(folder, seed, has_drives=True)
+
+    def _kinds_of_step(self):
+        return super()._kinds_of_step() + 2 * [self.rename_drives, self.join_drives, self.extend_drive, self.rename]
+
+    def rename_drives(self):
+        drives = dict(zip("abcdef", self.chance.sample("abcdef", 6), strict=True))
+        self.files = {x._replace(drive=drives.get(x.drive, x.drive)): version for x, version in self.files.items()}
+
+    def join_drives(self):
+        guest, host = self.chance.sample("abcdef", 2)
+        for name in [name for name in self.files if name.drive == guest]:
+            if (new := name._replace(drive=host)) not in self.files:
+                self.files[new] = self.files.pop(name)
+
+    def extend_drive(self, drive=None):
+        drive = drive or self.chance.choice("abcdef")
+        for number in self.chance.sample(range(40), self.chance.randint(1, 8)):
+            self.files.setdefault(Name("data", drive, number), self._new())
+
+    def merge_branches(self, run):
+        """Calls `run` on each of two branches, which both add to one new drive. Then merges their files and locks."""
+        files, excluded, lock = self.files, self.excluded, self.team.lock.read_text()
+        merged, lines, drive = dict(files), [], f"n{len(self.steps)}"
+        for _ in range(2):
+            self.files, self.excluded = dict(files), excluded
+            self.team.lock.write_text(lock)
+            self.extend_drive(drive)
+            self.change()
+            run()
+            merged = {name: x for name, x in merged.items() if name in self.files or x != files.get(name)}
+            merged |= {name: x for name, x in self.files.items() if x != files.get(name)}
+            lines.append(set(self.team.lock.read_text().splitlines(keepends=True)))
+        ours, theirs = lines
+        # git drops the lines that one branch deleted, unless they lie within a conflict.
+        dropped = set(lock.splitlines(keepends=True)) - (ours & theirs) if self.chance.random() < 0.5 else set()
+        self.team.lock.write_text("".join(sorted((ours | theirs) - dropped)))
+        self.files, self.excluded = merged, set()
+        self.steps.append("merge |")
+        self.exports.append(dict(merged))
+        self._write()
 
 
 def _stem(name):

@@ -154,6 +154,6 @@ def test_no_history_takes_a_photograph_to_the_other_side(commands, seed, tmp_pat
             check(now := history.mixed())
             assert not labelmerge.plan_mix(history.team.recipe, locked=True, workers=1).lock.changes
         assert history.opened() == now
-        assert history.must_be_mixed() <= now.keys(), " ".join(history.steps)
+        assert history.must_be_mixed(sides, now) <= now.keys(), " ".join(history.steps)
         history.change()
     assert set(sides.values()) == {"train", "val"}

@@ -286,7 +286,6 @@ def test_a_count_is_filled_with_other_frames_than_the_copies(tmp_path):
         (lambda text: 'version = 1\n[[package]]\nname = "numpy"\n', "is not a lock that labelmerge wrote"),
         (lambda text: text[:-20], "line 12: is damaged"),
         (lambda text: text + "<<<<<<< HEAD\n", "line 13: has a merge conflict"),
-        (lambda text: text + text.replace('"split":"val"', '"split":"train"'), "has two lines that differ"),
         (lambda text: text + '{"frame":"own-z","source":"own","sketch":"AAAA"}', "the sketch of own-z"),
         (lambda text: text + '{"photograph":"0","source":"own","split":"","size":1}', "is not train or val"),
         (lambda text: text.replace('"format_version":1', '"format_version":2'), "format version 2"),
@@ -577,3 +576,119 @@ def test_a_copy_of_a_train_photograph_does_not_join_a_val_drive(team):
     [change] = mixed.lock.changes
     assert re.fullmatch(f"1 frame left out, since their photographs have been in the other split: own-._{copy}", change)
     assert sides(mixed.folder) == team.opened() == team.mixed(locked=True) == before
+
+
+def rename_drive(team, old, new):
+    for kind in "masks", "images":
+        (team.folder / "data" / kind / old).rename(team.folder / "data" / kind / new)
+
+
+@pytest.mark.parametrize("run", [Team.opened, Team.mixed])
+def test_new_frames_of_a_val_drive_join_val_under_keys_that_a_train_drive_had(run, team):
+    before = run(team)
+    held, trained = (drive_of(before, min(x)) for x in (in_val(before), before.keys() - in_val(before)))
+    old = [number for number in before if drive_of(before, number) == trained]
+    for kind in "masks", "images":
+        shutil.rmtree(team.folder / "data" / kind / trained)
+    rename_drive(team, held, trained)
+    run(team)
+    new = team.add(trained, 3)
+    for path in list(team.folder.glob(f"data/*/{trained}/{new[0]}.*")):
+        path.rename(path.with_stem(str(old[0])))
+    assert in_val(run(team)) == in_val(before) | set(new)
+
+
+@pytest.mark.parametrize("to_val", [True, False])
+def test_frames_that_move_into_a_drive_of_the_other_side_are_left_out_until_they_move_on(to_val, team):
+    for drive in "abcde":
+        team.add(drive, 2)
+    before = team.mixed()
+    trained = before.keys() - in_val(before)
+    guests, host = (sorted(trained)[:3], min(in_val(before))) if to_val else (sorted(in_val(before)), min(trained))
+    for number in guests:
+        move(team, number, drive_of(before, host))
+    with pytest.warns(DataWarning, match=f"{len(guests)} frames left out because they have been in one split"):
+        assert team.opened().keys() == before.keys() - set(guests)
+    [new] = team.add(drive_of(before, host))
+    mixed = team.mix()
+    assert any(f"{len(guests)} frames left out, since they have been in" in line for line in mixed.lock.changes)
+    assert sides(mixed.folder) == team.mixed(locked=True) == team.opened()
+    assert team.opened()[new][0] == before[host][0]
+    for number in guests:
+        move(team, f"x{number}", "elsewhere")
+    assert in_val(team.opened()) - {new} == in_val(before)
+    assert team.opened().keys() == {*before, new}
+
+
+def with_other_sides(text, *keys):
+    """Returns a lock's lines of these frames, each with the side that it does not have."""
+    lines = [line for line in map(json.loads, text.splitlines()) if line.get("frame") in keys]
+    return "".join(json.dumps(x | {"split": "val" if x["split"] == "train" else "train"}) + "\n" for x in lines)
+
+
+@pytest.mark.parametrize("has_photographs", [True, False])
+def test_a_drive_that_two_branches_drew_differently_keeps_its_larger_part(has_photographs, team):
+    team.add("a", 3)
+    if not has_photographs:
+        (team.folder / "own.yaml").write_text(POLICY.replace(", images: 'images/{group}/{key}.jpg'", ""))
+        shutil.rmtree(team.folder / "data/images")
+    before, text = team.opened(), team.lock.read_text()
+    rest = [
+        line for line in text.splitlines(keepends=True) if json.loads(line).get("frame") not in ("own-a_1", "own-a_2")
+    ]
+    team.lock.write_text("".join(rest) + with_other_sides(text, "own-a_1", "own-a_2"))
+    for _ in range(2):
+        assert team.opened() == {number: frame for number, frame in before.items() if number > 2}
+
+
+def test_a_frame_that_a_merged_lock_has_on_both_sides_is_in_doubt(team):
+    before, text = team.mixed(), team.lock.read_text()
+    team.lock.write_text(text + with_other_sides(text, "own-a_1"))
+    del before[1]
+    assert team.opened() == team.mixed() == before
+    assert lines_of(team)["own-a_1"]["in_doubt"]
+    assert 1 in team.mixed(redraw=True)
+
+
+def test_groups_that_were_drawn_by_frame_keep_both_sides_and_are_noted(team):
+    team.write_recipe([{"holdout_by": "frame"}], holdout=0.5)
+    before = team.mixed()
+    team.write_recipe(holdout=0.5)
+    with pytest.warns(DataWarning, match="groups in both train and val, since their frames were drawn one by one"):
+        assert team.opened() == before
+    for drive in "abcde":
+        rename_drive(team, drive, f"new-{drive}")
+    for after in team.opened(), team.mixed():
+        assert (after.keys(), in_val(after)) == (before.keys(), in_val(before))
+
+
+def test_a_second_source_with_the_name_of_a_val_drive_is_noted(team):
+    before = team.opened()
+    team.add(drive_of(before, min(in_val(before))), 2, "more"), team.add("z", 1, "more")
+    team.write_recipe([{"holdout": 0.2}, {"root": "more", "name": "more"}])
+    with pytest.warns(DataWarning, match="more: .*train frames whose group has the name of a val group of own"):
+        team.opened()
+
+
+@pytest.mark.parametrize("holdout", [{"holdout": 0.3}, {}])
+@pytest.mark.parametrize("option", ["include", "exclude"])
+def test_a_list_whose_keys_have_passed_to_other_photographs_is_refused(option, holdout, loose):
+    (names := loose.folder / "names.txt").write_text("own-3\nown-4\nown-7\n")
+    loose.write_recipe([{option: "names.txt"}], **holdout)
+    before = (loose.opened() if holdout else loose.mixed()).keys()
+    export(loose, range(2, 11))
+    for run in loose.opened, loose.mixed:
+        with pytest.raises(DataError, match=f"`{option}`.*own-3 by own-2, replace own-4 by own-3.* own-7 by own-6"):
+            run()
+    names.write_text("own-2\nown-3\nown-6\n")
+    assert loose.opened().keys() == loose.mixed().keys() == before - {1}
+
+
+def test_an_excluded_key_may_lose_its_photograph_but_not_take_its_neighbours(loose):
+    loose.write_recipe([{"exclude": "3"}], holdout=0.3)
+    before = loose.opened()
+    save(scene(3), loose.folder / "data/images/a/3.jpg", quality=50)
+    assert loose.opened() == before
+    export(loose, sorted(before))
+    with pytest.raises(DataError, match="remove own-3"):
+        loose.opened()
