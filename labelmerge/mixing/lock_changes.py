@@ -102,8 +102,8 @@ def _came_or_went(was: LockedFrame, now: LockedFrame, is_in_source: bool) -> Ite
         yield "left out, since their split is in doubt", now.frame
     elif now.barred and not was.is_copy:
         yield "left out, since their photographs have been in the other split", now.frame
-    elif now.group_differs and not was.group_differs:
-        yield f"left out, since they have been in {now.split} and their group is not", now.frame
+    elif now.group_differs and not (was.group_differs and was.labels):  # only `mix` writes the labels
+        yield f"of {now.split} left out, since their group is in the other split", now.frame
     elif now.copy_of and not was.copy_of:
         yield f"{'removed from' if was.times else 'left out of'} train as copies", f"{now.frame} (of {now.copy_of})"
     elif was.times:

@@ -611,7 +611,7 @@ def test_frames_that_move_into_a_drive_of_the_other_side_are_left_out_until_they
         assert team.opened().keys() == before.keys() - set(guests)
     [new] = team.add(drive_of(before, host))
     mixed = team.mix()
-    assert any(f"{len(guests)} frames left out, since they have been in" in line for line in mixed.lock.changes)
+    assert any(f"{len(guests)} frames of {before[guests[0]][0]} left out" in line for line in mixed.lock.changes)
     assert sides(mixed.folder) == team.mixed(locked=True) == team.opened()
     assert team.opened()[new][0] == before[host][0]
     for number in guests:
@@ -692,3 +692,13 @@ def test_an_excluded_key_may_lose_its_photograph_but_not_take_its_neighbours(loo
     export(loose, sorted(before))
     with pytest.raises(DataError, match="remove own-3"):
         loose.opened()
+
+
+def test_a_subset_keeps_the_val_frames_of_the_recipe_whose_lock_it_copies(team):
+    before = team.mixed()
+    chosen = {min(in_val(before)), min(before.keys() - in_val(before))}
+    subset = team.folder / "subset.yaml"
+    subset.write_text(team.recipe.read_text() + f"  include: {[before[number][1] for number in chosen]}\n")
+    shutil.copy(team.lock, subset.with_suffix(".lock"))
+    assert sides(labelmerge.mix(subset, team.folder / "subset", workers=1).folder) == {x: before[x] for x in chosen}
+    assert team.mixed(locked=True) == before
