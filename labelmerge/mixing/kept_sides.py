@@ -33,7 +33,9 @@ def kept_sides(
     lines |= own
     sides = {key: line.split for key, line in lines.items()}
     selection.by_frame = {key for key, line in lines.items() if line.by_frame}
-    earlier = {} if lock.is_adopted else lines_by_group_name(selection)
+    earlier = lines_by_group_name(selection)
+    if lock.is_adopted:
+        earlier = {name: some for name, some in earlier.items() if len({line.split for line in some}) == 1}
     for refs in _groups(selection):
         name, of_keys = refs[0].group, [lines[ref.key] for ref in refs if ref.key in lines]
         if selection.spec.holdout_by == "frame" or _was_drawn_by_frame(of_keys):
@@ -72,11 +74,12 @@ def lines_by_group_name(selection: Selection) -> dict[str, list[LockedFrame]]:
 def _drawn_lines(selection: Selection, lock: Lock) -> dict[str, LockedFrame]:
     """Returns the line of each frame's key, if that has a side which still holds."""
     refs = selection.part.refs
-    if lock.is_adopted:  # that mix was drawn when fewer frames were known to be a group
-        sides = {key: line.split for key, line in selection.locked.items() if line.is_drawn}
-        divided = divided_groups(selection, sides, selection.group)
-        refs = [ref for ref in refs if selection.group(ref) not in divided]
-    return {x.key: line for x in refs if (line := selection.locked.get(x.key)) and _holds(line, x, selection)}
+    lines = {x.key: line for x in refs if (line := selection.locked.get(x.key)) and _holds(line, x, selection)}
+    if not lock.is_adopted or selection.spec.holdout_by == "frame":
+        return lines
+    # That mix was drawn when fewer frames were known to be a group. The groups that it divided are drawn again.
+    divided = divided_groups(selection, {key: line.split for key, line in lines.items()}, selection.group)
+    return {x.key: lines[x.key] for x in refs if x.key in lines and selection.group(x) not in divided}
 
 
 def _holds(line: LockedFrame, ref: FrameRef, selection: Selection) -> bool:

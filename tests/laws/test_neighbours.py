@@ -68,6 +68,18 @@ def test_a_draw_by_frame_can_be_asked_for_and_its_lock_is_followed(tmp_path):
     assert held_out(tmp_path, "gta5") & set(range(50)) == expected
 
 
+def test_a_mix_without_a_lock_that_was_drawn_by_frame_is_adopted(tmp_path):
+    write_in_order(tmp_path, "gta5", range(50))
+    expected = held_out(tmp_path, "gta5", holdout_by="frame")
+    recipe, options = tmp_path / "0.yaml", {"formats": ["semantic"], "images": "none", "workers": 1}
+    labelmerge.mix(recipe, tmp_path / "mix", **options)
+    held_out(tmp_path, "gta5")  # which takes `holdout_by` out of the recipe
+    (tmp_path / "0.lock").unlink(), (tmp_path / "mix/recipe.lock").unlink()
+    labelmerge.mix(recipe, tmp_path / "mix", overwrite=True, **options)
+    assert held_out(tmp_path, "gta5") == expected
+    assert len(labelmerge.open_dataset(recipe)) == 50
+
+
 def test_shuffled_frames_are_held_out_only_by_their_drives(tmp_path):
     write_kitti_object(tmp_path, range(6))
     with pytest.raises(labelmerge.DataError, match=r"devkit_object.zip.*val.txt.*`holdout_by: frame`"):
