@@ -111,5 +111,5 @@ def judge_boxes(
         position = classes.void if scored.position in left_out else scored.position
         return ScoredAs(position, True, also_right_on=scored.also_right_on - left_out)
 
-    tables = ({value: counted(scored) for value, scored in table.items()} for table in (truth, pred))
-    return judge(found, classes, *tables)
+    truth, pred = ({value: counted(scored) for value, scored in table.items()} for table in (truth, pred))
+    return judge(found, classes, truth, pred, are_masks=False)

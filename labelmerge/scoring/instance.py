@@ -107,9 +107,11 @@ class MatchOutcomes(NamedTuple):
     """The number of true objects, with the shape (classes, area ranges)."""
 
 
-def judge(found: ObjectOverlaps, classes: Classes, truth: IdTable, pred: IdTable) -> MatchOutcomes:
+def judge(
+    found: ObjectOverlaps, classes: Classes, truth: IdTable, pred: IdTable, are_masks: bool = True
+) -> MatchOutcomes:
     """Matches the detections of each class and frame to true objects, greedily by falling score."""
-    found = _projected(found, classes, truth, pred)
+    found = _projected(found, classes, truth, pred, are_masks)
     _, true, predicted, rows, columns, *_ = found.overlaps
     scores = np.nan_to_num(found.scores, nan=1.0)
     order = np.lexsort((-scores, predicted.label, predicted.frame))
@@ -133,11 +135,13 @@ def judge(found: ObjectOverlaps, classes: Classes, truth: IdTable, pred: IdTable
     return MatchOutcomes(predicted.frame[order], predicted.label[order], scores[order], rank[counts], outcomes, targets)
 
 
-def _projected(found: ObjectOverlaps, classes: Classes, truth: IdTable, pred: IdTable) -> ObjectOverlaps:
-    """Turns labels into positions. Stuff that becomes a thing is a crowd, and an ego vehicle's parts become one."""
+def _projected(
+    found: ObjectOverlaps, classes: Classes, truth: IdTable, pred: IdTable, are_masks: bool
+) -> ObjectOverlaps:
+    """Turns labels into positions. Stuff that becomes a thing is a crowd, and an ego vehicle's masks become one."""
     raw = found.overlaps
     true, positions = scored_as(raw.truth, classes, truth), scored_as(raw.pred, classes, pred).position
-    single = classes.single[true.position]
+    single = classes.single[true.position] & are_masks
     truths, index = fuse(Segments(raw.truth.frame, true.position, (raw.truth.crowd | ~true.thing) & ~single), single)
     overlaps = regroup(raw, truths, index, raw.pred._replace(label=positions), np.arange(len(positions)))
     pixels, areas = (np.bincount(index, sizes, len(truths.label)) for sizes in (found.true_pixels, found.true_areas))

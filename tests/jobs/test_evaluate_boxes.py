@@ -370,3 +370,19 @@ def test_a_real_detector_equals_pycocotools(real_data, tmp_path):
     known = {category["id"] for category in truth["categories"]}
     truth["categories"] += [{"id": value, "name": str(value)} for value in set(coco.values()) - known]
     assert same(scored(tmp_path, truth, results), peer_stats(truth, results))
+
+
+def test_an_ignored_region_is_never_an_ego_vehicle_to_find(tmp_path):
+    bonnet, region = [0, 150, 400, 50], [10, 10, 50, 50]
+    truth = {
+        "images": [{"id": n, "file_name": f"{n}.png", "width": 400, "height": 200} for n in (1, 2)],
+        "annotations": [
+            {"image_id": 1, "category_id": 1, "bbox": bonnet, "iscrowd": 0},
+            {"image_id": 2, "category_id": 1, "bbox": region, "iscrowd": 1},
+        ],
+        "categories": [{"id": 1, "name": "egovehicle"}],
+    }
+    labels = [{"id": 1, "name": "egovehicle"}]
+    policy = saved(tmp_path / "p.yaml", {"name": "own", "over": "street", "otherwise": "unlabeled", "labels": labels})
+    results = [{"image_id": 1, "category_id": 1, "bbox": bonnet, "score": 0.9}]
+    assert scored(tmp_path, truth, results, src=policy).score == pytest.approx(1)
