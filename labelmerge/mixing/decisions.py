@@ -28,6 +28,7 @@ DecisionKind = Literal[
     "duplicates",
     "conflicts",
     "other road users",
+    "partly boxed",
     "empty source",
     "no val",
     "none in train",

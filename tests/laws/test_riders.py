@@ -231,3 +231,11 @@ def test_people_with_riders_among_them_are_not_pedestrians(tmp_path):
     mended = yolo_set(tmp_path, "mended", ["car", {"name": "person", "means": "pedestrian"}], frames)
     assert not mixed([mended], dst, tmp_path / "mended-out").conflicts
     assert not mixed([source], target(tmp_path, {"name": "person"}), tmp_path / "people").conflicts
+
+
+@pytest.mark.parametrize(("wanted", "partly"), [("person", [["person"]]), ("pedestrian", [])])
+def test_convert_says_which_classes_are_only_partly_boxed(tmp_path, wanted, partly):
+    source = yolo_set(tmp_path, "own", ["car", "pedestrian"], {"train/a": ["car", "pedestrian"]})
+    dst = target(tmp_path, {"name": wanted})
+    converted = labelmerge.convert(source["src"], dst, source["root"], tmp_path / "out", workers=1)
+    assert [one.names for one in converted.decisions if one.kind == "partly boxed"] == partly

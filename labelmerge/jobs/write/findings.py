@@ -56,16 +56,23 @@ class ClassCounter:
 
 
 def judge(
-    info: DatasetInfo, parts: Sequence[Part], counts: Mapping[str, SplitCounts], conflicts: Sequence[Conflict] = ()
+    info: DatasetInfo,
+    parts: Sequence[Part],
+    counts: Mapping[str, SplitCounts],
+    conflicts: Sequence[Conflict] | None = None,
 ) -> tuple[list[ClassVerdict], list[Decision]]:
-    """Returns the verdict of each class of a dataset, and what needs a decision. `parts` still have any bad frames."""
+    """Returns the verdict of each class of a dataset, and what needs a decision.
+
+    `parts` still have any bad frames. `conflicts` is None if nobody has looked for them, as in `convert`.
+    """
     target = parts[0].target
+    for_detectors = [*_about_extras(info, target), *_about_partly_boxed(info)] if conflicts is None else []
+    conflicts = conflicts or ()
     unsupplied = [source.unsupplied for source in info.sources if source.frames]
     verdicts = class_verdicts(target, counts, unsupplied, conflicts, info.formats)
     frames = {source.name: source.frames for source in info.sources if source.frames or not source.is_given_up}
     losses = [*_about_skipped(info, parts), *_about_stuff(info, target), *_about_lost_splits(info, parts)]
-    losses += about_left_out(counts)
-    losses += () if any(one.kind == "extra" for one in conflicts) else _about_extras(info, target)
+    losses += [*about_left_out(counts), *for_detectors]
     projections = [part.pipeline.projection for part in parts]
     return verdicts, decisions(verdicts, conflicts, frames, info.formats, projections, losses)
 
@@ -78,6 +85,14 @@ def _about_extras(info: DatasetInfo, target: IdSpace) -> Iterator[Decision]:
             summary = f"{name} also gets every {' and '.join(one.road_user for one in own)} of {source.name}"
             fix = f"Its label {own[0].label} holds them. `labelmerge audit` of a recipe says how to settle that."
             yield Decision("other road users", summary, fix, [name])
+
+
+def _about_partly_boxed(info: DatasetInfo) -> Iterator[Decision]:
+    """Yields the classes that have objects in train, while a source leaves others of them without a box."""
+    unboxed = {name for source in info.sources if "train" in source.frames for name in source.unboxed}
+    if names := [name for name, count in (info.objects or {}).get("train", {}).items() if count and name in unboxed]:
+        summary = f"only some objects of {listed(names, MAX_NAMED)} are boxed; a detector learns the rest as background"
+        yield Decision("partly boxed", summary, "`labelmerge audit` of a recipe says how to settle that.", names)
 
 
 def _about_lost_splits(info: DatasetInfo, parts: Sequence[Part]) -> Iterator[Decision]:
