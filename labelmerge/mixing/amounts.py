@@ -34,6 +34,7 @@ def take_amount(selection: Selection, refs: list[FrameRef], seed: int) -> None:
     """
     spec, keys = selection.spec, [ref.key for ref in refs if ref.split == "train"]
     count = max(1, _rounded(spec.fraction * len(keys))) if spec.fraction else spec.count
+    selection.unscored = [] if spec.scored else [ref for ref in refs if ref.split != "train"]
     selection.refs = refs = [ref for ref in refs if spec.scored or ref.split == "train"]
     if count is not None:
         order = _shuffled(keys, seed, "count")

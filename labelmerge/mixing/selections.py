@@ -85,6 +85,8 @@ class Selection:
     """What the source's `include` and `exclude` name, by that option."""
     times: dict[str, int] = field(default_factory=dict)
     """How often each train frame appears, where the recipe repeats them."""
+    unscored: list[FrameRef] = field(default_factory=list)
+    """The val and test frames that `scored: false` took out of `refs`. Their copies still stay out of train."""
     leaks: list[Leak] = field(default_factory=list)
     notes: dict[str, int] = field(default_factory=dict)
 

@@ -34,7 +34,7 @@ def leave_out_copies(
 ) -> None:
     """Removes the copies from train. A source with a `count` takes other frames instead, which are compared in turn."""
     scored = {f"{x.selection.name}-{x.ref.key}": x for x in _photographed(selections) if x.ref.split != "train"}
-    outside_train = ((selection, ref) for selection in selections for ref in selection.refs if ref.split != "train")
+    outside_train = ((selection, ref) for selection, ref in _frames(selections) if ref.split != "train")
     uploads = first_by_mark(outside_train, lambda frame: frame[0].upload(frame[1]))
     compared: set[int] = set()
     leaked: dict[str, dict[str, Leak]] = {selection.name: {} for selection in selections}
@@ -70,8 +70,13 @@ def leave_out_copies(
             return
 
 
+def _frames(selections: Sequence[Selection]) -> Iterator[tuple[Selection, FrameRef]]:
+    """Yields the chosen frames, and those that would be scored as soon as a `scored: false` is removed."""
+    return ((selection, ref) for selection in selections for ref in (*selection.refs, *selection.unscored))
+
+
 def _photographed(selections: Sequence[Selection]) -> Iterator[_Photographed]:
-    return (_Photographed(s, ref, ref.image, s.locked.get(ref.key)) for s in selections for ref in s.refs if ref.image)
+    return (_Photographed(s, ref, ref.image, s.locked.get(ref.key)) for s, ref in _frames(selections) if ref.image)
 
 
 def _stays_out_by_name(frame: _Photographed, uploads: Container[Hashable]) -> bool:

@@ -189,6 +189,16 @@ def test_leaving_val_keeps_the_sides_of_a_lock(recipe, full, tmp_path):
     assert sides[1:] == [[sides[0][0], set()], sides[0]]
 
 
+@pytest.mark.parametrize("amount", [{}, {"count": 0}])
+def test_copies_of_val_frames_stay_out_of_train_while_those_are_not_scored(recipe, full, tmp_path, amount):
+    # The photograph of train/copy is that of full's val/c.
+    other = yolo_set(tmp_path, "other", EVERYTHING, {"train/copy": EVERYTHING, "train/new": EVERYTHING}, first=2)
+    for scored in False, False, True:
+        folder = mixed(recipe(other, full | amount | {"scored": scored})).folder
+        assert [x for x in (folder / "splits/train.txt").read_text().split() if "other" in x] == ["other-new"]
+    assert (folder / "splits/val.txt").read_text().split() == ["full-c"]
+
+
 def test_completed_objects_settle_train_and_not_val(recipe, full, cars):
     parts = open_recipe(recipe(full, cars)).parts
     for crowds, sides in ([], ["val"]), (["person"], ["train", "val"]):
