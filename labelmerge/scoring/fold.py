@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from labelmerge.core.dataset_info import SourceInfo
 from labelmerge.core.ego import EGO, ego_labels, ego_routes
@@ -13,10 +14,20 @@ from labelmerge.core.history import History, next_step
 from labelmerge.core.misplaced import unscorable_things
 from labelmerge.core.unboxed import unboxed_things
 from labelmerge.errors import UsageError
-from labelmerge.policy import IdSpace, Label, Projection, Route, Taxonomy
+from labelmerge.policy import Category, IdSpace, Label, Projection, Route, Taxonomy
 from labelmerge.policy.coverage import partial_labels
 from labelmerge.policy.projection import label_projection
 from labelmerge.scoring.classes import Classes, IdTable, ScoredAs, same_space, value_table
+
+
+class _Diverted(NamedTuple):
+    label: Label
+    held: Category
+    """The ground truth's class that holds the source's label."""
+    scored: Category | None
+    """The class that `held` is scored as."""
+    direct: Category | None
+    """The class that the label would be scored as, had it not been converted first."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +70,7 @@ class TruthLimits:
         if info := self.info:
             lacking = set(info.unboxed if same_space(stored, space) else self.gaps(space))
             lacking |= unscorable_things(self._history(info, space), info.objects or (), info.relabel_classes)
+            lacking.update(x.direct.name for x in self._diverted(space) if x.direct and x.label.thing)
         return [
             c.name for value, c in space.categories.items() if c.thing and (value not in boxed or c.name in lacking)
         ]
@@ -74,6 +86,33 @@ class TruthLimits:
             return history
         last = next_step(history.steps, Projection(stored.taxonomy, space), info.first_relabel_classes)
         return History([*history.steps, last])
+
+    def wrongly_merged(self, space: IdSpace) -> dict[str, list[str]]:
+        """Returns the ground truth's things that hold labels which a model of `space` rightly calls otherwise.
+
+        Each comes with the source's names for those labels. Built-in policies meet by their official tables.
+        """
+        stored, found = self.projection.target, dict[str, list[str]]()
+        is_official = stored.policy.built_in and space.policy.built_in and not stored.fold
+        for label, held, scored, _ in () if is_official else self._diverted(space):
+            if scored and stored.taxonomy[held.name].thing:
+                found.setdefault(held.name, []).append(label.name)
+        return found
+
+    def _diverted(self, space: IdSpace) -> Iterator[_Diverted]:
+        """Yields the labels that get another class of `space` through the ground truth than directly.
+
+        A class of `space` that is hidden altogether does no harm, since it is scored as the class that holds it.
+        """
+        source, stored = self.projection.source, self.projection.target
+        if same_space(stored, space):
+            return
+        onward, direct, hidden = value_table(stored, space), Projection(source, space), self.unscored(space)
+        for label in source:
+            if held := self._route(label).category:
+                scored, own = space.categories.get(onward[held.id]), direct.route(label.id).category
+                if scored != own and not (own and own.name in hidden):
+                    yield _Diverted(label, held, scored, own)
 
     def without_instances(self, space: IdSpace) -> list[str]:
         """Returns the classes of `space` that the source labels only as stuff or crowds, or not at all."""
@@ -108,15 +147,11 @@ class TruthLimits:
         given = self._labels_given(forth) | (taxonomy.own_classes & stored.taxonomy.own_classes)
         if taxonomy == stored.taxonomy:  # a class is given too if one that was folded into it is
             given |= {new for old, new in stored.fold.items() if old in given}
-        holders = defaultdict(set)
-        for label in source:
-            for value in forth.route(label.id).candidates:
-                holders[forth.target.labels[value].name].add(position(self._route(label)))
-        for label_id in ego_labels(forth) - ego_labels(self.projection):  # in its own labels, a bonnet stays a car
-            holders[forth.route(label_id, relabel=EGO).label.name].add(position(self.projection.route(label_id)))
+        holders = self._holders(forth, position)
 
         lacking, lost = self.unscored(space), self._lost_in_folders()
         without_score = {classes.position(value) for value, c in space.categories.items() if c.name in lacking}
+        into_space = None if same_space(stored, space) else Projection(taxonomy, space)
         folded = {}
         for label in taxonomy:
             route, right_on = direct.route(label.id), set[int]()
@@ -126,10 +161,26 @@ class TruthLimits:
                 if holder := source.find(back.route(label.id).label.name):
                     route = self._route(source.void if holder in partial_labels(source) else holder)
             own = position(route)
+            # A label that merges stored classes has no single one of them, but it has a class of `space`.
+            wanted = into_space.route(label.id).category if into_space and label.name in given else None
+            if wanted and wanted.name in lacking:
+                right_on = right_on | holders[label.name]
+            elif wanted:
+                own, right_on = classes.position(wanted.id), right_on | {own}
             named = classes.position(onward[direct.route(label.id).value])
             unscored = named if named != classes.void and (own == classes.void or named in without_score) else None
             folded[label.name] = ScoredAs(own, label.thing, False, frozenset(right_on - {own, classes.void}), unscored)
         return folded
+
+    def _holders(self, forth: Projection, position: Callable[[Route], int]) -> dict[str, set[int]]:
+        """Returns, for each predicted label, the positions of the source's labels that may hold it."""
+        holders = defaultdict(set)
+        for label in forth.source:
+            for value in forth.route(label.id).candidates:
+                holders[forth.target.labels[value].name].add(position(self._route(label)))
+        for label_id in ego_labels(forth) - ego_labels(self.projection):  # in its own labels, a bonnet stays a car
+            holders[forth.route(label_id, relabel=EGO).label.name].add(position(self.projection.route(label_id)))
+        return holders
 
     def _lost_in_folders(self) -> set[int]:
         """Returns the ids of the classes that only the direct conversion would give. No other label holds those."""

@@ -77,7 +77,7 @@ def open_truth(
             _refuse_other_photographs(found)
             truth, files = None, _list_files(asked, found)
     if truth:
-        return truth, list_predictions(truth.splits)
+        return _checked(truth, asked.task), list_predictions(truth.splits)
     predicted = list_predictions(files.splits)
     from_masks = asked.task == "boxes" and isinstance(found, Conversion) and files.kind == "instances"
     truth = open_coco_truth(_as_masks(files) if from_masks else files, predicted, asked.src, asked.dst, stated)
@@ -85,7 +85,22 @@ def open_truth(
     if files.info:
         scored = (source for source in files.info.sources if source.name not in truth.other_sources)
         notes += warn_of_scored(scored, {ref.split for ref in truth.frames})
-    return truth, predicted
+    return _checked(truth, asked.task), predicted
+
+
+def _checked(truth: Truth, task: str) -> Truth:
+    """Raises if the ground truth's masks have merged things that the scored classes keep apart.
+
+    Box AP needs no refusal, since it leaves such a class out for that source.
+    """
+    for part in truth.parts if task != "boxes" else ():
+        for name, labels in part.limits.wrongly_merged(truth.space).items() if part.limits and truth.space else ():
+            raise UsageError(
+                f"its {name} also holds {part.name}'s {listed(labels)}, so right predictions would count as wrong",
+                file=truth.origin,
+                fix=f"Score against the original dataset, or against a recipe whose `dst` is {truth.classes.name}.",
+            )
+    return truth
 
 
 def _refuse_other_photographs(found: Conversion | CocoFile | LooseFiles) -> None:
