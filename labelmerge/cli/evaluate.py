@@ -53,6 +53,10 @@ def evaluate(
     ] = None,
     pred_labels: PredLabels = None,
     pred_ids: PredIds = None,
+    pred_made_on: Annotated[
+        Path | None,
+        Option(help="The converted folder, or --gt, whose photographs were predicted. Default: --pred-labels' folder."),
+    ] = None,
     pred_masks: PredMasks = None,
     pred_index: PredIndex = None,
     pair_by: PairBy = PairByChoice.file_name,
@@ -117,6 +121,7 @@ def evaluate(
             dst=dst,
             pred_labels=pred_labels,
             pred_ids=pred_ids and pred_ids.value,
+            pred_made_on=pred_made_on,
             split=split,
             gt_masks=gt_masks,
             pred_masks=pred_masks,

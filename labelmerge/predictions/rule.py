@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.dataset_info import DatasetInfo
 from labelmerge.datasets.open import named_policy
 from labelmerge.encodings.coco import CocoCategory
@@ -33,6 +34,7 @@ from labelmerge.predictions.numbering import (
     things_of,
     with_ignore,
 )
+from labelmerge.predictions.shifted_ids import refuse_shifted
 
 # Read rightly, even a poor model has some classes mostly right. Read wrongly, it has one or two by accident.
 _SUSPECT_BELOW, _FAR_BETTER, _BETTER_BY = 0.25, 2.5, 0.1
@@ -57,6 +59,8 @@ class StatedIds(NamedTuple):
     policy: Taxonomy | None = None
     ids: str | None = None
     trained_on: DatasetInfo | None = None
+    folder: ConvertedFolder | None = None
+    """The converted folder of which `trained_on` is the record."""
 
     @classmethod
     def of(cls, labels: PolicyLike | None, ids: str | None) -> StatedIds:
@@ -64,7 +68,7 @@ class StatedIds(NamedTuple):
         if ids not in (None, *ID_CHOICES):
             raise UsageError(f"unknown id space '{ids}'. {suggest(str(ids), ID_CHOICES)}")
         policy, folder = named_policy(labels) if labels else (None, None)
-        return cls(policy, ids or folder.info.ids, folder.info) if folder else cls(policy, ids)
+        return cls(policy, ids or folder.info.ids, folder.info, folder) if folder else cls(policy, ids)
 
     def of_detector(self, target: IdSpace) -> PredictedIds:
         """Returns what the outputs of a detector mean: by default, the target's own ids."""
@@ -121,6 +125,8 @@ class IdRule:
             self._refuse_if_beaten(chosen, own, used, judge)
         elif not judge and (rivals := self._rivals(chosen, used)):
             raise self._ambiguous(used, [chosen, *rivals], None)
+        if judge and not (self.stated.policy or self._named or self.pred.lists_objects):
+            refuse_shifted(chosen, used, judge, self.pred.origin)
         if len(self._candidates) > 1:
             notes.append(f"{self.pred.origin} was read as {chosen.description}, which its values fit.")
         return chosen
@@ -203,7 +209,7 @@ class IdRule:
         return numbered(policy, ids)
 
     def _by_names(self) -> PredictedIds:
-        policy, ids, folder = self.stated
+        policy, ids, folder = self.stated.policy, self.stated.ids, self.stated.trained_on
         ids = None if folder and ids == folder.ids else ids
         likely = [policy] if policy else [self.default, *self.sources]
         named = categories.by_names(self._named, likely, built_in=self._related and not policy)

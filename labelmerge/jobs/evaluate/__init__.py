@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -10,14 +11,16 @@ from typing import Unpack, cast
 
 import numpy as np
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.collector import collector_paused
-from labelmerge.datasets.open import RecipeFile, RecipeLike
+from labelmerge.core.converted_folder import ConvertedFolder
+from labelmerge.datasets.open import Conversion, RecipeFile, RecipeLike, identify_path
 from labelmerge.datasets.options import SourceOptions, as_list
 from labelmerge.encodings.coco_index import ListedFrame
 from labelmerge.errors import DataError, UsageError, listed, option, renamed, suggest
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.file import File
-from labelmerge.files.inputs import PathLike, input_path
+from labelmerge.files.inputs import PathLike, file_at, input_path
 from labelmerge.jobs.evaluate import frames
 from labelmerge.jobs.evaluate.result import METRICS, Evaluation, NegativeScores, Scores, SourceScores
 from labelmerge.jobs.evaluate.truth import FORMATS, TruthRequest, open_truth
@@ -28,6 +31,7 @@ from labelmerge.predictions.entries import listed_frame, record_of
 from labelmerge.predictions.index import with_index
 from labelmerge.predictions.listing import LabelFiles, list_label_files
 from labelmerge.predictions.pairing import check_pair_by, frame_index, pair, source_in_key
+from labelmerge.predictions.renumbered import RenumberingCheck
 from labelmerge.predictions.rule import IdRule, StatedIds
 from labelmerge.predictions.truth import Truth
 from labelmerge.scoring import overlaps, panoptic, semantic, statistics
@@ -50,6 +54,7 @@ def evaluate(
     dst: PolicyLike | None = None,
     pred_labels: PolicyLike | None = None,
     pred_ids: str | None = None,
+    pred_made_on: PathLike | RecipeLike | None = None,
     split: str | Iterable[str] | None = None,
     gt_masks: PathLike | None = None,
     pred_masks: PathLike | None = None,
@@ -79,8 +84,12 @@ def evaluate(
     weighted = task == "semantic" and iiou
     asked = TruthRequest(path, task, weighted, src, dst, as_list(split), masks, reading, recipe)
     with collector_paused():
-        truth, predicted = open_truth(asked, lambda x: _list_pred(pred, task, x, pred_masks, pred_index), stated, notes)
-        pairs, rule = _pairs(truth, predicted, pair_by, notes), _id_rule(truth, predicted, stated, bool(dst))
+        truth, folder, predicted = open_truth(
+            asked, lambda splits: _list_pred(pred, task, splits, pred_masks, pred_index), stated, notes
+        )
+        made_on = stated.folder if pred_made_on is None else _made_on(pred_made_on, gt)
+        check = RenumberingCheck(truth, folder, made_on, CopyFinder(pool))
+        pairs, rule = _pairs(truth, predicted, pair_by, check, notes), _id_rule(truth, predicted, stated, bool(dst))
     if task == "boxes":
         from labelmerge.jobs.evaluate.boxes import evaluate_boxes
 
@@ -91,7 +100,7 @@ def evaluate(
         return evaluate_instances(truth, rule, pairs, pool, notes)
 
     other = _list_pred(compare, task, truth.splits, None) if compare else None
-    other_pairs = _pairs(truth, other, pair_by, notes) if other else []
+    other_pairs = _pairs(truth, other, pair_by, check, notes) if other else []
     rows = _hazard_rows(truth, table, notes) if table else [None] * len(pairs)
     negative = np.array([bool(row and row.negative) for row in rows])
     counter = frames.FrameCounter(task == "panoptic", negative, supercategories, void_whole_intruders)
@@ -170,7 +179,21 @@ def _share_image_ids(pairs: Sequence[frames.FramePair]) -> bool:
     return all(own is not None and str(own) == str(true) for own, true in ids)
 
 
-def _pairs(truth: Truth, pred: LabelFiles, by: str, notes: list[str]) -> list[frames.FramePair]:
+def _made_on(given: PathLike | RecipeLike, gt: PathLike | RecipeLike) -> ConvertedFolder | None:
+    """Returns the folder from whose photographs the predictions were made, or None if that is the ground truth."""
+    if given == gt:
+        return None
+    if isinstance(given, str | os.PathLike):
+        if isinstance(gt, str | os.PathLike) and file_at(given).absolute().path == file_at(gt).absolute().path:
+            return None
+        if isinstance(found := identify_path(given), Conversion):
+            return found.folder
+    raise UsageError(f"{option('pred_made_on')} must be a converted folder, or the same as {option('gt')}")
+
+
+def _pairs(
+    truth: Truth, pred: LabelFiles, by: str, check: RenumberingCheck, notes: list[str]
+) -> list[frames.FramePair]:
     if others := truth.other_sources:
         names = [*others, *(part.name for part in truth.parts)]
         sources = (ref.origin.source if ref.origin else source_in_key(ref.key, names) for ref in pred.frames)
@@ -179,6 +202,7 @@ def _pairs(truth: Truth, pred: LabelFiles, by: str, notes: list[str]) -> list[fr
     no_detections = listed_frame(File(pred.origin), ListedFrame(objects=[]))
     parts = truth.part_of_frame
     pairs = [frames.FramePair(frame, found.get(i, no_detections), parts[i]) for i, frame in enumerate(truth.frames)]
+    check.refuse(pred, [pair.pred for pair in pairs])
     if pred.kind == "panoptic" and pairs[0].pred.file in pairs[0].truth.labels.values() and pred.origin != truth.origin:
         notes.append(f"{pred.origin} uses the same PNG files as the ground truth.")
     return pairs

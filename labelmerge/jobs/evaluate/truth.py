@@ -63,10 +63,14 @@ class TruthRequest:
 
 def open_truth(
     asked: TruthRequest, list_predictions: Callable[[Sequence[str]], LabelFiles], stated: StatedIds, notes: list[str]
-) -> tuple[Truth, LabelFiles]:
-    """Returns the ground truth and the predictions for its splits, which affect how a COCO ground truth is read."""
+) -> tuple[Truth, ConvertedFolder | None, LabelFiles]:
+    """Returns the ground truth, the converted folder that it lies in, and the predictions for its splits.
+
+    The predictions affect how a COCO ground truth is read.
+    """
     with renamed(root="gt", masks="gt_masks"):
         found = asked.recipe or identify_path(asked.path)
+        folder = _folder_of(found)
         if asked.src and isinstance(found, LooseFiles):
             truth = _of_download(asked, identify(asked.src, asked.path), notes)
         elif isinstance(found, RecipeFile):
@@ -74,10 +78,11 @@ def open_truth(
         elif isinstance(found, Conversion) and _is_read_as_frames(asked.task, found):
             truth = _of_conversion(asked, found, notes)
         else:
-            _refuse_other_photographs(found)
+            if folder:  # scores read no photograph, but the predictions were made from those that it links to
+                FolderPhotographs(folder).refuse_others()
             truth, files = None, _list_files(asked, found)
     if truth:
-        return _checked(truth, asked.task), list_predictions(truth.splits)
+        return _checked(truth, asked.task), folder, list_predictions(truth.splits)
     predicted = list_predictions(files.splits)
     from_masks = asked.task == "boxes" and isinstance(found, Conversion) and files.kind == "instances"
     truth = open_coco_truth(_as_masks(files) if from_masks else files, predicted, asked.src, asked.dst, stated)
@@ -85,7 +90,7 @@ def open_truth(
     if files.info:
         scored = (source for source in files.info.sources if source.name not in truth.other_sources)
         notes += warn_of_scored(scored, {ref.split for ref in truth.frames})
-    return _checked(truth, asked.task), predicted
+    return _checked(truth, asked.task), folder, predicted
 
 
 def _checked(truth: Truth, task: str) -> Truth:
@@ -103,11 +108,10 @@ def _checked(truth: Truth, task: str) -> Truth:
     return truth
 
 
-def _refuse_other_photographs(found: Conversion | CocoFile | LooseFiles) -> None:
-    """Scores read no photograph, but the predictions were made from those that a converted folder links to."""
-    above = ConvertedFolder.above(found.file.absolute(), 2) if isinstance(found, CocoFile) else None
-    if folder := found.folder if isinstance(found, Conversion) else above:
-        FolderPhotographs(folder).refuse_others()
+def _folder_of(found: Input) -> ConvertedFolder | None:
+    if isinstance(found, CocoFile):
+        return ConvertedFolder.above(found.file.absolute(), 2)
+    return found.folder if isinstance(found, Conversion) else None
 
 
 def _as_masks(files: LabelFiles) -> LabelFiles:
