@@ -60,6 +60,11 @@ class Columns:
         keys = keys.intersection(*(self._fitting(*item) for item in where.items()))
         return keys.difference(*(self._fitting(*item) for item in where_not.items()))
 
+    def in_tables(self, conditions: Conditions) -> Conditions:
+        """Returns the conditions that are about the columns of a table."""
+        columns = set(map(name_key, self._values))
+        return {name: texts for name, texts in conditions.items() if name_key(name) in columns}
+
     def _fitting(self, name: str, texts: Sequence[str]) -> set[str]:
         column = next((x for x in (*self._values, *OWN_COLUMNS) if name_key(x) == name_key(name)), None)
         if column is None:

@@ -15,7 +15,7 @@ from labelmerge.mixing.class_ids import ClassIds, joined
 from labelmerge.mixing.column_filter import Columns, no_row_note
 from labelmerge.mixing.name_filter import FrameNames, is_list
 from labelmerge.mixing.schema import blamed_on, locate
-from labelmerge.mixing.selections import Selection
+from labelmerge.mixing.selections import NamedFrames, Selection
 
 _THREADS = 8
 
@@ -72,7 +72,12 @@ def _passing_columns(selection: Selection, frames: FrameIndex, folder: Path) -> 
         with blamed_on(spec, spec.table):
             selection.notes |= no_row_note(path, columns.add_table(path, frames))
     with blamed_on(spec, "where" if spec.where else "where_not"), as_yaml_keys("table"):
-        return columns.passing(spec.where, spec.where_not)
+        passing = columns.passing(spec.where, spec.where_not)
+    if any(of_table := (columns.in_tables(spec.where), columns.in_tables(spec.where_not))):
+        by_table = passing if of_table == (spec.where, spec.where_not) else columns.passing(*of_table)
+        left_out = {ref.key for ref in whole.refs} - by_table
+        selection.named["table"] = NamedFrames(left_out, left_out)
+    return passing
 
 
 def _passing_classes(selection: Selection) -> list[FrameRef]:

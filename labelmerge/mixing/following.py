@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
-from labelmerge.errors import DataError, listed, option
-from labelmerge.files.inputs import PathLike
+from labelmerge.errors import DataError, counted, option
 from labelmerge.mixing.lock import Lock, LockedFrame, LockedSource
 from labelmerge.mixing.lock_keys import FramePlaces, with_locked_keys
 from labelmerge.mixing.schema import Recipe
@@ -61,6 +60,8 @@ def follow_settings(
     changes = {selection.name: change for selection in selections if (change := _change(lock, recipe, selection))}
     _refuse_idle_holdout(selections)
     if refusing and (changes or lock.recipe.seed != recipe.seed):
+        for selection in selections:
+            _refuse_missing_val(lock, selection, refusing)
         problem = next(iter(changes.values()), _changed_seed(lock, recipe))
         fix = f"Put it back or, to draw again and lose the old val frames, run `mix` with {option('redraw', True)}."
         raise DataError(problem, file=refusing, kind="lock", fix=fix)
@@ -74,21 +75,18 @@ def follow_settings(
         selection.locked = lock.frames.get(selection.name, {})
 
 
-def refuse_other_draw(selections: Sequence[Selection], mixed: Lock | None, path: Path, out: PathLike) -> None:
-    """Raises if a lock that no mix has used yet disagrees with the earlier mix in `out` about a frame's side.
-
-    A model may have been trained on either, so the user must choose.
-    """
-    moved = [
-        line.frame
-        for selection in selections
-        for key, line in (mixed.frames.get(selection.name, {}) if mixed else {}).items()
-        if line.is_drawn and (own := selection.locked.get(key)) and own.is_drawn and own.split != line.split
-    ]
-    if moved:
-        problem = f"was drawn without the mix in {out}, and has {listed(moved, 3)} in another split"
-        fix = f"Delete it to keep that mix's val frames, or choose another {option('out')} to keep its own."
-        raise DataError(problem, file=path, kind="lock", fix=fix)
+def _refuse_missing_val(lock: Lock, selection: Selection, path: Path) -> None:
+    """Raises if the recipe's `holdout` would draw from a source only because its own val frames are not there."""
+    stated = [line for line in lock.frames.get(selection.name, {}).values() if line.stated == "val"]
+    if stated and selection.holdout and not (selection.spec.holdout or lock.sources[selection.name].holdout):
+        raise DataError(
+            f"has {counted(len(stated), 'val frame')} of {selection.name}, such as {stated[0].place or stated[0].key}, "
+            "but the data has none now",
+            file=path,
+            kind="lock",
+            fix="Add that source's val folder or archive to its `root`. Only if those frames have gone for good, let "
+            f"the recipe's `holdout` draw others: run `mix` with {option('redraw', True)}.",
+        )
 
 
 def _change(lock: Lock, recipe: Recipe, selection: Selection) -> str:

@@ -16,13 +16,14 @@ from labelmerge.core.leaks import GROUP_HELD_OUT, SCORED_ELSEWHERE, Leak
 from labelmerge.errors import option
 from labelmerge.mixing.amounts import check_amount, take_amount
 from labelmerge.mixing.holdout import draw, refuse_shuffled, units_of
-from labelmerge.mixing.kept_sides import kept_sides
+from labelmerge.mixing.kept_sides import kept_sides, new_groups, sides_of_exported_again
 from labelmerge.mixing.lock import Lock
 from labelmerge.mixing.moved import sides_of_moved
 from labelmerge.mixing.places_shown import leave_scored_places
 from labelmerge.mixing.remembered import Remembered
 from labelmerge.mixing.selections import Identity, Selection
 from labelmerge.mixing.separation import leave_out_copies
+from labelmerge.mixing.shared_photographs import first_of_drive
 
 _Scored = dict[Hashable, tuple[Selection, FrameRef]]
 
@@ -83,8 +84,10 @@ class _Choices:
         )
         _leave_train(selection, self._stated, SCORED_ELSEWHERE)
         refuse_shuffled(selection, kept)
+        if new := new_groups(selection, self.remembered):
+            kept |= sides_of_exported_again(selection, new, [(x, self._sides(x)) for x in self.selections], self.finder)
         unit = units_of(selection, kept)
-        self._hold_out(selection, unit)
+        self._hold_out(selection, unit, first_of_drive(new, self.finder))
         selection.sides = {ref.key: ref.split for ref in selection.refs} | dict.fromkeys(selection.barred, "val")
         if self.held:
             _leave_train(selection, self.held, "another source holds them out")
@@ -106,11 +109,18 @@ class _Choices:
             take_amount(selection, pool := selection.refs, self.seed)
         return pool
 
-    def _hold_out(self, selection: Selection, unit: Callable[[FrameRef], Identity]) -> None:
+    def _sides(self, selection: Selection) -> dict[str, str]:
+        """Returns the sides that the lock has for a source's photographs, with those that its holdout has drawn."""
+        drawn = (selection.sides or self.kept[selection.name]) if selection.holdout else {}
+        return drawn | selection.own_sides
+
+    def _hold_out(
+        self, selection: Selection, unit: Callable[[FrameRef], Identity], drives: Mapping[Identity, Identity]
+    ) -> None:
         kept, train = self.kept[selection.name], selection.train()
         held = {unit(ref) for ref in train if kept.get(ref.key) == "val"}
         if selection.holdout:
-            held = self._draw(selection, selection.holdout, unit, held)
+            held = self._draw(selection, selection.holdout, unit, held, drives)
             selection.drawn = {ref.key for ref in train if not (x := selection.locked.get(ref.key)) or not x.is_drawn}
         if not held:
             return
@@ -123,8 +133,14 @@ class _Choices:
         selection.refs = [moved.get(ref.key, ref) for ref in selection.refs]
 
     def _draw(
-        self, selection: Selection, fraction: Decimal, unit: Callable[[FrameRef], Identity], kept_in_val: set[Identity]
+        self,
+        selection: Selection,
+        fraction: Decimal,
+        unit: Callable[[FrameRef], Identity],
+        kept_in_val: set[Identity],
+        drives: Mapping[Identity, Identity],
     ) -> set[Identity]:
+        """Returns the units to hold out. The groups that `drives` maps to one group are drawn as one."""
         kept, train = self.kept[selection.name], list(filter(selection.may_hold_out, selection.train()))
         held, trained = set(kept_in_val), {unit(ref) for ref in train if kept.get(ref.key) == "train"}
         if new := [ref for ref in train if ref.key not in kept]:
@@ -137,8 +153,11 @@ class _Choices:
             shared = {unit(r) for r in new if unit(r) in self.held_groups or self.held.keys() & _names(selection, r)}
             held |= shared - barred - trained
             trained |= barred | {other.group(ref) for other, ref in in_train}
-        return draw(
-            selection, fraction, self.seed, Counter(map(unit, train)), {"train": trained, "val": held}, bool(kept)
+        sizes = Counter(drives.get(x, x) for x in map(unit, train))
+        decided = {side: {drives.get(x, x) for x in units} for side, units in (("train", trained), ("val", held))}
+        drawn = draw(selection, fraction, self.seed, sizes, decided, bool(kept))
+        return (
+            held | (drawn - drives.keys()) | {x for x, first in drives.items() if first in drawn and x not in trained}
         )
 
     def _trained(self, selection: Selection) -> list[FrameRef]:

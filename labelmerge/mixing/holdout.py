@@ -117,6 +117,9 @@ def _why_none_to_spare(selection: Selection, units: int) -> str:
         return f"{problem}. To go on, {', or '.join(fixes)}."
     if not units:
         problem = "it has no train frames to draw from"
+    elif len({selection.group(ref) for ref in train if ref.group and selection.may_hold_out(ref)}) > 1:
+        problem = "its groups have photographs in common, so they count as one drive, and a drive stays on one side"
+        fixes.append("accept the overlap with `holdout_by: frame`")
     elif len(train) == 1 and not train[0].group:
         problem = "it has only one train frame"
     else:

@@ -1,16 +1,20 @@
 """Works out which side the lock gives each frame that the data leaves in train.
 
-A group has one side, and a photograph keeps its own. A frame for which the two differ is left out.
+A group has one side, and a photograph keeps its own. A frame for which the two differ is left out. A new
+group that has photographs of a known one takes its side.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
+from labelmerge.files.file import File
 from labelmerge.mixing.lock import Lock, LockedFrame
 from labelmerge.mixing.remembered import Remembered
 from labelmerge.mixing.selections import Identity, Selection
+from labelmerge.mixing.shared_photographs import Groups, count_shared
 
 _GROUP_DIFFERS = "they have been in one split, and their group is in the other"
 _DIVIDED = "groups in both train and val, since their frames were drawn one by one; `mix --redraw` draws whole groups"
@@ -32,6 +36,7 @@ def kept_sides(
     own = {key: lines[key] for key in remembered.with_own_line(selection) if key in lines} | dict(moved)
     lines |= own
     sides = {key: line.split for key, line in lines.items()}
+    selection.own_sides = {key: line.split for key, line in own.items()}
     selection.by_frame = {key for key, line in lines.items() if line.by_frame}
     earlier = lines_by_group_name(selection)
     if lock.is_adopted:
@@ -52,6 +57,45 @@ def kept_sides(
     sides = {ref.key: sides[ref.key] for ref in selection.train() if ref.key in sides}
     _note_divided_groups(selection, sides)
     return sides
+
+
+def new_groups(selection: Selection, remembered: Remembered) -> dict[Identity, list[File]]:
+    """Returns the photographs of each group that is new to a holdout, even if an earlier group had its name."""
+    if not selection.holdout or selection.spec.holdout_by == "frame":
+        return {}
+    unchanged, groups = remembered.unchanged[selection.name], dict[Identity, list[File]]()
+
+    def is_new(ref: FrameRef) -> bool:
+        line = selection.locked.get(ref.key)
+        return not (line and line.is_drawn and (ref.key in unchanged or not line.photograph))
+
+    unknown = [ref for ref in selection.train() if ref.group and ref.key not in selection.own_sides and is_new(ref)]
+    names = {selection.group(ref) for ref in unknown if selection.may_hold_out(ref)}
+    for refs in _groups(selection) if names else ():
+        is_known = any(ref.key in selection.own_sides or ref.key in selection.by_frame for ref in refs)
+        if (group := selection.group(refs[0])) in names and not is_known:
+            groups[group] = [ref.image for ref in refs if ref.image]
+    return groups
+
+
+def sides_of_exported_again(
+    selection: Selection, new: Groups, decided: Sequence[tuple[Selection, Mapping[str, str]]], finder: CopyFinder
+) -> dict[str, str]:
+    """Returns, by key, the sides of the frames whose new group has photographs of a group that has a side.
+
+    `decided` has each source with the sides of its frames so far. The side with more of the photographs wins, or val.
+    """
+    known: dict[str, dict[tuple[str, Identity], list[File]]] = {"train": {}, "val": {}}
+    for other, sides in decided:
+        for refs in _groups(other):
+            group = other.group(refs[0])
+            for ref in () if other is selection and group in new else refs:
+                is_copy = ref.key not in other.own_sides and (line := other.locked.get(ref.key)) and line.is_copy
+                if ref.image and ref.key in sides and ref.key not in other.by_frame and not is_copy:
+                    known[sides[ref.key]].setdefault((other.name, group), []).append(ref.image)
+    train, val = (count_shared(new, known[side].values(), finder) for side in ("train", "val"))
+    found = {group: "train" if train[group] > val[group] else "val" for group in train + val}
+    return {ref.key: side for ref in selection.train() if ref.group and (side := found.get(selection.group(ref)))}
 
 
 def divided_groups(

@@ -55,6 +55,8 @@ class LockedFrame(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True
     included: str = ""
     excluded: str = ""
     """The checksum of the photograph that the key had when the recipe's `include` or `exclude` named it."""
+    filtered: str = ""
+    """The checksum of the photograph that the key had when a filter on the source's `table` left it out."""
     place: str = ""
     """The frame's path in its source, by which it is recognised when the source's own keys change."""
     size: int = 0

@@ -169,7 +169,7 @@ def _lock_without_labels(mix: Mix) -> Lock:
 def _reserved(lines: Mapping[str, LockedFrame], holdout: float | None) -> dict[str, LockedFrame]:
     """Returns the lines whose sides were drawn, in the form in which they are kept after their frames have gone."""
     drawn = {key: line for key, line in lines.items() if line.is_drawn} if holdout else {}
-    blank = dict.fromkeys(("copy_of", "labels", "upload", "included", "excluded"), "")
+    blank = dict.fromkeys(("copy_of", "labels", "upload", "included", "excluded", "filtered"), "")
     return {key: replace(x, times=0, barred=False, sketch=b"", last_mixed=None, **blank) for key, x in drawn.items()}
 
 
@@ -177,7 +177,7 @@ def _lines(selection: Selection, finder: CopyFinder) -> Iterator[tuple[str, Lock
     """Yields a line for every frame of the chosen splits. Those that are filtered out need their keys too."""
     chosen, copies = {ref.key for ref in selection.refs}, _copies_of(selection)
     sides = selection.sides | selection.group_differs
-    included, excluded = (named_photographs(selection, name, finder) for name in NAMING_OPTIONS)
+    included, excluded, filtered = (named_photographs(selection, name, finder) for name in NAMING_OPTIONS)
     for ref in selection.part.refs:
         key, earlier = ref.key, selection.locked.get(ref.key)
         line = LockedFrame(f"{selection.name}-{key}", selection.name, sides.get(key, ""), stated_split(ref), ref.group)
@@ -185,7 +185,11 @@ def _lines(selection: Selection, finder: CopyFinder) -> Iterator[tuple[str, Lock
         line.copy_of, line.place = copies.get(key, ""), selection.places.of(ref)
         line.barred, line.group_differs = key in selection.barred, key in selection.group_differs
         line.by_frame = bool(ref.group) and key in selection.by_frame
-        line.included, line.excluded = included.get(key, ""), excluded.get(key, "")
+        line.included, line.excluded, line.filtered = (
+            included.get(key, ""),
+            excluded.get(key, ""),
+            filtered.get(key, ""),
+        )
         line.in_doubt = key in selection.in_doubt or bool(earlier and earlier.in_doubt and not line.split)
         if earlier and earlier.is_drawn and not (line.split or line.in_doubt):
             line.split, line.stated = earlier.split, earlier.stated

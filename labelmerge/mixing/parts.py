@@ -25,17 +25,19 @@ from labelmerge.errors import DataError, option
 from labelmerge.files.addresses import listing_once
 from labelmerge.files.inputs import PathLike
 from labelmerge.mixing.filters import filter_frames
-from labelmerge.mixing.following import follow_keys, follow_settings, refuse_other_draw
+from labelmerge.mixing.following import follow_keys, follow_settings
 from labelmerge.mixing.frames import choose_frames
 from labelmerge.mixing.lock import LOCK_VERSION, Lock, LockedRecipe
 from labelmerge.mixing.lock_file import LockFile, is_copy_in_mix, lock_of_mix
 from labelmerge.mixing.lock_keys import FramePlaces
 from labelmerge.mixing.named_photographs import refuse_passed_names
+from labelmerge.mixing.other_draws import refuse_orphaned_lock, refuse_other_draw
 from labelmerge.mixing.remembered import Remembered
 from labelmerge.mixing.schema import Recipe, RecipeSource, blamed_on, locate, locate_policy, locate_source, read_recipe
 from labelmerge.mixing.selections import Selection, find_families
 from labelmerge.policy import IdSpace
 from labelmerge.sources.registry import check_keys
+from labelmerge.sources.splits.resolver import ALL_TRAIN
 from labelmerge.transforms.relabel_plan import count_relabels
 from labelmerge.transforms.resize import check_max_size
 from labelmerge.workers.pool import Workers
@@ -101,12 +103,14 @@ def open_recipe(
         raise recipe.error(f"{problem}. {_NAME_A_LOCK}")
     if not finder.thorough and (lock.has_holdout or any(selection.holdout for selection in selections)):
         finder = CopyFinder(Workers(progress=True), thorough=True)
+    if file.keys is None and not (own or redraw):
+        refuse_orphaned_lock(file.path, lock_file.path, selections, finder)
     for selection in selections:
         refuse_passed_names(selection, finder)
     remembered = Remembered(lock, selections, finder)
     choose_frames(selections, lock, remembered, finder)
-    if out and own and not redraw and not any(line.as_mixed.labels for line in own.lines()):
-        refuse_other_draw(selections, lock_of_mix(out), lock_file.path, out)
+    if out and not redraw:
+        refuse_other_draw(selections, lock_file, own, out, finder)
     originals: dict[str, str] = {}
     pairs = [(selection.spec, part) for selection in selections for part in _with_objects(selection, originals)]
     specs, parts = [spec for spec, _ in pairs], [part for _, part in pairs]
@@ -201,6 +205,14 @@ def _with_objects(selection: Selection, originals: dict[str, str]) -> list[Part]
         return with_derived_objects(parts, selection.spec.objects)
 
 
+def _notes(selection: Selection) -> dict[str, int]:
+    """Returns a source's notes. Of the frames that its reader put in train, only those that are still there count."""
+    notes = selection.part.info.notes | selection.notes
+    if ALL_TRAIN in notes:
+        notes[ALL_TRAIN] = min(notes[ALL_TRAIN], sum(not ref.split_is_stated for ref in selection.train()))
+    return {note: count for note, count in notes.items() if count or note != ALL_TRAIN}
+
+
 def _parts(selection: Selection, originals: dict[str, str]) -> Iterator[Part]:
     """Yields the chosen frames under their keys in the mix, as a part for each original dataset."""
     whole, spec, name = selection.part, selection.spec, selection.name
@@ -210,7 +222,7 @@ def _parts(selection: Selection, originals: dict[str, str]) -> Iterator[Part]:
         options["count"] = spec.count
     options |= {key: value for key in ("every", "without", "objects") if (value := getattr(spec, key))}
     options |= {} if spec.scored else {"scored": False}
-    info = replace(whole.info, options=options, notes=whole.info.notes | selection.notes)
+    info = replace(whole.info, options=options, notes=_notes(selection))
     info.relabelled = count_relabels(selection.refs)
     is_mix = whole.folder and len(whole.folder.info.sources) > 1
     if is_mix and spec.terms:

@@ -48,7 +48,7 @@ class Provenance(NamedTuple):
 
 
 class NamedFrames(NamedTuple):
-    """Holds the keys that an `include` or an `exclude` names."""
+    """Holds the keys that an `include` or an `exclude` names, or that a filter on a `table` leaves out."""
 
     keys: set[str]
     exact: set[str]
@@ -81,8 +81,10 @@ class Selection:
     """The frames that are left out because their groups are on the other side, with their own sides, by key."""
     by_frame: set[str] = field(default_factory=set)
     """The keys of the frames that have a group, and whose sides were drawn one by one all the same."""
+    own_sides: dict[str, str] = field(default_factory=dict)
+    """The sides that the lock has for the frames' own photographs, by key. Filtered frames are included."""
     named: dict[str, NamedFrames] = field(default_factory=dict)
-    """What the source's `include` and `exclude` name, by that option."""
+    """What the source's `include` and `exclude` name and what its `table` leaves out, by that option."""
     times: dict[str, int] = field(default_factory=dict)
     """How often each train frame appears, where the recipe repeats them."""
     unscored: list[FrameRef] = field(default_factory=list)

@@ -275,6 +275,15 @@ def test_a_bad_argument_writes_nothing(convert, out, options):
     assert not out.exists()
 
 
+def test_frames_that_their_data_moves_to_another_split_are_not_called_lacking(convert, root):
+    convert()
+    for kind in "gtFine", "leftImg8bit":
+        (root / kind / "train/ahornau").rename(root / kind / "val/ahornau")
+    with pytest.raises(DataError, match="frames that this run puts in another split") as raised:
+        convert()
+    assert "lacks" not in str(raised.value)
+
+
 def test_frames_are_removed_only_with_overwrite(convert, out, root):
     convert()
     shutil.rmtree(root / "gtFine/train/ahornau")

@@ -42,9 +42,9 @@ class History:
         self.files, self.excluded, self.steps, self.count = {}, set(), [], 0
         for source in SOURCES:
             for number in (*range(6), *FIXED):
-                self.files[Name(source, "abcd"[number % 4] if self.has_drives else "a", number)] = self._new()
+                self.files[Name(source, "abcd"[number % 4] if self.has_drives else "a", number)] = self.new()
         self.exports = [dict(self.files)]
-        self._write()
+        self.write()
 
     @property
     def shown(self):
@@ -61,7 +61,7 @@ class History:
         self.excluded = {name for name, version in self.files.items() if version in unwanted}
         self.steps.append("|")
         self.exports.append(dict(self.files))
-        self._write()
+        self.write()
 
     def _kinds_of_step(self):
         steps = [self.add, self.remove, self.restore, self.bring_back, self.renumber, self.swap, self.rename]
@@ -69,7 +69,7 @@ class History:
 
     def add(self):
         for _ in range(3):
-            self.files[self._free_name()] = self._new()
+            self.files[self._free_name()] = self.new()
 
     def remove(self):
         for name in self._some(4):
@@ -99,7 +99,7 @@ class History:
 
     def replace(self):
         for name in self._some(2):
-            self.files[name] = self._new()
+            self.files[name] = self.new()
 
     def copy(self):
         for name in self._some(3):
@@ -152,7 +152,7 @@ class History:
             if (name := Name(self.chance.choice(SOURCES), drive, self.chance.randrange(40))) not in self.files:
                 return name
 
-    def _new(self):
+    def new(self):
         self.count += 1
         return self._saved(self.count, scene(self.count), 90)
 
@@ -169,7 +169,7 @@ class History:
         assert buffer.tell() < _PADDED_BYTES
         return Version(photograph, buffer.getvalue().ljust(_PADDED_BYTES if self.equal_sizes else 0, b"\0"))
 
-    def _write(self):
+    def write(self):
         sources = []
         for source in SOURCES:
             shutil.rmtree(self.team.folder / source, ignore_errors=True)
@@ -191,7 +191,21 @@ class DriveHistory(History):
         super().__init__(folder, seed, has_drives=True)
 
     def _kinds_of_step(self):
-        return super()._kinds_of_step() + 2 * [self.rename_drives, self.join_drives, self.extend_drive, self.rename]
+        steps = [self.rename_drives, self.join_drives, self.extend_drive, self.rename]
+        return [*super()._kinds_of_step(), *steps, *steps, self.export_again]
+
+    def export_again(self, names=None):
+        """Adds a drive with copies of these frames, or else of some drive's, and two new ones. Returns the new ones."""
+        place = self.chance.choice(sorted(self.files))[:2]
+        names, drive = names or [name for name in sorted(self.files) if name[:2] == place], f"v{self.count}"
+        for number, name in enumerate(names):
+            self.files[Name(name.source, drive, number)] = self._perhaps_altered(self.files[name])
+        added = [Name(names[0].source, drive, 50 + number) for number in range(2)]
+        self.files |= {name: self.new() for name in added}
+        return added
+
+    def remove_drive(self, place):
+        self.files = {name: version for name, version in self.files.items() if name[:2] != place}
 
     def rename_drives(self):
         drives = dict(zip("abcdef", self.chance.sample("abcdef", 6), strict=True))
@@ -206,7 +220,7 @@ class DriveHistory(History):
     def extend_drive(self, drive=None):
         drive = drive or self.chance.choice("abcdef")
         for number in self.chance.sample(range(40), self.chance.randint(1, 8)):
-            self.files.setdefault(Name("data", drive, number), self._new())
+            self.files.setdefault(Name("data", drive, number), self.new())
 
     def merge_branches(self, run):
         """Calls `run` on each of two branches, which both add to one new drive. Then merges their files and locks."""
@@ -228,7 +242,7 @@ class DriveHistory(History):
         self.files, self.excluded = merged, set()
         self.steps.append("merge |")
         self.exports.append(dict(merged))
-        self._write()
+        self.write()
 
 
 def _stem(name):

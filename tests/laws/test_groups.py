@@ -5,7 +5,7 @@ import os
 import pytest
 
 import labelmerge
-from tests.laws.histories import DriveHistory
+from tests.laws.histories import DriveHistory, Name
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8"))))
@@ -38,3 +38,26 @@ def test_no_history_divides_a_drive_or_takes_a_photograph_to_the_other_side(seed
             history.change()
     run(sides)
     assert set(sides.values()) == {"train", "val"}
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8")) // 2))
+def test_a_drive_that_is_exported_again_has_one_side_with_or_without_the_first_export(seed, tmp_path, delete_cache):
+    history = DriveHistory(tmp_path, seed)
+    for _ in range(2):
+        history.opened()
+        history.change()
+    for drive in range(6):  # so that both sides have a drive of which nothing has been copied
+        history.files |= {Name("data", f"x{drive}", number): history.new() for number in range(3)}
+    history.write()
+    frames, expected, firsts = history.opened(), {}, {}
+    for name, split in frames.items():
+        firsts |= {split: name[:2]} if name.drive.startswith("x") else {}
+    for split, place in firsts.items():
+        expected |= dict.fromkeys(history.export_again([name for name in frames if name[:2] == place]), split)
+    history.write()
+    assert expected.items() <= (history.mixed() if seed % 2 else history.opened()).items()
+    for place in firsts.values():
+        history.remove_drive(place)
+    history.write()
+    delete_cache()
+    assert expected.items() <= history.opened().items()

@@ -702,3 +702,148 @@ def test_a_subset_keeps_the_val_frames_of_the_recipe_whose_lock_it_copies(team):
     shutil.copy(team.lock, subset.with_suffix(".lock"))
     assert sides(labelmerge.mix(subset, team.folder / "subset", workers=1).folder) == {x: before[x] for x in chosen}
     assert team.mixed(locked=True) == before
+
+
+def export_again(team, numbers, drive, more=2, root="data"):
+    """Adds a drive with smaller copies of these frames, and some more. Returns the numbers of the latter."""
+    for number in numbers:
+        team.add(drive, 1, root, scene(number).reduce(2))
+    return team.add(drive, more, root)
+
+
+def delete_drive(team, drive):
+    for kind in "masks", "images":
+        shutil.rmtree(team.folder / "data" / kind / drive)
+
+
+@pytest.mark.parametrize("root", ["data", "more"])
+def test_a_val_drive_that_is_exported_again_stays_in_val_although_it_has_a_stray_train_frame(root, team):
+    before = team.mixed()
+    stray = min(before.keys() - in_val(before))
+    added = export_again(team, [*in_val(before), stray], "again", root=root)
+    team.add("y", 2, "more"), team.add("z", 2, "more")
+    team.write_recipe([{}, {"root": "more", "name": "more"}], holdout=0.2)
+    after = team.opened()
+    assert in_val(after) & set(range(16)) == in_val(before) | {11, 12, *added}
+    assert after[stray] == before[stray]
+    assert 13 not in after
+    assert team.mixed() == team.mixed(locked=True) == after
+    delete_drive(team, drive_of(before, min(in_val(before))))
+    assert in_val(team.mixed()) == in_val(after) - in_val(before)
+
+
+def test_a_train_drive_that_is_exported_again_stays_in_train_although_the_first_export_is_excluded(team):
+    before = team.mixed()
+    drive = drive_of(before, min(before.keys() - in_val(before)))
+    added = export_again(team, [number for number in before if drive_of(before, number) == drive], "again", 1)
+    delete_drive(team, drive_of(before, min(in_val(before))))  # so that any new drive would be drawn for val
+    team.write_recipe([{"exclude": f"{drive}_*"}], holdout=0.2)
+    after = team.opened()
+    assert [after[number][0] for number in (11, 12, *added)] == ["train"] * 3
+
+
+def test_a_single_copy_of_a_val_photograph_does_not_take_a_new_drive_to_val(team):
+    before = team.mixed()
+    added = export_again(team, [min(in_val(before))], "unrelated", 4)
+    after = team.mixed()
+    assert (in_val(after), after.keys()) == (in_val(before), {*before, *added})
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_first_draw_holds_both_exports_of_a_drive_out_or_neither(seed, tmp_path):
+    team = Team(tmp_path, holdout=0.5, seed=seed)
+    first, others = team.add("a", 2), team.add("b", 3) + team.add("c", 3)
+    export_again(team, first, "again")
+    frames = team.opened()
+    assert len(frames) == 12
+    assert len({split for number, (split, _) in frames.items() if number not in others}) == 1
+    assert 0 < len(in_val(frames)) < 12
+
+
+def test_two_exports_of_a_sources_only_drive_give_no_val_frames(tmp_path):
+    team = Team(tmp_path, holdout=0.5)
+    export_again(team, team.add("a", 2), "again")
+    with pytest.raises(DataError, match=r"count as one drive.*holdout_by: frame"):
+        team.opened()
+
+
+@pytest.mark.parametrize("has_other_names", [False, True])
+def test_a_renamed_recipe_asks_for_its_lock(has_other_names, team):
+    before = team.opened()
+    if has_other_names:
+        team.write_recipe([{"name": "other"}], holdout=0.2)
+    (team.folder / "uv.lock").write_text("version = 1\n")
+    team.recipe = team.recipe.rename(team.folder / "v2.yaml")
+    for run in team.opened, team.mixed:
+        with pytest.raises(DataError, match=r"rename \S*recipe.lock to \S*v2.lock.*redraw"):
+            run()
+    team.mix(redraw=True)
+    team.lock.replace(team.folder / "v2.lock")
+    assert in_val(team.opened()) == in_val(before)
+
+
+@pytest.mark.parametrize("settings", [{}, {"lock": "named.lock"}])
+def test_a_second_recipe_beside_one_with_a_lock_draws_its_own_split(settings, team):
+    text = team.recipe.read_text()
+    team.write_recipe(holdout=0.2, **settings)
+    team.opened()
+    (variant := team.folder / "variant.yaml").write_text(text.replace("0.2", "0.4"))
+    assert len(in_val(sides(variant))) == 4
+
+
+def test_a_lock_without_a_recipe_does_not_stop_a_recipe_of_other_frames(team):
+    team.opened()
+    team.add("x", 2, "more"), team.add("y", 2, "more")
+    team.write_recipe([{"root": "more"}], holdout=0.5)
+    assert len(in_val(sides(team.recipe.rename(team.folder / "other.yaml")))) == 2
+
+
+@pytest.mark.parametrize("holdout", [{"holdout": 0.3}, {}])
+@pytest.mark.parametrize("bad", [3, 10])
+@pytest.mark.parametrize("condition", [{"where_not": {"state": "bad"}}, {"where": {"state": "good"}}])
+def test_a_table_whose_keys_have_passed_to_other_photographs_is_refused(condition, bad, holdout, loose):
+    def write_table(bad, count):
+        rows = (f"{number},{'bad' if number == bad else 'good'}\n" for number in range(1, count + 1))
+        (loose.folder / "t.csv").write_text("frame,state\n" + "".join(rows))
+
+    write_table(bad, 10)
+    loose.write_recipe([{"table": "t.csv", **condition}], **holdout)
+    before = (loose.opened() if holdout else loose.mixed()).keys()
+    assert bad not in before
+    export(loose, range(2, 11))
+    for run in loose.opened, loose.mixed:
+        with pytest.raises(DataError, match=f"`table`.*replace own-{bad} by own-{bad - 1}"):
+            run()
+    write_table(bad - 1, 9)
+    assert loose.opened().keys() == loose.mixed().keys() == before - {1}
+    write_table(1, 9)  # the team changes its mind about two photographs
+    assert loose.mixed().keys() == set(range(3, 11))
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_an_older_lock_moves_no_photograph_of_the_mix_that_it_would_replace(overwrite, team):
+    team.mix("out")
+    older = team.lock.read_text()
+    for number in range(10):
+        team.add(f"new{number}", 2)
+        team.opened()
+    before = team.mixed(out="out")
+    team.lock.write_text(older)
+    with pytest.raises(DataError, match=r"would move \d+ frames between train and val.*copy \S*out.recipe.lock over"):
+        team.mix("out", overwrite=overwrite)
+    assert (sides(team.folder / "out"), team.lock.read_text()) == (before, older)
+    shutil.copy(team.folder / "out/recipe.lock", team.lock)
+    assert team.mixed(out="out") == before
+
+
+def test_a_colleague_without_a_sources_val_folder_is_told_so(tmp_path):
+    team = Team(tmp_path, holdout=0.5)
+    team.add("a", 2, "data/train"), team.add("b", 2, "data/train"), team.add("c", 2, "data/val")
+    team.mix()
+    shutil.rmtree(tmp_path / "data/val")
+    with pytest.raises(DataError, match=r"has 2 val frames of own, such as val/images/c/5.jpg, but the data has none"):
+        team.opened()
+
+
+def test_held_out_frames_are_not_counted_as_put_in_train(team):
+    assert team.mix().info.sources[0].notes == {"frames put in train because nothing names their split": 8}

@@ -68,11 +68,23 @@ class OutFolder(Store):
         if self._earlier and (lines := changes(self._read_state(_SETTINGS), settings)):
             raise self.refusal("was made with other options, sources, policies or relabels", lines, "to replace it")
         if gone:
-            count = len({PurePosixPath(path).name.partition("_gtFine")[0].rsplit(".", 1)[0] for path in gone})
-            problem = f"holds files of {counted(count, 'frame')} that this run lacks ({listed(gone, 3)})"
-            raise self.refusal(problem, [], "to remove them")
+            raise self._refusal_to_remove(gone, planned)
         if edited := self._edited(others):
             raise edited_error(self.root, edited)
+
+    def _refusal_to_remove(self, gone: list[str], planned: list[str]) -> DataError:
+        """Says which of the files that would go are of frames that have left, and which of frames that have moved."""
+        kept, kinds = set(map(_frame_of, planned)), dict[str, list[str]]()
+        folders = {(_frame_of(path), path.rpartition("/")[0]) for path in planned}
+        for path in gone:
+            has_moved = _frame_of(path) in kept and (_frame_of(path), path.rpartition("/")[0]) not in folders
+            kinds.setdefault("puts in another split" if has_moved else "lacks", []).append(path)
+        problems = [
+            f"{counted(len(set(map(_frame_of, paths))), 'frame')} that this run {kind} ({listed(paths, 3)})"
+            for kind, paths in kinds.items()
+        ]
+        effect = "to remove them" if list(kinds) == ["lacks"] else "to go ahead"
+        return self.refusal(f"holds files of {', and of '.join(problems)}", [], effect)
 
     def refusal(self, problem: str, lines: list[str], effect: str) -> DataError:
         if lines:
@@ -200,6 +212,10 @@ class OutFolder(Store):
         with suppress(FileNotFoundError), open(self.path(relative), "rb") as stream:
             return stream.read()
         return b""
+
+
+def _frame_of(path: str) -> str:
+    return path.rpartition("/")[2].partition("_gtFine")[0].partition("_leftImg8bit")[0].rsplit(".", 1)[0]
 
 
 def _place(path: str) -> tuple[str, int]:
