@@ -11,7 +11,7 @@ from typing import NamedTuple
 from labelmerge.policy import Category, Projection, Route
 from labelmerge.policy.coverage import partial_labels
 from labelmerge.policy.projection import label_projection
-from labelmerge.policy.riders import extent
+from labelmerge.policy.riders import cycles_drawn_with_riders, extent
 
 _EVERYDAY = ("person", "bicyclist", "motorcyclist", "car", "van", "truck", "bus", "motorcycle", "bicycle")
 """The road users that are common enough to spoil a class, at the finest level that targets tell apart."""
@@ -39,6 +39,8 @@ def misplaced_road_users(history: Projection, listed: Collection[str], relabelle
     for name, wanted in _wanted_routes(history).items():
         label = back.route(unified[name].id).label
         if label.name not in listed or label in partial_labels(source) or history.label_fed_by(label):
+            continue
+        if wanted.is_part and name in cycles_drawn_with_riders(source, label):
             continue
         route = history.route(label.id)
         is_wanted = not wanted.meant.isdisjoint({route.value, *moved})

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Literal
 
-from labelmerge.policy.taxonomy import Taxonomy
+from labelmerge.policy.taxonomy import Label, Taxonomy
 
 Extent = Literal["rider", "cycle", "both"]
 
@@ -32,3 +32,11 @@ def extent(taxonomy: Taxonomy, name: str) -> Extent | None:
 def is_part(taxonomy: Taxonomy, name: str) -> bool:
     """Tells whether a label's objects are riders without their cycles, or cycles without their riders."""
     return extent(taxonomy, name) in ("rider", "cycle")
+
+
+def cycles_drawn_with_riders(taxonomy: Taxonomy, label: Label) -> set[str]:
+    """Returns the cycles that a label for a group, such as `vehicle`, leaves to a label for whole cyclists."""
+    if not (label.wide and label.holds and (parent := taxonomy.parent)) or extent(taxonomy, label.name):
+        return set()
+    wholes = (x for x in taxonomy if x.mostly and extent(taxonomy, x.name) == "both")
+    return {name for whole in wholes for name in whole.mostly if extent(parent, name) == "cycle"} - label.named

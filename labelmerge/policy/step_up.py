@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from labelmerge.policy.bridge import Bridge
 from labelmerge.policy.coverage import is_sort
+from labelmerge.policy.meanings import meaning
+from labelmerge.policy.riders import cycles_drawn_with_riders, extent
 from labelmerge.policy.taxonomy import Label, Taxonomy
 
 
@@ -63,6 +65,8 @@ class StepUp:
         def labels_of(names: frozenset[str]) -> frozenset[str]:
             return frozenset(x for name in names for x in self._hard(name, possible, apart, lacks))
 
+        if source and not same and (same := self._same_group(source, labels_of(below.mostly))):
+            below, possible = below._replace(mostly=frozenset()), possible - self._cycles_of_cyclists(source)
         hard = frozenset([same.name]) if same else labels_of(below.hard)
         members = {
             x
@@ -127,6 +131,22 @@ class StepUp:
         same_remainder = same.holds == source.holds and source.means not in source.holds
         return same if same.means == means and (both_parts or same_remainder) else None
 
+    def _same_group(self, source: Label, mostly: frozenset[str]) -> Label | None:
+        """Returns the label that means the same group as a source label, if it takes all that this `mostly` is.
+
+        The two meet even if a rare member has another label here, as a bicycle may be part of a cyclist.
+        """
+        if len(mostly) != 1 or not (group := _group_meant(source, self._source)):
+            return None
+        own = self.taxonomy[min(mostly)]
+        return own if _group_meant(own, self.taxonomy) == group else None
+
+    def _cycles_of_cyclists(self, source: Label) -> set[str]:
+        """Returns the cycles that both sides take out of a group, since they draw each with its rider."""
+        cycles, placements = cycles_drawn_with_riders(self._source, source), self.taxonomy.placements
+        labels = {name: placements[name].default for name in cycles if name in placements}
+        return {name for name, label in labels.items() if label and extent(self.taxonomy, label) == "both"}
+
     @cached_property
     def _told_apart(self) -> frozenset[str]:
         """Returns this taxonomy's labels that the source also labels separately, so its other labels are not these."""
@@ -147,3 +167,12 @@ class StepUp:
         CamVid's `Car` is such a default, so it may still be a taxi.
         """
         return self._source.own_classes - {one.default for one in self._source.placements.values()}
+
+
+def _group_meant(label: Label, taxonomy: Taxonomy) -> str | None:
+    """Returns the name of the group that a label means, unless its policy adds to the group or narrows it."""
+    spec = next((x for x in taxonomy.spec.labels if x.name == label.name), None)
+    if not (spec and taxonomy.parent) or spec.holds or spec.mostly or spec.wide or spec.covers == "part":
+        return None
+    meant = meaning(spec, taxonomy.parent).name
+    return meant if meant in taxonomy.parent.groups else None

@@ -3,6 +3,7 @@
 import pytest
 
 import labelmerge
+from labelmerge.policy import IdSpace, Projection
 from tests.laws.exports import put
 from tests.laws.street_scene import TARGETS, perfect_detections, read_written, recipe_for, write_export, write_sources
 
@@ -65,3 +66,20 @@ def test_a_perfect_model_scores_100_in_every_class_that_is_scored(mixed, sources
         if source == "team":
             assert set(scores) == {name for name, _ in target.wanted}
     assert not faults, "\n".join(faults)
+
+
+def test_a_label_and_a_class_of_one_group_meet(tmp_path):
+    keys = {"cyclist": {"means": "bicyclist", "mostly": ["bicyclist", "bicycle"]}}
+    target = TARGETS["waymo-three"]
+    own = write_export(tmp_path, "own", target.classes, keys, 0)
+    result = labelmerge.mix(recipe_for(tmp_path, "waymo-three", [own]), tmp_path / "out", images="none", workers=1)
+    assert (read_written(result.folder, "own").objects, result.conflicts) == (target.wanted, [])
+
+
+def test_a_group_is_no_class_of_a_target_that_names_its_main_members(tmp_path):
+    labels = [{"id": number, "name": name} for number, name in enumerate(["vehicle", "car"])]
+    policy = {"over": "street", "otherwise": "unlabeled"}
+    put(tmp_path / "own.yaml", policy | {"name": "own", "labels": labels[:1]})
+    put(tmp_path / "target.yaml", policy | {"name": "target", "labels": labels})
+    route = Projection(tmp_path / "own.yaml", IdSpace(tmp_path / "target.yaml")).route(0)
+    assert (route.category, route.candidates) == (None, {0, 1})
