@@ -142,6 +142,8 @@ class Segment(Row, frozen=True):
     """The id that the pipeline derives from `track`, which no object of another clip or source has."""
     is_part: bool = False
     """Whether the source drew one object, which is no `instance` because it is only a part of the target's objects."""
+    hides_objects: bool = False
+    """Whether somebody painted the segment to say that its content is unknown. Detectors then ignore its places."""
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import structs
 
-from labelmerge.core.boxes import Bounds, polygon_area
+from labelmerge.core.boxes import Bounds, ObjectBox, polygon_area
 from labelmerge.core.frame import Frame, ProjectedFrame, Segment
 from labelmerge.masks.places import places_of_values
 from labelmerge.policy import Route, Taxonomy
@@ -60,6 +60,7 @@ def frame_objects(frame: ProjectedFrame, things: Collection[int]) -> FrameObject
     _add_boxes(found, frame, things, panoptic_ids)
     if has_masks:
         _add_masks(found, frame, things, panoptic_ids)
+    _add_unknown_places(found, frame, things)
     return found
 
 
@@ -93,6 +94,20 @@ def has_no_masks(frame: Frame, taxonomy: Taxonomy) -> bool:
     return all(segment.label in blank for segment, area in zip(frame.segments, frame.areas, strict=True) if area)
 
 
+def is_backdrop(bounds: Bounds, size: tuple[int, int]) -> bool:
+    """Tells whether a painted area is the rest of the frame, or a bonnet, and not a part of the scene."""
+    left, top, across, down = bounds
+    width, height = size
+    spans_frame = across > 0.9 * width and (top < 0.05 * height or top + down > 0.95 * height)
+    return spans_frame or is_bonnet(ObjectBox(left, top, left + across, top + down), size)
+
+
+def is_bonnet(box: ObjectBox, size: tuple[int, int]) -> bool:
+    """Tells whether a box is flat and spans most of the lower edge, as the camera's own vehicle does."""
+    width = box.right - box.left
+    return width > 0.6 * size[0] and box.bottom > 0.95 * size[1] and width > 2.5 * (box.bottom - box.top)
+
+
 def _add_boxes(found: FrameObjects, frame: ProjectedFrame, things: Collection[int], panoptic_ids: list[int]) -> None:
     width, height = frame.size
     for index, (segment, route) in enumerate(zip(frame.segments, frame.routes, strict=True)):
@@ -105,7 +120,7 @@ def _add_boxes(found: FrameObjects, frame: ProjectedFrame, things: Collection[in
             area = frame.areas[index] or area
         if segment.instance and route.category:
             found.objects.append(FrameObject(route.value, bbox, area, segment, panoptic_ids[index]))
-        elif held := _things_held(frame, index, route, things):
+        elif (held := _things_held(frame, index, route, things)) and not _is_unknown_backdrop(frame, index, bbox):
             found.ignored.append(IgnoredRegion(held, bbox, area, segment, panoptic_ids[index]))
 
 
@@ -127,15 +142,42 @@ def _add_masks(found: FrameObjects, frame: ProjectedFrame, things: Collection[in
     ]
     if undecided:
         areas, boxes = (table.tolist() for table in frame.runs.measure(len(frame.segments)))
-        found.ignored.extend(IgnoredRegion(held, tuple(boxes[i]), areas[i], frame.segments[i]) for i, held in undecided)
+        for index, held in undecided:
+            if not _is_unknown_backdrop(frame, index, bbox := tuple(boxes[index])):
+                found.ignored.append(IgnoredRegion(held, bbox, areas[index], frame.segments[index]))
+
+
+def _add_unknown_places(found: FrameObjects, frame: ProjectedFrame, things: Collection[int]) -> None:
+    """Adds a region for each place that is painted as unknown. One brush mask may cover several."""
+    marked = [
+        index
+        for index, x in enumerate(frame.segments)
+        if x.hides_objects and not (x.instance or x.box or frame.routes[index].category)
+    ]
+    if not marked:
+        return
+    numbers = {index: number for number, index in enumerate(marked, 1)}
+    painted = frame.runs.map([numbers.get(index, 0) for index in range(len(frame.segments))])
+    for number, places in places_of_values(painted, len(marked) + 1).items():
+        index = marked[number - 1]
+        if held := _things_held(frame, index, frame.routes[index], things):
+            found.ignored.extend(IgnoredRegion(held, bbox, area, frame.segments[index]) for bbox, area in places)
+
+
+def _is_unknown_backdrop(frame: ProjectedFrame, index: int, bounds: Bounds) -> bool:
+    """Tells whether a segment is painted under a label that means nothing, and spans the frame."""
+    segment, route = frame.segments[index], frame.routes[index]
+    is_unjudged = segment.outline == "mask" and not segment.hides_objects
+    return is_unjudged and not route.category and route.is_unlabeled and is_backdrop(bounds, frame.size)
 
 
 def _things_held(frame: ProjectedFrame, index: int, route: Route, things: Collection[int]) -> tuple[int, ...]:
     """Returns the thing classes that a segment may hold, given that it is not a single object of one class."""
     if route.category:
         return (route.value,) if route.value in things else ()
-    if frame.segments[index].outline == "mask" and not frame.segments[index].instance:
+    segment = frame.segments[index]
+    if segment.outline == "mask" and not (segment.instance or segment.hides_objects):
         return ()  # its pixels may lie anywhere within its bounds
-    if index not in frame.sets and route.is_unlabeled and not frame.segments[index].among:
+    if index not in frame.sets and route.is_unlabeled and not segment.among:
         return tuple(things)
     return tuple(value for value in things if value in route.meant or value in frame.sets.get(index, ()))

@@ -42,6 +42,8 @@ class Shape(Row, frozen=True):
     """For a line with a bend, returns the pixels that it encloses once its ends are joined."""
     is_ring: bool = False
     """Whether the shape is a line that ends where it began."""
+    is_stuff: bool = False
+    """Whether a model drew the shape as a class without objects, and it has since lost that name."""
 
 
 def box_shape(name: str, box: ObjectBox, crowd: bool = False, id: int | None = None, predicted: bool = False) -> Shape:

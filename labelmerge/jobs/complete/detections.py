@@ -12,7 +12,7 @@ from labelmerge.core.boxes import ObjectBox
 from labelmerge.core.class_tests import ClassTest
 from labelmerge.core.completions import FIRST_CLASS, AddedBox
 from labelmerge.core.frame import Certainty, ProjectedFrame, Segment
-from labelmerge.core.objects import frame_boxes
+from labelmerge.core.objects import frame_boxes, is_bonnet
 from labelmerge.jobs.complete.teacher import Detection, TeacherClass
 from labelmerge.policy import Projection
 
@@ -89,14 +89,8 @@ def drawn_boxes(frame: ProjectedFrame, projection: Projection) -> list[Drawn]:
 def usable(detections: Iterable[Detection], size: tuple[int, int]) -> list[Detection]:
     """Returns the detections that may be of an object in the frame, cut at its border, the best first."""
     cut = (x._replace(box=_cut(x.box, size)) for x in detections if x.score >= LOWEST_SCORE)
-    kept = (x for x in cut if x.box.visible_bounds(*size) and not _is_bonnet(x.box, size))
+    kept = (x for x in cut if x.box.visible_bounds(*size) and not is_bonnet(x.box, size))
     return sorted(kept, key=lambda x: (-x.score, x.number, x.box.left, x.box.top, x.box.right, x.box.bottom))
-
-
-def _is_bonnet(box: ObjectBox, size: tuple[int, int]) -> bool:
-    """Tells whether a box is flat and spans most of the lower edge, as when the camera's vehicle is taken for a car."""
-    width = box.right - box.left
-    return width > 0.6 * size[0] and box.bottom > 0.95 * size[1] and width > 2.5 * (box.bottom - box.top)
 
 
 def candidates(

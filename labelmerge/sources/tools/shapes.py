@@ -31,6 +31,7 @@ from labelmerge.sources.tools.box_outlines import frames_with_box_outlines, fram
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.units import refuse_shares
+from labelmerge.sources.tools.unknown_shapes import is_local_shape, says_unknown
 
 NO_SIZE = "no size"
 """The kind of the error for a frame whose size nothing tells."""
@@ -142,7 +143,7 @@ class ShapeTool(Tool):
             unpainted = [shape for shape in unpainted if not shape.box]
             labels = {name: self.label_named(name, ref.file) for name in {x.name: None for x in (*objects, *boxes)}}
             segments = [Segment(self._rest(unpainted).id)]
-            segments += [self._segment(x, labels[x.name], "box" if x.mark == "boxes" else "mask") for x in objects]
+            segments += [self._painted_segment(x, labels[x.name], drawing) for x in objects]
             if boxes:
                 boxed = [self._segment(shape, labels[shape.name], "none") for shape in boxes]
                 runs, segments = with_boxes(runs, segments, boxed, self.taxonomy.void.id, notes)
@@ -244,13 +245,19 @@ class ShapeTool(Tool):
         shapes = list(drawing.shapes)
         for index, shape in enumerate(shapes):
             if shape.predicted and (shape.mark is None or shape.mark in self._painted_marks):
-                shapes[index] = shape._replace(name=LABELME_IGNORE)
+                shapes[index] = shape._replace(name=LABELME_IGNORE, is_stuff=self.is_stuff(shape.name))
             elif shape.predicted and shape.box:
                 shapes[index] = shape._replace(crowd=True)
             else:
                 continue
             notes[_PREDICTED] += 1
         return drawing._replace(shapes=shapes)
+
+    def _painted_segment(self, shape: Shape, label: Label, drawing: Drawing) -> Segment:
+        segment = self._segment(shape, label, "box" if shape.mark == "boxes" else "mask")
+        if shape.mark or not says_unknown(shape.name, label, self.taxonomy):
+            return segment
+        return segment._replace(hides_objects=is_local_shape(shape, drawing.width, drawing.height))
 
     def _segment(self, shape: Shape, label: Label, outline: Outline) -> Segment:
         # A box is drawn around one object, even of a class that its taxonomy has as stuff, such as a traffic light.

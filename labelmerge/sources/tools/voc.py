@@ -28,6 +28,7 @@ from labelmerge.sources.stated_paths import is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE, Tool, beginning, nearest
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import COMMON_OPTIONS
+from labelmerge.sources.tools.unknown_shapes import is_left_over, is_local, says_unknown
 from labelmerge.sources.tools.voc_annotation import read_voc_xml
 from labelmerge.sources.tools.voc_filled_boxes import can_show_a_box, filled_boxes
 
@@ -120,7 +121,7 @@ class VocMasks(Tool):
     def unexplained_ids(self, ref: FrameRef) -> set[int] | None:
         if ref.records or ref.file.parse(decode_pixels).channels > 2:
             return None
-        return {label.id for label, _ in self._classes(ref)[1]}
+        return {label.id for label, *_ in self._classes(ref)[1]}
 
     def has_instances(self, ref: FrameRef) -> bool:
         return OBJECTS in ref.labels
@@ -154,7 +155,7 @@ class VocMasks(Tool):
         """Reads the mask of classes and, if `instances` is set, the mask of objects."""
         runs, labels = self._classes(ref)
         if not instances or OBJECTS not in ref.labels:
-            return runs, [Segment(label.id, False, label.id) for label, _ in labels]
+            return runs, [Segment(label.id, False, label.id, hides_objects=hides) for label, _, hides in labels]
         objects, colours = read_colours(file := ref.labels[OBJECTS])
         if (objects.width, objects.height) != (runs.width, runs.height):
             raise file.error(f"is {objects.width}x{objects.height}, but its class mask is {runs.width}x{runs.height}")
@@ -163,13 +164,13 @@ class VocMasks(Tool):
             raise file.error(f"its {len(pairs):,} segments are past the limit of {MAX_SEGMENTS:,}")
         segments = []
         for of_class, of_object in pairs:
-            (label, is_crowd), colour = labels[of_class], colours[of_object]
+            (label, is_crowd, hides), colour = labels[of_class], colours[of_object]
             is_object = colour not in (0, _BORDER, 0xFFFFFF) and self.has_objects(label) and not is_crowd
-            segments.append(Segment(label.id, is_object, colour if is_object else 0))
+            segments.append(Segment(label.id, is_object, colour if is_object else 0, hides_objects=hides))
         return runs, segments
 
-    def _classes(self, ref: FrameRef) -> tuple[Runs, list[tuple[Label, bool]]]:
-        """Returns runs of indexes, and for each index its label and whether it is a crowd."""
+    def _classes(self, ref: FrameRef) -> tuple[Runs, list[tuple[Label, bool, bool]]]:
+        """Returns runs of indexes, and for each index its label and whether it is a crowd or hides objects."""
         file, listed = ref.file, ref.record(ROLE, MaskClasses) if ref.records else self._policy_classes()
         pixels = file.parse(decode_pixels)
         ids = {name: value for value, name in listed.by_id.items()}
@@ -189,7 +190,16 @@ class VocMasks(Tool):
         if isinstance(listed, PartialMaskClasses):
             names = [LABELME_IGNORE if name_key(name) == "background" else name for name in names]
         labels = [name if self.taxonomy.find(name) else name.removesuffix(VOC_CROWD) for name in names]
-        return runs, [(self.label_named(x, file), x != name) for x, name in zip(labels, names, strict=True)]
+        found = [(self.label_named(x, file), x != name) for x, name in zip(labels, names, strict=True)]
+        return runs, [(*one, self._hides_objects(runs, names, n, one[0])) for n, one in enumerate(found)]
+
+    def _hides_objects(self, runs: Runs, names: list[str], index: int, label: Label) -> bool:
+        """Tells whether a value was painted as unknown. Borders and leftovers have no name, or one such as `void`."""
+        name = names[index]
+        if name == LABELME_IGNORE or label.id == IGNORE or is_left_over(name):
+            return False
+        only_it = [int(other == index) for other in range(len(names))]
+        return says_unknown(name, label, self.taxonomy) and is_local(runs.map(only_it))
 
     def _policy_classes(self) -> MaskClasses:
         """Returns the classes for masks without a list: the policy's ids, with its colours or else VOC's."""
