@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 import warnings
 from collections.abc import Collection, Iterable, Mapping
 
@@ -12,6 +13,7 @@ from labelmerge.sources.splits.resolver import ALL_TRAIN
 
 BY_TARGET = "since the target"
 """Begins the reason in each note on boxes that the target's classes leave out. Such boxes are not missing."""
+_BY_EARLIER = "since the earlier target"
 BY_IGNORE = "in train, since the recipe has that label under `ignore`"
 _ABOUT_TRAIN = (ALL_TRAIN, BY_IGNORE, LEAK_NOTE, NAMESAKE_NOTE, GROUP_HELD_OUT, SCORED_ELSEWHERE, SCENE_SCORED)
 
@@ -29,10 +31,21 @@ def warn_of_scored(sources: Iterable[SourceInfo], splits: Collection[str]) -> li
     """Is like `warn_of_notes`, but leaves out the notes that are known not to bear on a score of these splits."""
 
     def bears(note: str) -> bool:
-        return f", {BY_TARGET} " not in note and ("train" in splits or not note.endswith(_ABOUT_TRAIN))
+        is_by_target = f", {BY_TARGET} " in as_first_worded(note)
+        return not is_by_target and ("train" in splits or not note.endswith(_ABOUT_TRAIN))
 
     kept = ((source.name, {note: n for note, n in source.notes.items() if bears(note)}) for source in sources)
     return warn([text for name, counts in kept for text in note_texts(name, counts)])
+
+
+def of_earlier_target(notes: Mapping[str, int], target: str) -> dict[str, int]:
+    """Rewords a folder's notes about its target, which need not be true of the next one."""
+    return {note.replace(f", {BY_TARGET} ", f", {_BY_EARLIER} '{target}' "): count for note, count in notes.items()}
+
+
+def as_first_worded(note: str) -> str:
+    """Returns a note as it was before `of_earlier_target`."""
+    return re.sub(f", {_BY_EARLIER} '.*' ", f", {BY_TARGET} ", note)
 
 
 def note_texts(source: str, counts: Mapping[str, int]) -> list[str]:

@@ -14,6 +14,7 @@ from labelmerge.core.dataset_info import EarlierConversion, ObjectForm, SourceIn
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.history import History, crowd_classes
 from labelmerge.core.unboxed import listed_objects, region_labels, unboxed_things
+from labelmerge.datasets.notes import of_earlier_target
 from labelmerge.errors import DataError
 from labelmerge.files.file import reading_once
 from labelmerge.policy import IdSpace, Projection, Taxonomy
@@ -104,7 +105,9 @@ def reconverted_info(
     )
     stage.relabelled = origin.relabelled
     info = replace(origin, options=run.options, relabels=run.relabels, relabelled=run.relabelled, frames={}, images=0)
-    info.earlier, info.notes, info.within = [*origin.earlier, stage], origin.notes | run.notes, ""
+    is_same_target = (space.policy, space.fold, space.stuff) == (target.policy, target.fold, target.stuff)
+    notes = origin.notes if is_same_target else of_earlier_target(origin.notes, space.name)
+    info.earlier, info.notes, info.within = [*origin.earlier, stage], notes | run.notes, ""
     info.completions, info.terms = [*origin.completions, *run.completions], [*origin.terms, *run.terms]
     things = {c.name for c in space.categories.values() if c.thing and folder.has_instances}
     history = info.history(target)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from labelmerge.core.keys import splits_among
 from labelmerge.errors import listed
-from labelmerge.mixing.decisions import Decision
+from labelmerge.mixing.decisions import MAX_NAMED, Decision
 from labelmerge.mixing.verdicts import NOT_FOR_DETECTORS, ClassVerdict
 from labelmerge.report.long_names import MAX_NAME, clipped_name
 from labelmerge.report.numbers import percent
@@ -70,6 +70,9 @@ def class_lines(verdicts: Sequence[ClassVerdict], shares: Mapping[str, float], v
         yield from table_lines(headings, [[clipped_name(name), *cells] for name, *cells in rows])
     for verdict, names in lacking.items():
         yield from wrapped(f"{verdict} ({len(names):,}): {', '.join(names)}")
+    if not verbose and (stuff := [one.name for one in verdicts if one.verdict == NOT_FOR_DETECTORS]):
+        fix = "A detector gets only the target's things (`thing: true`)."
+        yield from wrapped(f"Left out as stuff: {listed(stuff, MAX_NAMED)}. {fix}")
 
 
 def class_table(

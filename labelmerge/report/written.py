@@ -85,7 +85,7 @@ def closing_lines(written: Written) -> Iterator[str]:
 
 def format_lines(info: DatasetInfo) -> list[str]:
     """Returns the target and the formats, and how much the masks ignore."""
-    classes = counted(len(info.classes), "class", "classes")
+    classes = counted(sum(one.thing or _has_masks(info) for one in info.classes), "class", "classes")
     text = f"{info.policy.name} in {info.ids} ids, {classes}: {', '.join(info.formats)}"
     if _has_masks(info):
         text += f"; {percent(info.ignored_pixels / info.pixels)} of the pixels are ignored (value {info.ignore})"

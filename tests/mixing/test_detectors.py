@@ -9,6 +9,7 @@ import yaml
 from PIL import Image
 
 import labelmerge
+from labelmerge.cli.app import main
 from labelmerge.core.dataset_info import CompletionInfo
 from labelmerge.errors import LabelmergeError
 from labelmerge.mixing.parts import open_recipe
@@ -197,6 +198,23 @@ def test_copies_of_val_frames_stay_out_of_train_while_those_are_not_scored(recip
         folder = mixed(recipe(other, full | amount | {"scored": scored})).folder
         assert [x for x in (folder / "splits/train.txt").read_text().split() if "other" in x] == ["other-new"]
     assert (folder / "splits/val.txt").read_text().split() == ["full-c"]
+
+
+def test_the_summary_names_the_stuff_that_a_detector_does_not_get(recipe, full, tmp_path, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["mix", str(recipe(full)), "--out", str(tmp_path / "out")])
+    printed = capsys.readouterr().out
+    assert "Left out as stuff: road." in printed
+    assert "in train ids, 3 classes: yolo-detect" in printed
+
+
+def test_a_folders_note_names_the_target_that_it_was_about(recipe, tmp_path):
+    source = yolo_set(tmp_path, "own", ["car", "bus"], {"train/a": ["car", "bus"]})
+    folder = mixed(recipe(source, formats=["boxes"])).folder
+    put(tmp_path / "next.yaml", TARGET | {"name": "next", "labels": [{"id": 0, "name": "vehicle"}]})
+    again = labelmerge.convert(folder, tmp_path / "next.yaml", out=tmp_path / "again", formats="boxes", workers=1)
+    notes = {note: count for note, count in again.info.sources[0].notes.items() if "lacks" in note}
+    assert notes == {"boxes of 'bus' that are background, since the earlier target 'target' lacks that class": 1}
 
 
 def test_completed_objects_settle_train_and_not_val(recipe, full, cars):

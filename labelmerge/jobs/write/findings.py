@@ -11,6 +11,7 @@ from labelmerge.core.journal import JournalEntry
 from labelmerge.core.keys import SPLITS
 from labelmerge.core.misplaced import misplaced_road_users, unwanted_by_class
 from labelmerge.core.unboxed import how_to_make_a_thing
+from labelmerge.datasets.notes import as_first_worded
 from labelmerge.datasets.pipeline import Part
 from labelmerge.errors import counted, listed
 from labelmerge.jobs.write.tally import stuff_note
@@ -118,7 +119,7 @@ def _about_skipped(info: DatasetInfo, parts: Sequence[Part]) -> Iterator[Decisio
 
 def _about_stuff(info: DatasetInfo, target: IdSpace) -> Iterator[Decision]:
     # Whoever names a class under the recipe's `stuff` has decided to do without its boxes.
-    noted = {note for source in info.sources for note in source.notes}
+    noted = {as_first_worded(note) for source in info.sources for note in source.notes}
     lost = [one for one in info.classes if stuff_note(one.name) in noted and one.name not in target.stuff]
     if earlier := [one.name for one in lost if one.thing]:
         summary = f"boxes are left out, since a source is a folder that was written with {listed(earlier)} as stuff"
