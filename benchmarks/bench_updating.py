@@ -206,6 +206,7 @@ def without_fingerprints(*arguments):
     from labelmerge.mixing.locking import LockUpdate
 
     frames.leave_out_copies = lambda *_: None
+    frames.new_groups = lambda *_: {}
     mix.CopyFinder = parts.CopyFinder = lambda workers, thorough, finder=mix.CopyFinder: finder(workers)
     parts.Remembered = lambda lock, *rest, remembered=parts.Remembered: remembered(Lock(lock.recipe), *rest)
     mix.next_lock = lambda opened, _: (opened.lock_file.path.read_bytes(), LockUpdate(opened.lock_file.path, False, []))
