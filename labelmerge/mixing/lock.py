@@ -190,6 +190,8 @@ def read_lock(file: File) -> Lock:
     if unknown := lock.frames.keys() - lock.sources.keys():
         raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
     _join_rivals(lock, rivals)
+    if lock.has_holdout:
+        _doubt_both_sides(lock)
     return lock
 
 
@@ -244,19 +246,31 @@ def _add(
 
 
 def _join_rivals(lock: Lock, rivals: Iterable[LockedFrame]) -> None:
-    """Makes one line of the two that a merge has left for a frame. The photographs of both keep their sides.
-
-    A frame that one branch had in train and the other in val is fit for neither, so it is in doubt.
-    """
+    """Makes one line of the two that a merge has left for a frame. The photographs of both keep their sides."""
     for rival in rivals:
         lines = lock.frames[rival.source]
-        both = sorted((lines[rival.key], rival), key=lambda x: (x.is_drawn, x.times, msgspec.json.encode(x)))
-        mixed, kept = [x for x in both if x.times and x.is_drawn], both[1]
-        if len(mixed) == 2 and both[0].photograph == kept.photograph and both[0].split != kept.split:
-            kept = replace(kept, split="", times=0, in_doubt=True, sketch=b"", last_mixed=None)
-        lines[rival.key] = kept
-        if lock.has_holdout:
-            lock.photographs += [x.as_photograph() for x in mixed if x.photograph and x is not kept]
+        other, kept = sorted((lines[rival.key], rival), key=lambda x: (x.is_drawn, x.times, msgspec.json.encode(x)))
+        is_contested = other.times and other.is_drawn and other.split != kept.split
+        lines[rival.key] = _in_doubt(kept) if is_contested and not (kept.photograph or other.photograph) else kept
+        if lock.has_holdout and other.times and other.is_drawn and other.photograph:
+            lock.photographs.append(other.as_photograph())
+
+
+def _doubt_both_sides(lock: Lock) -> None:
+    """Puts in doubt each photograph that one git branch had in train and another in val, under whichever keys."""
+    mixed = [x for x in lock.lines() if x.times and x.photograph and x.is_drawn]
+    placed = {(x.photograph, x.split) for x in mixed}
+    placed.update((x.photograph, x.split) for x in lock.photographs if not x.is_copy)
+    both = {photograph for photograph, side in placed if side == "val" and (photograph, "train") in placed}
+    # A lock as it was written may have equal blank frames on both sides.
+    if both and lock.recipe.compared != lock.checksum_of_sides():
+        for line in (x for x in mixed if x.photograph in both):
+            lock.photographs.append(line.as_photograph())
+            lock.frames[line.source][line.key] = _in_doubt(line)
+
+
+def _in_doubt(line: LockedFrame) -> LockedFrame:
+    return replace(line, split="", times=0, in_doubt=True, sketch=b"", last_mixed=None)
 
 
 def _check_sketch(sketch: bytes, name: str) -> None:

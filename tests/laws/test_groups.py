@@ -8,9 +8,10 @@ import labelmerge
 from tests.laws.histories import DriveHistory, Name
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8"))))
+# In history 10, two branches give one photograph different sides under different keys.
+@pytest.mark.parametrize("seed", sorted({10, *range(int(os.environ.get("LABELMERGE_TEST_HISTORIES", "8")))}))
 def test_no_history_divides_a_drive_or_takes_a_photograph_to_the_other_side(seed, tmp_path, delete_cache):
-    history, sides = DriveHistory(tmp_path, seed), {}
+    history, sides, contested = DriveHistory(tmp_path, seed), {}, set()
 
     def run(sides):
         if history.chance.random() < 0.2:
@@ -20,7 +21,9 @@ def test_no_history_divides_a_drive_or_takes_a_photograph_to_the_other_side(seed
         for name, split in frames.items():
             assert drives.setdefault((name.source, name.drive), split) == split, f"{name} after {story}"
             assert sides.setdefault(history.shown[name], split) == split, f"{name} after {story}"
-        assert history.must_be_mixed(sides, frames) <= frames.keys(), story
+        unfit = {name for name, photograph in history.shown.items() if photograph in contested}
+        plain = history.must_be_mixed(sides, frames)
+        assert plain & frames.keys() == plain - unfit, story
         if by_mix:
             assert not labelmerge.plan_mix(history.team.recipe, locked=True, workers=1).lock.changes
         assert history.opened() == frames, story
@@ -31,9 +34,8 @@ def test_no_history_divides_a_drive_or_takes_a_photograph_to_the_other_side(seed
             ours, theirs = branches = [dict(sides), dict(sides)]
             history.merge_branches(lambda branches=branches: run(branches.pop()))
             # A photograph that the branches first mixed on different sides has none that it could keep.
-            sides = {
-                photograph: side for photograph, side in (ours | theirs).items() if ours.get(photograph, side) == side
-            }
+            contested.update(photograph for photograph, side in theirs.items() if ours.get(photograph, side) != side)
+            sides = {photograph: side for photograph, side in (ours | theirs).items() if photograph not in contested}
         else:
             history.change()
     run(sides)
