@@ -86,6 +86,12 @@ def test_a_backdrop_or_a_bonnet_is_no_region(tmp_path, layout, name, box, keys):
     assert crowds(converted(tmp_path, layout, [(name, box), pole], "boxes", **keys)) == []
 
 
+@pytest.mark.parametrize("layout", ["cvat", "coco-instances", "voc"])
+def test_a_band_across_the_frame_is_a_region_if_its_name_says_so(tmp_path, layout):
+    band = [0, 0, WIDTH, 3]
+    assert crowds(converted(tmp_path, layout, [("ignore", band), ("car", CAR)], "boxes")) == [band]
+
+
 def test_each_place_of_one_mask_is_a_region_of_its_own(tmp_path):
     places = [[18, 2, 22, 6], [54, 8, 60, 12]]
     assert crowds(converted(tmp_path, "voc", [("car", CAR), *(("ignore", box) for box in places)], "boxes")) == places

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from labelmerge.core.objects import is_backdrop
+from labelmerge.core.boxes import Bounds, ObjectBox
+from labelmerge.core.objects import is_backdrop, is_bonnet
 from labelmerge.encodings.shapes import Shape
 from labelmerge.encodings.spans import paint
 from labelmerge.masks import Runs
@@ -11,6 +12,7 @@ from labelmerge.policy import Label, Taxonomy
 from labelmerge.policy.names import VOID_NAMES, name_key
 
 _BACKGROUND = ("background", "bg")
+_IGNORING = ("ignore", "dontcare", "skip")
 _LEFT_OVER = ("unlabeled", "unlabelled", "void", "none", "undefined")
 """The names under which a mask keeps the pixels that nobody painted, or the borders between objects."""
 
@@ -29,10 +31,19 @@ def is_left_over(name: str) -> bool:
 
 def is_local_shape(shape: Shape, width: int, height: int) -> bool:
     """Tells whether a shape marks a part of the scene. It is judged whole, since others may cut it into pieces."""
-    return not shape.is_stuff and is_local(paint(width, height, [shape.draw(width, height)]))
+    return not shape.is_stuff and is_local(paint(width, height, [shape.draw(width, height)]), shape.name)
 
 
-def is_local(painted: Runs) -> bool:
-    """Tells whether a mask of 0 and 1 has pixels, and is neither a backdrop nor a bonnet."""
-    places = places_of_values(painted, 2).get(1, [])
-    return bool(places) and not any(is_backdrop(bounds, (painted.width, painted.height)) for bounds, _ in places)
+def is_local(painted: Runs, name: str) -> bool:
+    """Tells whether a mask of 0 and 1 has pixels, and is neither a backdrop nor a bonnet.
+
+    A band across the frame counts if its name says to ignore it, as annotators do with distant traffic.
+    """
+    size, is_meant = (painted.width, painted.height), any(word in name_key(name) for word in _IGNORING)
+    places = [bounds for bounds, _ in places_of_values(painted, 2).get(1, [])]
+    return bool(places) and all((is_meant and _is_band(x, size)) or not is_backdrop(x, size) for x in places)
+
+
+def _is_band(bounds: Bounds, size: tuple[int, int]) -> bool:
+    left, top, across, down = bounds
+    return down < 0.9 * size[1] and not is_bonnet(ObjectBox(left, top, left + across, top + down), size)

@@ -199,7 +199,7 @@ class VocMasks(Tool):
         if name == LABELME_IGNORE or label.id == IGNORE or is_left_over(name):
             return False
         only_it = [int(other == index) for other in range(len(names))]
-        return says_unknown(name, label, self.taxonomy) and is_local(runs.map(only_it))
+        return says_unknown(name, label, self.taxonomy) and is_local(runs.map(only_it), name)
 
     def _policy_classes(self) -> MaskClasses:
         """Returns the classes for masks without a list: the policy's ids, with its colours or else VOC's."""
