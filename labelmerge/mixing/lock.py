@@ -190,7 +190,7 @@ def read_lock(file: File) -> Lock:
     if unknown := lock.frames.keys() - lock.sources.keys():
         raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
     _join_rivals(lock, rivals)
-    if lock.has_holdout:
+    if lock.has_holdout and (rivals or lock.recipe.compared):  # otherwise nothing can show that it was merged
         _doubt_both_sides(lock)
     return lock
 
