@@ -190,8 +190,8 @@ def read_lock(file: File) -> Lock:
     if unknown := lock.frames.keys() - lock.sources.keys():
         raise file.error(f"lacks the line about its source {min(unknown)}", "lock", _RESTORE)
     _join_rivals(lock, rivals)
-    if lock.has_holdout and (rivals or lock.recipe.compared):  # otherwise nothing can show that it was merged
-        _doubt_both_sides(lock)
+    if lock.has_holdout:
+        _doubt_both_sides(lock, bool(rivals))
     return lock
 
 
@@ -256,14 +256,14 @@ def _join_rivals(lock: Lock, rivals: Iterable[LockedFrame]) -> None:
             lock.photographs.append(other.as_photograph())
 
 
-def _doubt_both_sides(lock: Lock) -> None:
+def _doubt_both_sides(lock: Lock, has_rivals: bool) -> None:
     """Puts in doubt each photograph that one git branch had in train and another in val, under whichever keys."""
     mixed = [x for x in lock.lines() if x.times and x.photograph and x.is_drawn]
     placed = {(x.photograph, x.split) for x in mixed}
     placed.update((x.photograph, x.split) for x in lock.photographs if not x.is_copy)
     both = {photograph for photograph, side in placed if side == "val" and (photograph, "train") in placed}
-    # A lock as it was written may have equal blank frames on both sides.
-    if both and lock.recipe.compared != lock.checksum_of_sides():
+    # A lock that shows no sign of a merge may have equal blank frames on both sides.
+    if both and (has_rivals or lock.recipe.compared not in ("", lock.checksum_of_sides())):
         for line in (x for x in mixed if x.photograph in both):
             lock.photographs.append(line.as_photograph())
             lock.frames[line.source][line.key] = _in_doubt(line)
