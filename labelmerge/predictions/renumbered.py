@@ -22,9 +22,11 @@ from labelmerge.errors import DataError, counted, listed, option
 from labelmerge.files.file import File
 from labelmerge.files.marks import mark_of_file, marked_size
 from labelmerge.mixing.lock import LOCK_COPY, MAX_LOCK_BYTES, LockedFrame, readable_lines
-from labelmerge.predictions.listing import LabelFiles
+from labelmerge.predictions.entries import record_of
+from labelmerge.predictions.listing import LabelFiles, list_label_files
 from labelmerge.predictions.truth import Truth
 
+_COCO_FORMATS = ("boxes", "instances", "panoptic")
 _MOST_DECODED = 64
 """How many photographs are compared by their pixels, if they differ only because a folder has scaled them."""
 
@@ -115,6 +117,8 @@ class RenumberingCheck:
         own = _folder_of(pred)
         if not (folder := own or self._made_on) or (self._folder and _are_one(self._folder, folder)):
             return
+        if not own:
+            self._refuse_passed_ids(folder, pred, paired)
         if not (passed := self._passed_keys(_Photographs(folder, self._finder), paired if own else None)):
             return
         examples = listed((f"{key} (was {old})" for key, old in sorted(passed.items())), 3)
@@ -126,6 +130,26 @@ class RenumberingCheck:
         if not own:
             fix += f" For new predictions, pass {option('pred_made_on', self._truth.origin)}."
         raise DataError(problem, file=pred.origin, kind="renumbered", fix=fix)
+
+    def _refuse_passed_ids(self, folder: ConvertedFolder, pred: LabelFiles, paired: Sequence[FrameRef]) -> None:
+        """Raises if predictions have only image ids, which the folder gave to others of these frames.
+
+        A folder counts its frames, so adding one moves the ids of all that follow.
+        """
+        pairs = zip(paired, self._truth.frames, strict=True)
+        numbered = {str(x.image_id): frame.key for x, frame in pairs if _is_paired_by_id(x, frame)}
+        if not numbered or set(folder.info.formats).isdisjoint(_COCO_FORMATS):
+            return
+        keys, before = {frame.key for frame in self._truth.frames}, list_label_files(folder.path, _COCO_FORMATS, None)
+        for old in before.frames:
+            if old.key in keys and (key := numbered.get(str(old.image_id), old.key)) != old.key:
+                raise DataError(
+                    f"its image id {old.image_id} is {key} in {self._truth.origin}, but {old.key} in {folder.path}",
+                    file=pred.origin,
+                    kind="renumbered",
+                    fix=f"If it was made from {folder.path}, predict again, or give that folder as {option('gt')}. "
+                    f"For new predictions, pass {option('pred_made_on', self._truth.origin)}.",
+                )
 
     @cached_property
     def _now(self) -> _Photographs:
@@ -187,6 +211,12 @@ class RenumberingCheck:
         files = {key: self._now.files[key] for key in keys if all(old in sketches for old in frames[key])}
         names, found = list(sketches), dict(self._finder.look_alikes(list(files.values()), list(sketches.values())))
         return {key: [names[number] for number in found[file]] for key, file in files.items() if file in found}
+
+
+def _is_paired_by_id(prediction: FrameRef, frame: FrameRef) -> bool:
+    record = record_of(prediction)
+    is_named = record.name or (record.image and record.image.file_name) or not str(record.image_id).isdecimal()
+    return not is_named and record.objects != [] and str(record.image_id) == str(frame.image_id)
 
 
 def _are_one(folder: ConvertedFolder, other: ConvertedFolder) -> bool:

@@ -125,7 +125,7 @@ class IdRule:
             self._refuse_if_beaten(chosen, own, used, judge)
         elif not judge and (rivals := self._rivals(chosen, used)):
             raise self._ambiguous(used, [chosen, *rivals], None)
-        if judge and not (self.stated.policy or self._named or self.pred.lists_objects):
+        if judge and not (self.stated.policy or self._named):
             refuse_shifted(chosen, used, judge, self.pred.origin)
         if len(self._candidates) > 1:
             notes.append(f"{self.pred.origin} was read as {chosen.description}, which its values fit.")

@@ -1,4 +1,4 @@
-"""Recognises masks from before a class was inserted into the target or removed, which moved the later classes' ids."""
+"""Recognises predictions from before a class was inserted or removed, which moved the later classes' ids."""
 
 from __future__ import annotations
 

@@ -386,3 +386,12 @@ def test_an_ignored_region_is_never_an_ego_vehicle_to_find(tmp_path):
     policy = saved(tmp_path / "p.yaml", {"name": "own", "over": "street", "otherwise": "unlabeled", "labels": labels})
     results = [{"image_id": 1, "category_id": 1, "bbox": bonnet, "score": 0.9}]
     assert scored(tmp_path, truth, results, src=policy).score == pytest.approx(1)
+
+
+def test_boxes_from_before_a_class_was_inserted_are_refused(tmp_path):
+    policy = yolo_set(tmp_path / "own", ["person", "rider", "car", "truck", "bus"])
+    convert(policy, "cityscapes", tmp_path / "own", tmp_path / "out", formats="boxes", images="none")
+    listed = json.loads((tmp_path / "out/boxes/val.json").read_text())["annotations"]
+    results = [one | {"score": 0.9, "category_id": one["category_id"] + (one["category_id"] > 12)} for one in listed]
+    with pytest.raises(UsageError, match="ids from 14 onwards are 1 lower"):
+        scored(tmp_path, tmp_path / "out", results)

@@ -1,5 +1,6 @@
 """Predictions from before photographs were renumbered, or classes were inserted, are not scored as if they were new."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -165,3 +166,18 @@ def test_a_model_that_takes_one_class_for_its_neighbour_is_scored():
     write_classes("more", CLASSES)
     save(Image.fromarray(np.tile(np.uint8([0, 1, 2, 3, 4, 6, 7]), (4, 1))), Path("masks/a.png"))
     assert score("more", "masks", pred_ids="train") == 6 / 8
+
+
+def test_image_ids_that_a_new_frame_has_moved_are_not_taken_for_the_new_folders(tmp_path):
+    mix("january", formats="boxes")
+    listed = json.loads(Path("january/boxes/val.json").read_text())["annotations"]
+    Path("found.json").write_text(json.dumps([one | {"score": 0.9} for one in listed]))
+    for folder, suffix in ("masks", "png"), ("images", "jpg"):
+        shutil.copy(f"data/{folder}/val/f2.{suffix}", f"data/{folder}/val/a.{suffix}")
+    mix("march", formats="boxes")
+    with pytest.raises(DataError, match=r"its image id \d is team-a in .*march, but team-f0 in .*january"):
+        score("march", "found.json", "boxes", pred_labels="january")
+    listed = json.loads(Path("march/boxes/val.json").read_text())["annotations"]
+    Path("new.json").write_text(json.dumps([one | {"score": 0.9} for one in listed]))
+    assert score("march", "new.json", "boxes", pred_labels="january", pred_made_on="march") == pytest.approx(1)
+    assert score("january", "found.json", "boxes", pred_labels="january") == pytest.approx(1)
