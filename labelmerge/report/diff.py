@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from labelmerge.core.frame import ProjectedFrame
+from labelmerge.core.linked_photographs import FolderPhotographs
 from labelmerge.errors import counted, listed
 from labelmerge.jobs.diff.frames import class_names
 from labelmerge.jobs.diff.result import Balance, Diff, ExampleFrame, FrameChange, Transition
@@ -88,12 +89,13 @@ def _plus_and_minus(plus: int, minus: int) -> str:
 def draw_changes(diff: Diff) -> Image.Image:
     """Draws each of the most changed frames before and after, and where it has changed."""
     sections = {}
+    photographs = [FolderPhotographs(side.folder) for sides in diff.examples[:1] for side in sides]
     for sides in diff.examples:
         old, new = (side.frame for side in sides)
         change = diff.frames[new.ref.key]
         scale = min(_CELL[0] / new.size[0], _CELL[1] / new.size[1])
         size = max(1, round(new.size[0] * scale)), max(1, round(new.size[1] * scale))
-        before, after = (_drawn(side, size) for side in sides)
+        before, after = (_drawn(side, own, size) for side, own in zip(sides, photographs, strict=True))
         lines = [f"{_transition(one)} pixels" for one in change.pixels[:2]]
         lines += [f"objects: {listed(map(_transition, change.objects), 2)}"] if change.objects else []
         marked = _changes_marked(old, new, after, bool(change.pixels))
@@ -106,9 +108,10 @@ def draw_changes(diff: Diff) -> Image.Image:
     return contact_sheet(title, sections, 3, _CELL)
 
 
-def _drawn(example: ExampleFrame, size: tuple[int, int]) -> Image.Image:
-    frame = example.frame
-    photo = photo_if_readable(frame.ref.image, frame.source_size, size)
+def _drawn(example: ExampleFrame, photographs: FolderPhotographs, size: tuple[int, int]) -> Image.Image:
+    frame, ref = example.frame, example.frame.ref
+    image = photographs.checking(ref.image, ref.split, ref.key) if ref.image else None
+    photo = photo_if_readable(image, frame.source_size, size)
     picture = draw_labels(frame, target_colors(frame), size, photo=photo, outlined=target_instances(frame))
     return draw_boxes(picture, frame, target_boxes(frame, example.space))
 

@@ -63,8 +63,9 @@ class _Folder:
         """Reads one frame with its photograph. Looking for that one file is quicker than listing all photographs."""
         ref = self.frames.labels(key)
         images = (self.folder.file(f"images/{ref.split}/{key}.{ending}") for ending in IMAGE_EXTENSIONS)
-        image = next((self.frames.photographs.checking(file, ref.split, key) for file in images if file.exists()), None)
-        return ExampleFrame(self.pipeline.full_frame(ref._replace(image=image)), self.pipeline.projection.target)
+        image = next((file for file in images if file.exists()), None)
+        frame = self.pipeline.full_frame(ref._replace(image=image))
+        return ExampleFrame(frame, self.pipeline.projection.target, self.folder)
 
     def photographs(self, keys: Iterable[str], finder: CopyFinder) -> Photographs:
         """Reads the photographs of these frames, for their checksums."""

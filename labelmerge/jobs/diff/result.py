@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from labelmerge.core.boxes import ObjectBox
+from labelmerge.core.converted_folder import ConvertedFolder
 from labelmerge.core.frame import ProjectedFrame
 from labelmerge.files.json_file import pretty_json
 from labelmerge.policy import IdSpace
@@ -57,6 +58,8 @@ class ExampleFrame(Struct):
 
     frame: ProjectedFrame
     space: IdSpace
+    folder: ConvertedFolder
+    """The folder that has the frame. Its journal is large, so the photograph is checked only when it is drawn."""
 
 
 class Diff(Struct, kw_only=True):
