@@ -6,6 +6,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -30,6 +31,7 @@ from labelmerge.sources.missed import DERIVED
 from labelmerge.sources.naming import Naming as Naming
 from labelmerge.sources.roles import FilePatterns
 from labelmerge.sources.roles import Role as Role
+from labelmerge.sources.unknown_shapes import ignoring_labels, with_unknown_areas
 
 LabelForm = Literal["masks", "boxes", "painted boxes"]
 """How a dataset marks things. `boxes` have no pixels, while `painted boxes` are also painted into the masks."""
@@ -154,7 +156,12 @@ class Source:
             read[under[0]] = self.read_role(ref, under[0])
         for other, reference in further.items():
             self._compare(ref, other, self.read_role(ref, other), reference, read.get(reference, labels))
-        return Frame(ref, *(self._joined(ref, role, labels, under[0], read[under[0]]) if len(read) > 1 else labels))
+        frame = Frame(ref, *(self._joined(ref, role, labels, under[0], read[under[0]]) if len(read) > 1 else labels))
+        return with_unknown_areas(frame, self._ignoring_labels) if self._ignoring_labels else frame
+
+    @cached_property
+    def _ignoring_labels(self) -> dict[int, str]:
+        return {} if self.converted else ignoring_labels(self.taxonomy)
 
     def warnings(self, frame: Frame) -> dict[str, int]:
         """Returns those of a frame's notes that raise a warning for a Python caller."""

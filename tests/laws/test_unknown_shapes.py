@@ -104,3 +104,18 @@ def test_a_detectors_sample_has_the_shape_grey(tmp_path, layout):
     image = data[0].for_detector().image
     assert (image[8, 37] == GREY).all()
     assert (image[8, 58] != GREY).all()
+
+
+@pytest.mark.parametrize(("value", "regions"), [(2, [list(SKIPPED)]), (255, [])])
+def test_a_value_of_plain_masks_that_is_named_ignore_is_a_region(tmp_path, value, regions):
+    put(tmp_path / "own/masks/a.png", painted(Scene([("car", CAR), ("ignore", SKIPPED)]), {"car": 1, "ignore": value}))
+    labels = [
+        {"id": 0, "name": "road"},
+        {"id": 1, "name": "car"},
+        {"id": value, "name": "ignore", "means": "unlabeled"},
+    ]
+    put(tmp_path / "own.yaml", POLICY | {"name": "own", "labels": labels, "layout": {"masks": "masks/{key}.png"}})
+    source = {"src": str(tmp_path / "own.yaml"), "root": str(tmp_path / "own"), "objects": {"car": 1}}
+    put(tmp_path / "target.yaml", POLICY | {"name": "target", "labels": [{"id": 0, "name": "car"}]})
+    recipe = {"dst": str(tmp_path / "target.yaml"), "formats": ["boxes"], "sources": [source]}
+    assert crowds(labelmerge.mix(recipe, tmp_path / "out", images="none", workers=1).folder) == regions

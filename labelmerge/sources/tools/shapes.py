@@ -31,7 +31,7 @@ from labelmerge.sources.tools.box_outlines import frames_with_box_outlines, fram
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import SHAPE_OPTIONS, option_hint
 from labelmerge.sources.tools.units import refuse_shares
-from labelmerge.sources.tools.unknown_shapes import is_local_shape, says_unknown
+from labelmerge.sources.unknown_shapes import is_local_shape, says_unknown
 
 NO_SIZE = "no size"
 """The kind of the error for a frame whose size nothing tells."""

@@ -28,9 +28,9 @@ from labelmerge.sources.stated_paths import is_image, without_suffix
 from labelmerge.sources.tools.base import ROLE, Tool, beginning, nearest
 from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import COMMON_OPTIONS
-from labelmerge.sources.tools.unknown_shapes import is_left_over, is_local, says_unknown
 from labelmerge.sources.tools.voc_annotation import read_voc_xml
 from labelmerge.sources.tools.voc_filled_boxes import can_show_a_box, filled_boxes
+from labelmerge.sources.unknown_shapes import is_left_over, is_local, says_unknown
 
 OBJECTS, BOXES = "instances", "boxes"
 _IN_FOLDER = re.compile(r"(?P<home>(.*/)?)SegmentationClass(?P<png>(PNG)?)/(?P<name>.+)")

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import replace
+
 from labelmerge.core.boxes import Bounds, ObjectBox
+from labelmerge.core.frame import Frame
 from labelmerge.core.objects import is_backdrop, is_bonnet
 from labelmerge.encodings.shapes import Shape
 from labelmerge.encodings.spans import paint
 from labelmerge.masks import Runs
 from labelmerge.masks.places import places_of_values
-from labelmerge.policy import Label, Taxonomy
+from labelmerge.policy import IGNORE, Label, Taxonomy
 from labelmerge.policy.names import VOID_NAMES, name_key
 
 _BACKGROUND = ("background", "bg")
@@ -29,6 +33,30 @@ def is_left_over(name: str) -> bool:
     return name_key(name) in _LEFT_OVER
 
 
+def _says_to_ignore(name: str) -> bool:
+    return any(word in name_key(name) for word in _IGNORING)
+
+
+def ignoring_labels(taxonomy: Taxonomy) -> dict[int, str]:
+    """Returns the names of the mask values that annotators paint over objects, by id. 255 is also for borders."""
+    named = (label for label in taxonomy if label.id != IGNORE and _says_to_ignore(label.name))
+    return {label.id: label.name for label in named if says_unknown(label.name, label, taxonomy)}
+
+
+def with_unknown_areas(frame: Frame, names: Mapping[int, str]) -> Frame:
+    """Marks the segments of a mask that have one of the `ignoring_labels`, unless they are a backdrop."""
+
+    def hides_objects(index: int, label: int) -> bool:
+        only_it = [int(other == index) for other in range(len(frame.segments))]
+        return is_local(frame.runs.map(only_it), names[label])
+
+    segments = tuple(
+        x._replace(hides_objects=True) if x.label in names and hides_objects(index, x.label) else x
+        for index, x in enumerate(frame.segments)
+    )
+    return replace(frame, segments=segments)
+
+
 def is_local_shape(shape: Shape, width: int, height: int) -> bool:
     """Tells whether a shape marks a part of the scene. It is judged whole, since others may cut it into pieces."""
     return not shape.is_stuff and is_local(paint(width, height, [shape.draw(width, height)]), shape.name)
@@ -39,7 +67,7 @@ def is_local(painted: Runs, name: str) -> bool:
 
     A band across the frame counts if its name says to ignore it, as annotators do with distant traffic.
     """
-    size, is_meant = (painted.width, painted.height), any(word in name_key(name) for word in _IGNORING)
+    size, is_meant = (painted.width, painted.height), _says_to_ignore(name)
     places = [bounds for bounds, _ in places_of_values(painted, 2).get(1, [])]
     return bool(places) and all((is_meant and _is_band(x, size)) or not is_backdrop(x, size) for x in places)
 
