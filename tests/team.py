@@ -59,3 +59,11 @@ def sides(dataset):
 
 def in_val(frames):
     return {number for number, (split, _) in frames.items() if split == "val"}
+
+
+def team_without_drives(folder, holdout):
+    """Returns a team with ten frames that belong to no drive."""
+    team = Team(folder, holdout=holdout)
+    (folder / "own.yaml").write_text(POLICY.replace("{group}", "a"))
+    team.add("a", 10)
+    return team

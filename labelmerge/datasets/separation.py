@@ -22,7 +22,8 @@ def without_leaks(part: Part, finder: CopyFinder) -> Part:
     train = [ref for ref in part.refs if ref.split == "train"]
     leaked = _by_name(part, train, scored) | _by_photograph(train, scored, finder)
     # A script that divides a dataset often resizes it too, and leaves the originals lying beside the splits.
-    loose = [ref for ref in _apart_from_splits(train, scored) if ref.key not in leaked]
+    apart = apart_from_splits([*train, *scored]) if scored else []
+    loose = [ref for ref in apart if ref.split == "train" and ref.key not in leaked]
     if not (leaked := leaked | _by_photograph(loose, scored, finder, altered=True)):
         return part
     leaks = [leaked[ref.key] for ref in train if ref.key in leaked]
@@ -35,11 +36,11 @@ def without_leaks(part: Part, finder: CopyFinder) -> Part:
     return replace(part, refs=refs, info=info, others=[*part.others, *(leak.frame for leak in leaks)], leaks=leaks)
 
 
-def _apart_from_splits(train: Sequence[FrameRef], scored: Sequence[FrameRef]) -> list[FrameRef]:
+def apart_from_splits(refs: Sequence[FrameRef]) -> list[FrameRef]:
     """Returns the frames without a stated split whose photographs do not lie among those of the splits."""
-    if not (loose := [ref for ref in train if not ref.split_is_stated] if scored else []):
+    if not (loose := [ref for ref in refs if not ref.split_is_stated]):
         return []
-    homes = {ref.image.folder for ref in (*train, *scored) if ref.image and ref.split_is_stated}
+    homes = {ref.image.folder for ref in refs if ref.image and ref.split_is_stated}
     return [ref for ref in loose if ref.image and ref.image.folder not in homes]
 
 

@@ -45,13 +45,11 @@ def ignoring_labels(taxonomy: Taxonomy) -> dict[int, str]:
 
 def with_unknown_areas(frame: Frame, names: Mapping[int, str]) -> Frame:
     """Marks the segments of a mask that have one of the `ignoring_labels`, unless they are a backdrop."""
-
-    def hides_objects(index: int, label: int) -> bool:
-        only_it = [int(other == index) for other in range(len(frame.segments))]
-        return is_local(frame.runs.map(only_it), names[label])
-
+    count = len(frame.segments)
     segments = tuple(
-        x._replace(hides_objects=True) if x.label in names and hides_objects(index, x.label) else x
+        x._replace(hides_objects=True)
+        if x.label in names and is_local_value(frame.runs, index, count, names[x.label])
+        else x
         for index, x in enumerate(frame.segments)
     )
     return replace(frame, segments=segments)
@@ -59,10 +57,15 @@ def with_unknown_areas(frame: Frame, names: Mapping[int, str]) -> Frame:
 
 def is_local_shape(shape: Shape, width: int, height: int) -> bool:
     """Tells whether a shape marks a part of the scene. It is judged whole, since others may cut it into pieces."""
-    return not shape.is_stuff and is_local(paint(width, height, [shape.draw(width, height)]), shape.name)
+    return not shape.is_stuff and _is_local(paint(width, height, [shape.draw(width, height)]), shape.name)
 
 
-def is_local(painted: Runs, name: str) -> bool:
+def is_local_value(runs: Runs, value: int, count: int, name: str) -> bool:
+    """Tells whether one of a mask's `count` values marks a part of the scene."""
+    return _is_local(runs.map([int(other == value) for other in range(count)]), name)
+
+
+def _is_local(painted: Runs, name: str) -> bool:
     """Tells whether a mask of 0 and 1 has pixels, and is neither a backdrop nor a bonnet.
 
     A band across the frame counts if its name says to ignore it, as annotators do with distant traffic.

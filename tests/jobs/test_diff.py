@@ -11,7 +11,7 @@ from labelmerge.jobs.diff.result import Balance
 from tests.helpers import pixels
 from tests.laws.exports import put
 from tests.pictures import save, scene
-from tests.team import POLICY, Team, in_val, sides
+from tests.team import Team, in_val, sides, team_without_drives
 
 CAR, TRUCK, ROAD = 26000, 27000, 7
 
@@ -91,11 +91,7 @@ def test_a_replaced_photograph_and_the_recipe_are_seen_through_links(tmp_path):
 
 @pytest.fixture
 def loose(tmp_path):
-    """Ten frames that belong to no drive."""
-    team = Team(tmp_path, holdout=0.4)
-    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
-    team.add("a", 10)
-    return team
+    return team_without_drives(tmp_path, holdout=0.4)
 
 
 def number_anew(team, quality=None):

@@ -13,7 +13,7 @@ from labelmerge import DataError, DataWarning, UsageError
 from labelmerge.copies.finder import CopyFinder
 from tests.helpers import contents
 from tests.pictures import save, scene
-from tests.team import POLICY, Team, in_val, sides
+from tests.team import POLICY, Team, in_val, sides, team_without_drives
 
 
 @pytest.fixture
@@ -347,11 +347,7 @@ def test_the_sampler_refuses_a_dataset_with_val_frames(team):
 
 @pytest.fixture
 def loose(tmp_path):
-    """Ten frames that belong to no drive."""
-    team = Team(tmp_path, holdout=0.3)
-    (tmp_path / "own.yaml").write_text(POLICY.replace("{group}", "a"))
-    team.add("a", 10)
-    return team
+    return team_without_drives(tmp_path, holdout=0.3)
 
 
 def rename_all(team, alter=None):

@@ -9,6 +9,7 @@ from labelmerge.copies.finder import CopyFinder
 from labelmerge.core.frame import FrameRef
 from labelmerge.core.sampling import evenly_spaced
 from labelmerge.core.split_words import PERHAPS_HELD_OUT, certain_split, split_words
+from labelmerge.datasets.separation import apart_from_splits
 from labelmerge.errors import DataError, counted, option
 from labelmerge.files.file import File
 from labelmerge.files.tree import Tree
@@ -84,10 +85,7 @@ def held_out_error(
 def read_twice_error(read: Sequence[FrameRef], workers: Workers) -> DataError | None:
     """Returns an error if the draft reads photographs both in their splits and again, without one, as train."""
     stated = [ref for ref in read if ref.split_is_stated and ref.image]
-    # Frames that lie among those of a split are just the ones that its list leaves over.
-    homes = {ref.image.folder for ref in stated if ref.image}
-    loose = [ref for ref in read if ref.image and not ref.split_is_stated and ref.image.folder not in homes]
-    divided = evenly_spaced(stated, _SAMPLED)
+    loose, divided = apart_from_splits(read), evenly_spaced(stated, _SAMPLED)
     if not (loose and divided) or 2 * len(found := _copies_among(divided, loose, workers)) <= len(divided):
         return None
     problem = f"its frame has a split, but files that have none, such as {loose[0].file}, label the same photographs"

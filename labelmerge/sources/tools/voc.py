@@ -30,7 +30,7 @@ from labelmerge.sources.tools.boxed import with_boxes
 from labelmerge.sources.tools.options import COMMON_OPTIONS
 from labelmerge.sources.tools.voc_annotation import read_voc_xml
 from labelmerge.sources.tools.voc_filled_boxes import can_show_a_box, filled_boxes
-from labelmerge.sources.unknown_shapes import is_left_over, is_local, says_unknown
+from labelmerge.sources.unknown_shapes import is_left_over, is_local_value, says_unknown
 
 OBJECTS, BOXES = "instances", "boxes"
 _IN_FOLDER = re.compile(r"(?P<home>(.*/)?)SegmentationClass(?P<png>(PNG)?)/(?P<name>.+)")
@@ -198,8 +198,7 @@ class VocMasks(Tool):
         name = names[index]
         if name == LABELME_IGNORE or label.id == IGNORE or is_left_over(name):
             return False
-        only_it = [int(other == index) for other in range(len(names))]
-        return says_unknown(name, label, self.taxonomy) and is_local(runs.map(only_it), name)
+        return says_unknown(name, label, self.taxonomy) and is_local_value(runs, index, len(names), name)
 
     def _policy_classes(self) -> MaskClasses:
         """Returns the classes for masks without a list: the policy's ids, with its colours or else VOC's."""
